@@ -11,7 +11,7 @@ PARTS := --profile "$$PROFILE" $${KERNEL:+--kernel "$$KERNEL"} $${SYSTEM:+--syst
 	$${ENGINE:+--engine "$$ENGINE"}
 
 .DEFAULT_GOAL := help
-.PHONY: help image run-experiment shell verify test test-slow soak bench lint lock \
+.PHONY: help image run-experiment shell verify test test-slow soak bench lint docs lock \
 	check-reproducible clean host
 
 help: ## List these targets
@@ -44,12 +44,16 @@ soak: host .venv/dev ## Boot twenty times under heavy disk load and swapping
 bench: host ## Measure the lab's own overheads, as ratios
 	@$(LAB) bench
 
-lint: .venv/dev ## Run ruff, mypy and shellcheck
+lint: .venv/dev ## Run ruff, mypy, the import check and shellcheck
 	@scripts/need shellcheck:shellcheck
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
 	git grep -lE '^(#!/bin/(ba)?sh|# shellcheck shell=)' -- . ':!*.py' ':!*.md' | xargs shellcheck
+
+docs: .venv/installed ## Write the table of columns in docs/results.md
+	.venv/bin/python scripts/write_columns.py
 
 lock: host ## Pin the mirror's current packages
 	@$(LAB) lock $(PARTS)

@@ -1,8 +1,8 @@
 """Made-up results, for testing what reads results."""
 
-from bufferlab.experiment.loading import load_experiment
-from bufferlab.experiment.store import open_results
-from bufferlab.profile import load_profile
+from bufferlab.measure.support import load_experiment
+from bufferlab.model.profile import load_profile
+from bufferlab.results.store import open_results
 
 HOST = {"name": "here", "kind": "alike", "cpu": "x", "cores": 2, "system": "Linux", "qemu": "7.2"}
 IMAGE = {

@@ -6,10 +6,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bufferlab.errors import BadInput, GuestLost, LabError
+from bufferlab.base.errors import BadInput, GuestLost, LabError
 
 if TYPE_CHECKING:
-    from bufferlab.experiment.store import Results
+    from bufferlab.results.store import Results
 
 __all__ = ["BadInput", "GuestLost", "LabError", "load", "run"]
 
@@ -24,11 +24,11 @@ def run(
     engine: str | None = None,
 ) -> "Results":
     """Runs or resumes an experiment, given by name or as a file, and writes its report."""
-    from bufferlab.campaign import run_experiment
-    from bufferlab.experiment.loading import load_experiment
-    from bufferlab.experiment.source import locate
-    from bufferlab.lab import Lab
-    from bufferlab.profile import load_profile
+    from bufferlab.build.lab import Lab
+    from bufferlab.campaign.running import run_experiment
+    from bufferlab.measure.support import load_experiment
+    from bufferlab.model.profile import load_profile
+    from bufferlab.model.sources import locate
     from bufferlab.report.html import write_report
 
     lab, path = Lab(load_profile(profile, kernel, system, engine)), locate(experiment)
@@ -41,6 +41,6 @@ def run(
 
 def load(folder: str | Path) -> "Results":
     """Opens a run's folder, finished or not."""
-    from bufferlab.experiment.store import load_results
+    from bufferlab.results.store import load_results
 
     return load_results(folder)

@@ -5,10 +5,10 @@ import subprocess
 import pytest
 from helpers import QUICK_EXPERIMENT
 
-from bufferlab import paths
+from bufferlab.base import paths
+from bufferlab.build.lab import Lab
 from bufferlab.build.reproducible import copy_of_the_lab
-from bufferlab.lab import Lab
-from bufferlab.profile import load_profile
+from bufferlab.model.profile import load_profile
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -4,15 +4,15 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from bufferlab import paths, tools
+from bufferlab.base import paths, tools
+from bufferlab.base.files import scratch_folder
+from bufferlab.base.sizes import MIB
 from bufferlab.bench.processes import Cost, cost_of
 from bufferlab.bench.ratios import Ratio
 from bufferlab.build import downloads
+from bufferlab.build.lab import Lab
 from bufferlab.build.reproducible import copy_of_the_lab
 from bufferlab.build.system import OVERLAY
-from bufferlab.files import scratch_folder
-from bufferlab.lab import Lab
-from bufferlab.sizes import MIB
 
 _ONE_LINE_PATCH = """--- a/mm/readahead.c
 +++ b/mm/readahead.c

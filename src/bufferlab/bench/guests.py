@@ -8,23 +8,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from bufferlab import tools
+from bufferlab.base import tools
+from bufferlab.base.errors import LabError
+from bufferlab.base.files import last_lines, scratch_folder
 from bufferlab.bench.processes import cost_of
 from bufferlab.bench.ratios import Ratio
 from bufferlab.build import packages
 from bufferlab.build.kernel import kernel_stage
+from bufferlab.build.lab import Lab
 from bufferlab.build.roots import BuildRoot
-from bufferlab.engines.database import Database
-from bufferlab.engines.registry import engine_of
 from bufferlab.engines.replay import replay, upload
-from bufferlab.errors import LabError
-from bufferlab.files import last_lines, scratch_folder
-from bufferlab.lab import Lab
-from bufferlab.vm.assemble import machine_for
+from bufferlab.engines.scripts import Script
+from bufferlab.measure.prepared import prepared
+from bufferlab.vm.assembly import Assembly, assemble
 from bufferlab.vm.guest import Guest
-from bufferlab.vm.machine import CONSOLE_LOG, QEMU, Machine, qemu_options
+from bufferlab.vm.qemu import CONSOLE_LOG, qemu_options
 from bufferlab.vm.supervisor import boot, lay_out
-from bufferlab.workload.scripts import Script
 
 _PAIRS = 6
 _READS_A_BOOT = 12
@@ -38,20 +37,22 @@ _SYSBENCH = (
 
 
 def exec_overhead(lab: Lab, _out: Path) -> Iterator[Ratio]:
-    machine = machine_for(lab.image())
-    pairs = [(cost_of("exec", "--", "true").seconds, _bare_boot(machine)) for _ in range(_PAIRS)]
+    assembly = assemble(lab.image())
+    pairs = [(cost_of("exec", "--", "true").seconds, _bare_boot(assembly)) for _ in range(_PAIRS)]
     ours, bare = zip(*pairs, strict=True)
     yield Ratio("exec -- true / bare QEMU", ours, bare, "s", at_most=1.3)
 
 
-def _bare_boot(machine: Machine) -> float:
+def _bare_boot(assembly: Assembly) -> float:
     """When init leaves, the kernel panics, and that ends QEMU at once."""
-    words = [word for option in qemu_options(machine) if option != ("-S",) for word in option]
+    words = [word for option in qemu_options(assembly) if option != ("-S",) for word in option]
     words[words.index("-append") + 1] += " init=/bin/true panic=-1"
     with scratch_folder("bench") as folder:
-        lay_out(machine, folder)
+        lay_out(assembly, folder)
         began = time.monotonic()
-        tools.run([QEMU, *words], cwd=folder, env={"TMPDIR": "."}, what="bare QEMU")
+        tools.run(
+            [assembly.machine.qemu, *words], cwd=folder, env={"TMPDIR": "."}, what="bare QEMU"
+        )
         took = time.monotonic() - began
         if b"Attempted to kill init" not in (folder / CONSOLE_LOG).read_bytes():
             raise LabError(
@@ -62,12 +63,18 @@ def _bare_boot(machine: Machine) -> float:
 
 def counter_cost(lab: Lab, _out: Path) -> Iterator[Ratio]:
     """Two guests take turns, so that the host's drift falls on both."""
-    source, tool_root = (packages.obtain(name) for name in ("linux-6.1", "build-bookworm"))
-    built = lab.cache.get(kernel_stage("6.1", source, BuildRoot(tool_root), counting=False))
-    counted = machine_for(lab.image())
+    names = f"linux-{lab.profile.kernel}", f"build-{lab.profile.release}"
+    source, tool_root = (packages.obtain(name) for name in names)
+    built = lab.cache.get(
+        kernel_stage(lab.profile.kernel, source, BuildRoot(tool_root), counting=False)
+    )
+    counted = assemble(lab.image())
     pairs = []
     for _ in range(_PAIRS):
-        with boot(counted) as ours, boot(replace(counted, kernel=built.folder / "bzImage")) as bare:
+        with (
+            boot(counted) as ours,
+            boot(replace(counted, kernel_file=built.folder / "bzImage")) as bare,
+        ):
             if bare.read("/proc/bufferlab") or not ours.read("/proc/bufferlab"):
                 raise LabError("the two kernels are not one with the counters and one without")
             for guest in (ours, bare):
@@ -86,9 +93,8 @@ def _read_seconds(guest: Guest) -> float:
 
 def replayer_speed(lab: Lab, _out: Path) -> Iterator[Ratio]:
     settings = lab.settings({"dataset": "tiny"})
-    with boot(machine_for(lab.image(), dataset=lab.dataset(settings))) as guest:
-        database = Database(guest, engine_of(lab.profile), settings)
-        database.configure()
+    with prepared(lab.image(), lab.dataset(settings), settings) as database:
+        guest = database.guest
         database.start()
         guest.run(f"{_SYSBENCH} prepare")
         keys = random.Random(0).choices(range(1, _ROWS + 1), k=100_000)

@@ -10,8 +10,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bufferlab import tools
-from bufferlab.errors import LabError
+import psutil
+
+from bufferlab.base import tools
+from bufferlab.base.errors import LabError
 
 _SAMPLE_SECONDS = 0.5
 _DEADLINE_SECONDS = 6 * 3600
@@ -48,9 +50,7 @@ def _wait(process: subprocess.Popen[bytes]) -> None:
 
 
 def _resident(pid: int) -> int:
-    total = 0
-    with suppress(OSError):  # It may end at any moment.
-        total = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-            total += sum(_resident(int(child)) for child in listing.read_text().split())
-    return total
+    with suppress(psutil.Error):  # Any of them may end at any moment.
+        parent = psutil.Process(pid)
+        return sum(each.memory_info().rss for each in (parent, *parent.children(recursive=True)))
+    return 0

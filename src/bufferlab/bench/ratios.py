@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bufferlab.intervals import estimate
+from bufferlab.stats.intervals import Interval, estimate
 
 
 @dataclass(frozen=True)
@@ -19,18 +19,16 @@ class Ratio:
     at_most: float = math.inf
 
     @property
-    def interval(self) -> tuple[float, float, float]:
+    def interval(self) -> Interval:
         """The geometric mean of the pairs' ratios, and its 95% interval. One pair has no width."""
         found = estimate([math.log(a / b) for a, b in zip(self.ours, self.against, strict=True)])
-        mean, width = (found.mean, found.half_width or 0) if found else (0, 0)
-        return math.exp(mean), math.exp(mean - width), math.exp(mean + width)
+        assert found
+        return Interval.around(found.mean, found.half_width or 0).as_ratio()
 
     @property
     def outcome(self) -> str:
-        _, low, high = self.interval
-        if self.at_least <= low and high <= self.at_most:
-            return "met"
-        return "missed" if high < self.at_least or self.at_most < low else "within noise"
+        words = {True: "met", False: "missed", None: "within noise"}
+        return words[self.interval.lies_within(self.at_least, self.at_most)]
 
     def row(self) -> list[str]:
         value, low, high = self.interval

@@ -7,8 +7,8 @@ from pathlib import Path
 from bufferlab.bench import builds, guests
 from bufferlab.bench.processes import cost_of
 from bufferlab.bench.ratios import Ratio
-from bufferlab.experiment.store import load_results
-from bufferlab.lab import Lab
+from bufferlab.build.lab import Lab
+from bufferlab.results.store import load_results
 
 
 def time_in_windows(lab: Lab, out: Path) -> Iterator[Ratio]:

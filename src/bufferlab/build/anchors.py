@@ -7,7 +7,7 @@ An anchor needs one line, in one function.
 import re
 from dataclasses import dataclass
 
-from bufferlab.errors import LabError
+from bufferlab.base.errors import LabError
 
 
 @dataclass(frozen=True)

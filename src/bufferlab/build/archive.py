@@ -11,10 +11,11 @@ from pathlib import Path
 
 from debian.deb822 import Release
 
-from bufferlab import tools
+from bufferlab.base import tools
+from bufferlab.base.errors import LabError
 from bufferlab.build.downloads import Download, fetch
-from bufferlab.errors import LabError
 
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 Paragraph = dict[str, str]
 
 
@@ -22,7 +23,7 @@ Paragraph = dict[str, str]
 class Suite:
     name: str
     setting: str
-    keyring: str = "/usr/share/keyrings/debian-archive-keyring.gpg"
+    keyring: str = KEYRING
     detached_signature: bool = False
 
 

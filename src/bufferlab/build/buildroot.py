@@ -10,15 +10,15 @@ import shutil
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from bufferlab import progress, tools
+from bufferlab.base import progress, tools
+from bufferlab.base.errors import LabError
+from bufferlab.base.files import digest_of, read_json, require_space, scratch_folder, write_json
+from bufferlab.base.paths import RESOURCES
+from bufferlab.base.sizes import GIB
 from bufferlab.build import downloads, ext2, kconfig
 from bufferlab.build.roots import sandbox
 from bufferlab.build.stages import Stage, code_inputs, file_inputs, log_file
-from bufferlab.build.system import DEVICE_TABLE
-from bufferlab.errors import LabError
-from bufferlab.files import digest_of, read_json, require_space, scratch_folder, write_json
-from bufferlab.paths import RESOURCES
-from bufferlab.sizes import GIB, MIB
+from bufferlab.build.system import make_system_disk
 
 BUILDROOT_INPUT = {
     "name": "buildroot",
@@ -110,18 +110,12 @@ def buildroot_system_stage() -> Stage:
         )
         # Only root could unpack the devices; genext2fs makes them from the same table.
         _untar(work / "output/images/rootfs.tar", work / "tree", "--exclude=./dev")
-        ext2.reproducible_disk(
-            work / "tree",
-            out / "system.img",
-            label="system",
-            spare=8 * MIB,
-            device_table=RESOURCES / DEVICE_TABLE,
-        )
+        make_system_disk(work / "tree", out)
 
     inputs = {
         "Buildroot": BUILDROOT_INPUT["hash"],
         **file_inputs(_EXTERNAL),
-        **code_inputs("build/buildroot", "build/roots", "build/ext2"),
+        **code_inputs("build/buildroot", "build/roots", "build/system", "build/ext2"),
     }
     return Stage("system", inputs, build, 8 * GIB, variant="buildroot")
 

@@ -7,7 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bufferlab import progress, tools
+from bufferlab.base import progress, tools
+from bufferlab.base.errors import LabError
+from bufferlab.base.files import digest_of, read_json, write_json
+from bufferlab.base.sizes import MIB
 from bufferlab.build import ext2
 from bufferlab.build.roots import run_inside
 from bufferlab.build.stages import Cache, Stage, code_inputs, log_file, text_input
@@ -21,15 +24,12 @@ from bufferlab.engines.database import (
     split_rows,
 )
 from bufferlab.engines.registry import engine_of
-from bufferlab.errors import LabError
-from bufferlab.files import digest_of, read_json, write_json
-from bufferlab.image import Dataset, Image
-from bufferlab.settings import Settings
-from bufferlab.sizes import MIB
-from bufferlab.vm.assemble import data_disk_of, machine_for
-from bufferlab.vm.machine import DISK_SIZES, Disk
+from bufferlab.model.image import Dataset, Image
+from bufferlab.model.machine import data_disk_of, load_machine
+from bufferlab.model.schema import CUSTOMERS, TABLES, Table
+from bufferlab.model.settings import Settings
+from bufferlab.vm.assembly import Disk, assemble
 from bufferlab.vm.supervisor import boot
-from bufferlab.workload.schema import CUSTOMERS, TABLES, Table
 
 _LOAD_CACHE = 256 * MIB
 _LOAD_SECONDS = 12 * 3600
@@ -43,9 +43,10 @@ def get_dataset(image: Image, settings: Settings, cache: Cache) -> Dataset:
     inputs = {
         "the engine disk": image.hashes["engine"],
         "the dataset": settings.dataset,
+        "the disks' sizes": digest_of(load.disk_sizes),
         "the engine's load options": text_input(load.options),
         "the schema's SQL": digest_of(load.scripts),
-        **code_inputs("workload/schema", "workload/rows", "build/dataset", "build/ext2"),
+        **code_inputs("model/schema", "build/rows", "build/dataset", "build/ext2"),
     }
     space = CUSTOMERS[settings.dataset] * _PEAK_BYTES_A_CUSTOMER + _PEAK_BYTES_EMPTY
     stage = Stage(f"dataset-{settings.dataset}", inputs, load.build, space, variant=engine.name)
@@ -90,11 +91,15 @@ class _Load:
         return data_disk_of(self.settings.dataset)
 
     @property
+    def disk_sizes(self) -> dict[str, int]:
+        return load_machine(self.image.profile.machine).disks
+
+    @property
     def rows_disk(self) -> str:
         return "data1" if self.data_disk == "data2" else "data2"
 
     def build(self, out: Path, work: Path) -> None:
-        from bufferlab.workload.rows import write_table  # NumPy is slow to import.
+        from bufferlab.build.rows import write_table  # NumPy is slow to import.
 
         name, rows = self.settings.dataset, work / "rows"
         rows.mkdir()
@@ -162,25 +167,27 @@ class _Load:
         size = sum(path.stat().st_size for path in folders["data"].rglob("*") if path.is_file())
         for role, source, file in ((self.data_disk, "data", "data"), ("scratch", "scratch", "log")):
             ext2.partitioned_disk(
-                folders[source], out / f"{file}.qcow2", label=role, size=DISK_SIZES[role], work=work
+                folders[source],
+                out / f"{file}.qcow2",
+                label=role,
+                size=self.disk_sizes[role],
+                work=work,
             )
         return summary, size
 
     def _in_guest(self, out: Path, work: Path) -> tuple[str, int]:
         rows_disk, rows_file = self.rows_disk, work / "rows.qcow2"
         ext2.partitioned_disk(
-            work / "rows", rows_file, label=rows_disk, size=DISK_SIZES[rows_disk], work=work
+            work / "rows", rows_file, label=rows_disk, size=self.disk_sizes[rows_disk], work=work
         )
         shutil.rmtree(work / "rows")
         disks = {rows_disk: Disk(rows_disk, rows_file)}
         for role, file in ((self.data_disk, "data.qcow2"), ("scratch", "log.qcow2")):
             shutil.copyfile(self.image.artifact(role), out / file)
             disks[role] = Disk(role, out / file, keep_writes=True)
-        machine = machine_for(self.image)
-        machine = replace(
-            machine, disks=tuple(disks.get(disk.role, disk) for disk in machine.disks)
-        )
-        with boot(machine) as guest:
+        assembly = assemble(self.image)
+        attached = tuple(disks.get(disk.role, disk) for disk in assembly.disks)
+        with boot(replace(assembly, disks=attached)) as guest:
             plain = self.settings.model_copy(update={"filesystem": "ext2"})
             Database(guest, self.engine, plain).configure(self.engine.load_variables(plain))
             guest.run(

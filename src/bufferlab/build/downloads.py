@@ -9,9 +9,9 @@ import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
-from bufferlab import paths
-from bufferlab.errors import LabError
-from bufferlab.files import exclusive
+from bufferlab.base import paths
+from bufferlab.base.errors import LabError
+from bufferlab.base.files import exclusive
 
 CONNECT_SECONDS = 30
 ATTEMPTS = 4

@@ -3,13 +3,14 @@
 import shutil
 from pathlib import Path
 
+from bufferlab.base.paths import RESOURCES
+from bufferlab.base.sizes import GIB, MIB
 from bufferlab.build import ext2
+from bufferlab.build.oracle import Installer, unpack_installer
 from bufferlab.build.packages import Root
 from bufferlab.build.roots import BuildRoot, unpack
 from bufferlab.build.stages import Stage, code_inputs, file_inputs
 from bufferlab.build.system import remove_documentation
-from bufferlab.paths import RESOURCES
-from bufferlab.sizes import GIB, MIB
 
 _WORKLOAD = RESOURCES / "workload"
 _MOUNT_POINTS = ("dev", "proc", "sys", "tmp", "data1", "data2", "scratch", "mnt")
@@ -32,10 +33,17 @@ def unpack_engine(engine: str, root: Root, build_root: BuildRoot, tree: Path) ->
         (tree / name).mkdir(exist_ok=True)
 
 
-def engine_stage(engine: str, root: Root, build_root: BuildRoot) -> Stage:
+def engine_stage(
+    engine: str, root: Root, build_root: BuildRoot, installer: Installer | None = None
+) -> Stage:
+    # Oracle's first database takes over 1 GB of the disk.
+    spare, space = (2 * GIB, 5 * GIB) if installer else (32 * MIB, 2 * GIB)
+
     def build(out: Path, work: Path) -> None:
+        if installer:
+            unpack_installer(installer, work / "tree", work)
         unpack_engine(engine, root, build_root, work / "tree")
-        ext2.reproducible_disk(work / "tree", out / "engine.img", label="engine", spare=32 * MIB)
+        ext2.reproducible_disk(work / "tree", out / "engine.img", label="engine", spare=spare)
 
     inputs = {
         **root.inputs,
@@ -43,4 +51,6 @@ def engine_stage(engine: str, root: Root, build_root: BuildRoot) -> Stage:
         **file_inputs("workload/engine-root", "workload/replayer", f"workload/engines/{engine}"),
         **code_inputs("build/engine", "build/system", "build/ext2"),
     }
-    return Stage("engine", inputs, build, 2 * GIB, variant=root.recipe.name)
+    if installer:
+        inputs |= {"the installer": installer.sha256, **code_inputs("build/oracle")}
+    return Stage("engine", inputs, build, space, variant=root.recipe.name)

@@ -5,10 +5,10 @@ import struct
 import tarfile
 from pathlib import Path
 
-from bufferlab import tools
+from bufferlab.base import tools
+from bufferlab.base.sizes import MIB
 from bufferlab.build.roots import SOURCE_DATE_EPOCH
 from bufferlab.build.stages import source_files
-from bufferlab.sizes import MIB
 
 BLOCK = 4096
 PARTITION_START = MIB

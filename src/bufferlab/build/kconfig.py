@@ -2,7 +2,7 @@
 
 import re
 
-from bufferlab.errors import LabError
+from bufferlab.base.errors import LabError
 
 
 def options(config: str) -> dict[str, str]:

@@ -1,20 +1,19 @@
 """The kernel stage: Debian's source, our hooks, the user's patches, and the release's compiler."""
 
 import shutil
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-from bufferlab import paths
+from bufferlab.base import paths
+from bufferlab.base.files import digest_of, exclusive
+from bufferlab.base.sizes import GIB
 from bufferlab.build import kconfig
 from bufferlab.build.anchors import Hook
 from bufferlab.build.kernel_tree import KernelTree
 from bufferlab.build.packages import Root
 from bufferlab.build.roots import BuildRoot, unpack
 from bufferlab.build.stages import Stage, code_inputs, file_inputs, log_file
-from bufferlab.files import digest_of, exclusive
-from bufferlab.profile import STANDARD, VARIANTS_FOLDER, kernel_recipe
-from bufferlab.sizes import GIB
+from bufferlab.model.parts import KERNELS, Kernel
+from bufferlab.model.profile import STANDARD, VARIANTS_FOLDER
 
 _KERNELS = paths.RESOURCES / "kernel"
 
@@ -50,7 +49,7 @@ def kernel_stage(
 
     That one keeps our page flag's name, which costs nothing unused and would recompile everything.
     """
-    recipe = kernel_recipe(version)
+    recipe = KERNELS[version]
     patches = user_patches(version, variant)
     changes = VARIANTS_FOLDER / variant / "config"
     label = "-".join([version, *[variant] * (variant != STANDARD), *["uncounted"] * (not counting)])
@@ -63,7 +62,7 @@ def kernel_stage(
     def build(out: Path, work: Path) -> None:
         def source_archive() -> Path:
             unpack(source, work / "package")
-            return work / "package" / str(recipe["source_archive"])
+            return work / "package" / recipe.source_archive
 
         def step(name: str, what: str) -> None:
             command = ["sh", "/in/build.sh", name, *[variant] * (variant != STANDARD)]
@@ -89,13 +88,13 @@ def kernel_stage(
         **source.inputs,
         **build_root.inputs,
         **file_inputs("kernel/common", f"kernel/{version}", *map(str, [*patches, changes])),
-        **code_inputs("build/kernel", "build/kernel_tree", "build/anchors"),
+        **code_inputs("build/kernel", "build/kernel_tree", "build/anchors", "build/kconfig"),
     }
     space = GIB // 2 if tree.source.exists() else 3 * GIB
     return Stage("kernel", inputs, build, space, variant=label)
 
 
-def _our_edits(recipe: Mapping[str, Any], counting: bool) -> tuple[dict[str, Path], list[Hook]]:
-    files = {name: _KERNELS / ours for name, ours in recipe["files"].items() if counting}
-    hooks = (Hook(**hook) for hook in recipe["hooks"])
+def _our_edits(recipe: Kernel, counting: bool) -> tuple[dict[str, Path], list[Hook]]:
+    files = {name: _KERNELS / ours for name, ours in recipe.files.items() if counting}
+    hooks = (Hook(**hook) for hook in recipe.hooks)
     return files, [hook for hook in hooks if counting or not hook.for_counting]

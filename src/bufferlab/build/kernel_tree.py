@@ -5,10 +5,10 @@ import shutil
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from bufferlab import tools
+from bufferlab.base import tools
+from bufferlab.base.errors import LabError
+from bufferlab.base.files import read_json, write_atomically, write_json
 from bufferlab.build.anchors import Hook, attach
-from bufferlab.errors import LabError
-from bufferlab.files import read_json, write_atomically, write_json
 
 
 class KernelTree:

@@ -7,10 +7,10 @@ from pathlib import Path, PurePosixPath
 
 from debian.debfile import DebFile
 
+from bufferlab.base.errors import LabError
+from bufferlab.base.files import write_atomically
 from bufferlab.build import archive
 from bufferlab.build.downloads import Download
-from bufferlab.errors import LabError
-from bufferlab.files import write_atomically
 
 _HEADING = "# Written by `make lock`. name, version, suite, path, hash, licence. Request: "
 

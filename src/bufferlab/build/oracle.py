@@ -1,9 +1,8 @@
-"""The engine disk for Oracle XE, from the user's own installer. Packer configures it."""
+"""Recognises and unpacks the user's own installer of Oracle XE. Packer configures it."""
 
 import gzip
 import os
 import stat
-import struct
 import tarfile
 import zipfile
 import zlib
@@ -11,18 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+import rpmfile
 from debian.arfile import ArError
 from debian.debfile import DebFile
 
-from bufferlab import paths, tools
-from bufferlab.build import ext2
-from bufferlab.build.engine import unpack_engine
-from bufferlab.build.packages import Root
-from bufferlab.build.roots import BuildRoot
-from bufferlab.build.stages import Stage, code_inputs, file_inputs
-from bufferlab.errors import BadInput
-from bufferlab.files import sha256_of, write_atomically
-from bufferlab.sizes import GIB
+from bufferlab.base import paths, tools
+from bufferlab.base.errors import BadInput
+from bufferlab.base.files import sha256_of, write_atomically
 
 VARIABLE = "ORACLE_XE_INSTALLER"
 ORACLE_HOME = "usr/lib/oracle/xe/app/oracle/product/10.2.0/server"
@@ -46,10 +40,6 @@ _HINT = (
 )
 _DEB_MAGIC = b"!<arch>\n"
 _RPM_MAGIC = b"\xed\xab\xee\xdb"
-_RPM_LEAD = 96
-_RPM_SIZE, _RPM_NAME, _RPM_VERSION, _RPM_RELEASE, _RPM_ARCHITECTURE = 1000, 1000, 1001, 1002, 1022
-# The first database takes over 1 GB of the engine disk.
-_SPARE = 2 * GIB
 
 
 @dataclass(frozen=True)
@@ -96,23 +86,6 @@ def find_installer() -> Installer:
     return installer
 
 
-def oracle_engine_stage(installer: Installer, root: Root, build_root: BuildRoot) -> Stage:
-    def build(out: Path, work: Path) -> None:
-        tree = work / "tree"
-        unpack_installer(installer, tree, work)
-        unpack_engine("oracle-xe", root, build_root, tree)
-        ext2.reproducible_disk(tree, out / "engine.img", label="engine", spare=_SPARE)
-
-    inputs = {
-        "the Oracle XE installer": installer.sha256,
-        **root.inputs,
-        **build_root.inputs,
-        **file_inputs("workload/engine-root", "workload/replayer", "workload/engines/oracle-xe"),
-        **code_inputs("build/oracle", "build/engine", "build/system", "build/ext2"),
-    }
-    return Stage("engine", inputs, build, 5 * GIB, variant=root.recipe.name)
-
-
 def unpack_installer(installer: Installer, tree: Path, work: Path) -> None:
     """Takes Oracle's own folder, and leaves its menus and boot scripts. No script of it runs."""
     unpacked = work / "installer"
@@ -149,7 +122,7 @@ def _recognise(path: Path) -> tuple[str, str]:
         if start == _DEB_MAGIC:
             package, version, architecture = _describe_deb(file, path)
         elif start.startswith(_RPM_MAGIC):
-            package, version, architecture = _describe_rpm(file, path)
+            package, version, architecture = _describe_rpm(file)
         elif _DEB_MAGIC.startswith(start) or _RPM_MAGIC.startswith(start):
             raise _Unusable(f"is truncated: it has only {len(start)} bytes")
         elif start.startswith(b"PK"):
@@ -180,7 +153,7 @@ def _describe_zip(path: Path) -> str:
     return "is an unknown zip archive; if the package is inside it, unzip it first"
 
 
-def _read(file: BinaryIO | gzip.GzipFile, count: int) -> bytes:
+def _read(file: BinaryIO, count: int) -> bytes:
     if len(content := file.read(count)) < count:
         raise _Unusable("is truncated; download it again")
     return content
@@ -209,38 +182,24 @@ def _describe_deb(file: BinaryIO, path: Path) -> tuple[str, str, str]:
         raise _Unusable(f"is an unknown or damaged deb package: {error}") from None
 
 
-def _describe_rpm(file: BinaryIO, path: Path) -> tuple[str, str, str]:
-    length, tags = _read_rpm_headers(file)
-    _require_length(path, length)
-    name, version, release, architecture = (
-        tags.get(tag, b"?").partition(b"\0")[0].decode(errors="replace")
-        for tag in (_RPM_NAME, _RPM_VERSION, _RPM_RELEASE, _RPM_ARCHITECTURE)
-    )
+def _describe_rpm(file: BinaryIO) -> tuple[str, str, str]:
+    file.seek(0)
+    try:
+        rpm = rpmfile.open(fileobj=file)
+        rpm.data_file.seek(0, os.SEEK_END)  # Only reading it through shows that it is whole.
+        name, version, release, architecture = (
+            rpm.headers[tag].decode() for tag in ("name", "version", "release", "arch")
+        )
+    except Exception:  # rpmfile passes on whatever its parsing met.
+        raise _Unusable("is a truncated or damaged rpm package; download it again") from None
     return name, f"{version}-{release}", architecture
 
 
-def _read_rpm_headers(file: BinaryIO) -> tuple[int, dict[int, bytes]]:
-    """The length that the file should have, and its tags. Leaves the file at its payload."""
-    file.seek(_RPM_LEAD)
-    signature = _read_rpm_tags(file)
-    start = file.seek(file.tell() + -file.tell() % 8)
-    return start + int.from_bytes(signature.get(_RPM_SIZE, b"")[:4]), _read_rpm_tags(file)
-
-
-def _read_rpm_tags(file: BinaryIO) -> dict[int, bytes]:
-    """The first bytes of each tag's value, which is enough for a number or a name."""
-    magic, count, size = struct.unpack(">3s5xII", _read(file, 16))
-    if magic != b"\x8e\xad\xe8" or count > 0xFFFF or size > GIB // 4:
-        raise _Unusable("is an unknown or damaged rpm package")
-    index, store = _read(file, 16 * count), _read(file, size)
-    return {tag: store[at : at + 100] for tag, at in struct.iter_unpack(">I4xI4x", index)}
-
-
 def _unpack_rpm(file: BinaryIO, folder: Path) -> None:
-    """The payload is a gzipped cpio archive. Reading it here spares the host two programs."""
-    _read_rpm_headers(file)
+    """The payload is cpio. rpmfile's own list of members loses hard links and empty folders."""
+    file.seek(0)
     names_of: dict[int, list[Path]] = {}
-    with gzip.GzipFile(fileobj=file) as payload:
+    with rpmfile.open(fileobj=file).data_file as payload:
         while True:
             header = _read(payload, 110)
             inode, mode, _, _, links, _, size, *_, name_size, _ = (

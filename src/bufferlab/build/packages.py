@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from bufferlab import paths, progress
+from bufferlab.base import paths, progress
+from bufferlab.base.errors import LabError
+from bufferlab.base.files import digest_of, require_space, sha256_of
+from bufferlab.base.sizes import GIB
 from bufferlab.build import archive, downloads
 from bufferlab.build.locks import Pin, read_lock, with_licence, write_lock
 from bufferlab.build.resolve import resolve
-from bufferlab.errors import LabError
-from bufferlab.files import digest_of, require_space, sha256_of
-from bufferlab.sizes import GIB
 
 _HOST_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "i686": "i386"}
 

@@ -5,20 +5,26 @@ import os
 import shutil
 import sys
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from bufferlab import tools
+from bufferlab.base import tools
+from bufferlab.base.errors import LabError
+from bufferlab.base.files import digest_of, last_lines, read_json, sha256_of, write_json
+from bufferlab.base.paths import RESOURCES
+from bufferlab.base.sizes import GIB, MIB
 from bufferlab.build import ext2
 from bufferlab.build.stages import Stage, code_inputs, file_inputs, log_file
-from bufferlab.errors import LabError
-from bufferlab.files import digest_of, last_lines, read_json, sha256_of, write_json
-from bufferlab.paths import RESOURCES
-from bufferlab.sizes import GIB, MIB
-from bufferlab.vm.machine import CONSOLE_LOG, DISK_SIZES, Disk, Machine, qemu_options
+from bufferlab.model.machine import load_machine
+from bufferlab.model.profile import Profile
+from bufferlab.model.settings import read_settings
+from bufferlab.vm.assembly import Assembly, Disk
+from bufferlab.vm.qemu import CONSOLE_LOG, qemu_options
 from bufferlab.vm.supervisor import lay_out
 
 OUTCOME_FILE = "outcome.json"
+PROFILE_FILE = "profile.json"
 PACKER_SECONDS = 4 * 3600
 _BLANK_DISKS = ("data1", "data2", "scratch")
 
@@ -38,7 +44,7 @@ _MADE_HERE = {
 }
 
 
-def machine_under_packer(work: Path, kernel_version: str) -> Machine:
+def assembly_under_packer(work: Path, profile: Profile) -> Assembly:
     """What the guest writes goes into two layers, so the parts under them stay the same."""
     out = work.parent / "out"
     disks = (
@@ -46,29 +52,30 @@ def machine_under_packer(work: Path, kernel_version: str) -> Machine:
         Disk("engine", out / _MADE_HERE["engine_layer"], True, out / PARTS["engine"]),
         *(Disk(role, out / _MADE_HERE[role]) for role in _BLANK_DISKS),
     )
-    return Machine(out / PARTS["kernel"], kernel_version, disks)
+    return Assembly(profile, out / PARTS["kernel"], disks, read_settings(profile.defaults))
 
 
 def image_stage(
     files: Mapping[str, Path], hashes: Mapping[str, str], description: Mapping[str, Any], name: str
 ) -> Stage:
     """`files` and `hashes` are by file name; `description` opens the manifest."""
-    version = description["profile"]["kernel"]
+    profile = Profile(**description["profile"])
+    sizes = load_machine(profile.machine).disks
 
     def build(out: Path, work: Path) -> None:
         for file in PARTS.values():
             _link_or_copy(files[file], out / file)
         for role in _BLANK_DISKS:
             ext2.partitioned_disk(
-                None, out / _MADE_HERE[role], label=role, size=DISK_SIZES[role], work=work
+                None, out / _MADE_HERE[role], label=role, size=sizes[role], work=work
             )
         tools.run(
             ["qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", PARTS["engine"],
-             _MADE_HERE["engine_layer"], str(DISK_SIZES["engine"])],
+             _MADE_HERE["engine_layer"], str(sizes["engine"])],
             cwd=out,
             what="making the engine's layer",
         )  # fmt: skip
-        outcome = _run_packer(work, version, hashes[PARTS["system"]])
+        outcome = _run_packer(work, profile, hashes[PARTS["system"]])
         shutil.move(work / "output" / _MADE_HERE["system_layer"], out)
         artifacts = {
             artifact: {"path": file, "sha256": hashes.get(file) or sha256_of(out / file)}
@@ -85,32 +92,33 @@ def image_stage(
     inputs = {
         **{file: hashes[file] for file in PARTS.values()},
         "the list of inputs": digest_of(description),
-        **file_inputs("packer.json"),
-        **code_inputs("build/packer", "build/provision", "build/ext2", "vm/machine"),
+        **file_inputs("packer.json", f"images/machines/{profile.machine}.toml"),
+        **code_inputs("build/packer", "cli/provision", "build/ext2", "vm/qemu"),
         **code_inputs("conformance/counters"),
     }
     return Stage("image", inputs, build, GIB, variant=name)
 
 
-def template_for(machine: Machine) -> dict[str, Any]:
+def template_for(assembly: Assembly) -> dict[str, Any]:
     """packer.json, with the machine's own options added to its `qemuargs`."""
     template: dict[str, Any] = json.loads((RESOURCES / "packer.json").read_text())
-    template["builders"][0]["qemuargs"] += [list(option) for option in qemu_options(machine)]
+    template["builders"][0]["qemuargs"] += [list(option) for option in qemu_options(assembly)]
     return template
 
 
 _OFFLINE = {"CHECKPOINT_DISABLE": "1"}
 
 
-def _run_packer(work: Path, version: str, system_sha256: str) -> dict[str, Any]:
-    machine = machine_under_packer(work, version)
-    lay_out(machine, work)
+def _run_packer(work: Path, profile: Profile, system_sha256: str) -> dict[str, Any]:
+    assembly = assembly_under_packer(work, profile)
+    lay_out(assembly, work)
     shutil.copyfile(work.parent / "out" / PARTS["system"], work / PARTS["system"])
-    write_json(work / "packer.json", template_for(machine))
+    write_json(work / "packer.json", template_for(assembly))
+    write_json(work / PROFILE_FILE, asdict(profile))
     variables = {
         "system_sha256": system_sha256,
-        "system_size": f"{DISK_SIZES['system'] // MIB}M",
-        "kernel_version": version,
+        "system_size": f"{assembly.disk_sizes['system'] // MIB}M",
+        "qemu": assembly.machine.qemu,
     }
     log, failure = log_file("packer"), None
     # Packer and its QEMU get no network, and cannot outlive us. Its plug-ins' sockets need a
@@ -141,12 +149,8 @@ def _run_packer(work: Path, version: str, system_sha256: str) -> dict[str, Any]:
     # Packer reports success even if the guest panicked, so only this file counts.
     outcome = read_json(work / OUTCOME_FILE) or {}
     if "error" in outcome:
-        error_fields = outcome["error"]
-        raise LabError(
-            f"the image failed under Packer: {error_fields['cause']}",
-            hint=error_fields["hint"],
-            log_tail=error_fields["log_tail"],
-        )
+        cause = f"the image failed under Packer: {outcome['error'].pop('cause')}"
+        raise LabError(cause, **outcome["error"])
     if failure:
         raise failure
     if not outcome.get("self_test"):

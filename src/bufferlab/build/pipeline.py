@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from bufferlab import paths
+from bufferlab.base import paths
+from bufferlab.base.files import read_json
 from bufferlab.build import buildroot, oracle, packages
 from bufferlab.build.engine import engine_stage
 from bufferlab.build.kernel import kernel_stage
@@ -14,9 +15,9 @@ from bufferlab.build.packer import image_stage
 from bufferlab.build.roots import BuildRoot
 from bufferlab.build.stages import Cache, Stage
 from bufferlab.build.system import debian_system_stage
-from bufferlab.files import read_json
-from bufferlab.image import MANIFEST_FORMAT, Image
-from bufferlab.profile import Profile
+from bufferlab.model.image import MANIFEST_FORMAT, Image
+from bufferlab.model.parts import ENGINES
+from bufferlab.model.profile import Profile
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def plan(profile: Profile, *, strict: bool = False) -> Plan:
         return BuildRoot(root(f"build-{release}"))
 
     # First, so that a missing installer is named before anything is downloaded.
-    installer = oracle.find_installer() if profile.engine == "oracle-xe" else None
+    installer = oracle.find_installer() if ENGINES[profile.engine].needs_installer else None
     other_inputs, other_files = [], []
     release, engine_release = profile.release, profile.engine_release
     source = root(f"linux-{profile.kernel}")
@@ -57,9 +58,7 @@ def plan(profile: Profile, *, strict: bool = False) -> Plan:
     engine_roots = root(f"{profile.engine}-{engine_release}"), build_root(engine_release)
     if installer:
         other_inputs.append(installer.manifest_entry)
-        engine = oracle.oracle_engine_stage(installer, *engine_roots)
-    else:
-        engine = engine_stage(profile.engine, *engine_roots)
+    engine = engine_stage(profile.engine, *engine_roots, installer)
     return Plan(list(roots.values()), [kernel, system, engine], other_inputs, other_files)
 
 

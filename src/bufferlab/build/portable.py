@@ -4,14 +4,15 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from bufferlab.base.errors import BadInput, LabError
+from bufferlab.base.files import read_json, require_space, sha256_of, write_json
 from bufferlab.build import downloads
 from bufferlab.build.dataset import dataset_key, read_dataset
 from bufferlab.build.pipeline import plan
-from bufferlab.errors import BadInput, LabError
-from bufferlab.files import read_json, require_space, sha256_of, write_json
-from bufferlab.image import MANIFEST_FORMAT, Dataset, Image
-from bufferlab.profile import Profile
-from bufferlab.settings import Settings
+from bufferlab.model.image import MANIFEST_FORMAT, Dataset, Image
+from bufferlab.model.parts import ENGINES
+from bufferlab.model.profile import Profile
+from bufferlab.model.settings import Settings
 
 _EXPORT_MARK = ".bufferlab-export"
 _MANIFEST_KEYS = {"format", "profile", "artifacts", "kernel_release", "engine_version"}
@@ -26,9 +27,9 @@ def write_bundle(profile: Profile, folder: Path, *, strict: bool) -> None:
 
 
 def refuse_to_export(profile: Profile, folder: Path) -> None:
-    if profile.engine == "oracle-xe":
+    if ENGINES[profile.engine].needs_installer:
         raise BadInput(
-            "an image with Oracle XE cannot be exported: its licence does not let us pass it on",
+            f"an image with {profile.engine} cannot be exported: its licence forbids that",
             hint="build it on the other machine, from that machine's own installer",
         )
     if folder.exists() and not (folder / _EXPORT_MARK).exists() and any(folder.iterdir()):

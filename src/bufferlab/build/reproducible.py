@@ -7,17 +7,18 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from bufferlab import paths, progress, tools
+from bufferlab.base import paths, progress, tools
+from bufferlab.base.errors import LabError
+from bufferlab.base.files import read_json, scratch_folder, sha256_of
 from bufferlab.build import downloads
 from bufferlab.build.pipeline import plan
-from bufferlab.errors import LabError
-from bufferlab.files import read_json, scratch_folder, sha256_of
-from bufferlab.image import Image
-from bufferlab.profile import Profile
+from bufferlab.model.image import Image
+from bufferlab.model.profile import Profile
 
 PROMISED = ("kernel", "kernel_symbols", "module", "system", "engine")
 _OWN_FILES = ("kernel", "workload", "buildroot-overlay", "experiments", "packer.json",
-              "images/locks", "images/profiles", "images/roots.toml")  # fmt: skip
+              "images/locks", "images/machines", "images/profiles",
+              "images/roots.toml")  # fmt: skip
 _NOBODY = 65534
 
 
@@ -74,15 +75,7 @@ def _build(
         "BUFFERLAB_HOME": str(folder / "home"),
         "BUFFERLAB_DOWNLOADS": str(downloads.folder()),
     }
-    build = [
-        sys.executable,
-        "-m",
-        "bufferlab",
-        "build",
-        *profile.flags.split(),
-        "--dataset",
-        "tiny",
-    ]
+    build = [sys.executable, "-m", "bufferlab", "build", *profile.flags.split(), "--dataset=tiny"]
     command = tools.tied_to_this_process([*prefix, *build])
     if subprocess.run(command, env=variables, umask=umask, stdout=2, check=False).returncode:
         raise LabError("one of the two builds failed", hint="its error is above")

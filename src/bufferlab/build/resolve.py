@@ -1,12 +1,16 @@
-"""Finds the packages that a root needs, from a release's package lists."""
+"""Finds the packages that a root needs, from a release's package lists.
+
+python-debian parses the relations and orders the versions, but has no resolver. python-apt has
+one, but it is not on PyPI and needs the host's own apt.
+"""
 
 from collections.abc import Iterable
 
 from debian.deb822 import PkgRelation
 from debian.debian_support import Version
 
+from bufferlab.base.errors import LabError
 from bufferlab.build.archive import Paragraph
-from bufferlab.errors import LabError
 
 
 def resolve(

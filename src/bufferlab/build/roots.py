@@ -4,12 +4,13 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from bufferlab import tools
+from bufferlab.base import tools
+from bufferlab.base.sizes import GIB
 from bufferlab.build import downloads
 from bufferlab.build.packages import Root
 from bufferlab.build.stages import Cache, Stage, code_inputs
-from bufferlab.sizes import GIB
 
 SOURCE_DATE_EPOCH = 1010534400  # 2002-01-09, the study's date: the time of every built file.
 
@@ -81,16 +82,8 @@ class BuildRoot:
     def inputs(self) -> dict[str, str]:
         return self.root.inputs | code_inputs("build/roots")
 
-    def run(
-        self,
-        command: Sequence[str],
-        *,
-        what: str,
-        mounts: Mapping[str, Path],
-        log: Path | None = None,
-        cwd: str = "/",
-        hint: str = "",
-    ) -> str:
+    def run(self, command: Sequence[str], **options: Any) -> str:
+        """Takes the options of `run_inside`."""
         stage = Stage(
             "toolchain",
             self.root.inputs,
@@ -99,7 +92,4 @@ class BuildRoot:
             variant=self.root.recipe.release,
         )
         tree = Cache().get(stage).folder / "tree"
-        env = {"CC": self.root.recipe.compiler}
-        return run_inside(
-            tree, command, what=what, mounts=mounts, log=log, cwd=cwd, env=env, hint=hint
-        )
+        return run_inside(tree, command, env={"CC": self.root.recipe.compiler}, **options)

@@ -3,7 +3,6 @@
 import hashlib
 import re
 import shutil
-import sys
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -11,15 +10,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bufferlab import paths, progress
-from bufferlab.files import (
+from bufferlab.base import paths, progress
+from bufferlab.base.files import (
+    claimed,
     digest_of,
     exclusive,
     read_json,
     require_space,
     scratch_folder,
     sha256_of,
-    sole_use_of_cache,
     write_json,
 )
 
@@ -77,7 +76,7 @@ def remove_built(*, downloads: bool) -> None:
     home = paths.home()
     if not home.exists():
         return
-    with sole_use_of_cache(home), scratch_folder("clean") as bin_folder:
+    with claimed(home), scratch_folder("clean") as bin_folder:
         marks = ["stages/*/lock", "trees/linux-*/linux", *["downloads/.locks"] * downloads]
         ours = [mark.parent for pattern in marks for mark in home.glob(pattern)]
         ours += [path for path in home.glob("received/*") if re.match("[0-9a-f]{64}", path.name)]
@@ -111,11 +110,6 @@ def source_files(place: Path) -> list[Path]:
 def code_inputs(*modules: str) -> dict[str, str]:
     """The code that builds a stage is one of its inputs."""
     return {f"{name}.py": sha256_of(_SOURCE / f"{name}.py") for name in modules}
-
-
-def module_of(value: object) -> str:
-    file = sys.modules[type(value).__module__].__file__ or ""
-    return Path(file).resolve().relative_to(_SOURCE).with_suffix("").as_posix()
 
 
 def text_input(text: str) -> str:

@@ -3,12 +3,12 @@
 import shutil
 from pathlib import Path
 
+from bufferlab.base.paths import RESOURCES
+from bufferlab.base.sizes import MIB
 from bufferlab.build import ext2
 from bufferlab.build.packages import Root
 from bufferlab.build.roots import BuildRoot, unpack
 from bufferlab.build.stages import Stage, code_inputs, file_inputs
-from bufferlab.paths import RESOURCES
-from bufferlab.sizes import MIB
 
 OVERLAY = "buildroot-overlay/rootfs-overlay"
 DEVICE_TABLE = "buildroot-overlay/device_table.txt"
@@ -24,12 +24,19 @@ def remove_documentation(tree: Path) -> None:
             path.unlink()
 
 
+def make_system_disk(tree: Path, out: Path) -> None:
+    disk, devices = out / "system.img", RESOURCES / DEVICE_TABLE
+    ext2.reproducible_disk(tree, disk, label="system", spare=8 * MIB, device_table=devices)
+
+
 def debian_system_stage(root: Root, build_root: BuildRoot) -> Stage:
     def build(out: Path, work: Path) -> None:
         tree = work / "tree"
         unpack(root, tree)
         remove_documentation(tree)
-        _link_applets(tree)
+        # The rest are linked in the guest, by Packer: this host may not run i386 programs.
+        for applet in ("sh", "mount", "swapon") if (tree / "bin/busybox").exists() else ():
+            (tree / "bin" / applet).symlink_to("busybox")
         (tree / "usr/bin").mkdir(parents=True, exist_ok=True)
         build_root.run(
             ["make", "-C", "/sources", "OUT=/out"],
@@ -37,13 +44,7 @@ def debian_system_stage(root: Root, build_root: BuildRoot) -> Stage:
             mounts={"/sources": RESOURCES / PROGRAMS, "/out": tree / "usr/bin"},
         )
         ext2.install_files(RESOURCES / OVERLAY, tree)
-        ext2.reproducible_disk(
-            tree,
-            out / "system.img",
-            label="system",
-            spare=8 * MIB,
-            device_table=RESOURCES / DEVICE_TABLE,
-        )
+        make_system_disk(tree, out)
 
     inputs = {
         **root.inputs,
@@ -52,10 +53,3 @@ def debian_system_stage(root: Root, build_root: BuildRoot) -> Stage:
         **code_inputs("build/system", "build/ext2"),
     }
     return Stage("system", inputs, build, 256 * MIB, variant=f"debian-{root.recipe.release}")
-
-
-def _link_applets(tree: Path) -> None:
-    """The rest are linked in the guest, by Packer: this host may not run i386 programs."""
-    if (tree / "bin/busybox").exists():
-        for applet in ("sh", "mount", "swapon"):
-            (tree / "bin" / applet).symlink_to("busybox")

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import click
 
-from bufferlab import names, progress
+from bufferlab.base import names, progress
+from bufferlab.build.lab import Lab
 from bufferlab.cli.options import FOLDER
-from bufferlab.errors import BadInput
+from bufferlab.model.profile import load_profile
 
 
 @click.command()
@@ -20,14 +21,9 @@ def bench(chosen: tuple[str, ...], out: Path) -> None:
     """
     from bufferlab.bench.ratios import HEADINGS
     from bufferlab.bench.suite import BENCHMARKS
-    from bufferlab.lab import Lab
-    from bufferlab.profile import load_profile
     from bufferlab.report.text import plain_table
 
-    try:
-        wanted = [names.choose(name, BENCHMARKS, "benchmark") for name in chosen or BENCHMARKS]
-    except ValueError as error:
-        raise BadInput(str(error)) from None
+    wanted = [names.choose(name, BENCHMARKS, "benchmark") for name in chosen or BENCHMARKS]
     lab, rows = Lab(load_profile()), []
     lab.image()
     for name in wanted:

@@ -1,15 +1,18 @@
 """The commands that make, check and move images."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from bufferlab.base import paths
+from bufferlab.build import doctor as checks
+from bufferlab.build.lab import Lab
+from bufferlab.build.packages import refresh_locks
+from bufferlab.build.portable import refuse_to_export, write_bundle, write_export
+from bufferlab.build.reproducible import build_twice_and_compare
+from bufferlab.build.stages import Cache, remove_built
 from bufferlab.cli.options import FOLDER, image_option, with_lab
-from bufferlab.workload.schema import CUSTOMERS
-
-if TYPE_CHECKING:
-    from bufferlab.lab import Lab
+from bufferlab.model.schema import CUSTOMERS
 
 _datasets = click.option(
     "--dataset",
@@ -23,11 +26,8 @@ _datasets = click.option(
 @click.command()
 @with_lab
 @_datasets
-def build(lab: "Lab", datasets: tuple[str, ...]) -> None:
+def build(lab: Lab, datasets: tuple[str, ...]) -> None:
     """Build what is stale, and say why for each stage."""
-    from bufferlab import paths
-    from bufferlab.build.stages import Cache
-
     lab.cache = Cache(lambda stage, outcome, why: click.echo(f"{stage}: {outcome} ({why})"))
     lab.image()
     for name in datasets:
@@ -41,9 +41,8 @@ def build(lab: "Lab", datasets: tuple[str, ...]) -> None:
 @click.option(
     "--out", type=click.Path(dir_okay=False, path_type=Path), help="Where the report goes."
 )
-def verify(lab: "Lab", out: Path | None) -> int:
+def verify(lab: Lab, out: Path | None) -> int:
     """Run the conformance checks in real guests, and write a report to attach to a bug."""
-    from bufferlab import paths
     from bufferlab.conformance.suite import verify_image
 
     path = out or paths.home() / f"verify-{lab.profile.name}.txt"
@@ -57,10 +56,8 @@ def verify(lab: "Lab", out: Path | None) -> int:
 @click.command()
 @with_lab
 @click.option("--install", is_flag=True, help="Install missing Debian packages, and check no more.")
-def doctor(lab: "Lab", install: bool) -> int:
+def doctor(lab: Lab, install: bool) -> int:
     """Check this host, and say how to mend it."""
-    from bufferlab import doctor as checks
-
     if install:
         checks.install_missing(lab.profile)
         return 0
@@ -72,10 +69,8 @@ def doctor(lab: "Lab", install: bool) -> int:
 
 @click.command()
 @with_lab
-def lock(lab: "Lab") -> None:
+def lock(lab: Lab) -> None:
     """Pin the mirror's current packages in images/locks/, for this profile's Debian release."""
-    from bufferlab.build.packages import refresh_locks
-
     for path in refresh_locks({lab.profile.release, lab.profile.engine_release}):
         click.echo(path)
 
@@ -83,10 +78,8 @@ def lock(lab: "Lab") -> None:
 @click.command()
 @with_lab
 @click.argument("folder", type=FOLDER)
-def bundle(lab: "Lab", folder: Path) -> None:
+def bundle(lab: Lab, folder: Path) -> None:
     """Copy every download to FOLDER. With BUFFERLAB_DOWNLOADS=FOLDER, a build needs no network."""
-    from bufferlab.build.portable import write_bundle
-
     write_bundle(lab.profile, folder, strict=lab.strict)
     click.echo(folder)
 
@@ -95,10 +88,8 @@ def bundle(lab: "Lab", folder: Path) -> None:
 @with_lab
 @_datasets
 @click.argument("folder", type=FOLDER)
-def export(lab: "Lab", datasets: tuple[str, ...], folder: Path) -> None:
+def export(lab: Lab, datasets: tuple[str, ...], folder: Path) -> None:
     """Copy the image to FOLDER, to run with --image FOLDER on a machine that has only QEMU."""
-    from bufferlab.build.portable import refuse_to_export, write_export
-
     refuse_to_export(lab.profile, folder)
     chosen = [lab.settings({"dataset": name}) for name in datasets or ("small", "large")]
     write_export(lab.image(), [(settings, lab.dataset(settings)) for settings in chosen], folder)
@@ -107,10 +98,8 @@ def export(lab: "Lab", datasets: tuple[str, ...], folder: Path) -> None:
 
 @click.command("check-reproducible")
 @with_lab
-def check_reproducible(lab: "Lab") -> int:
+def check_reproducible(lab: Lab) -> int:
     """Build twice from nothing, in unlike surroundings, and name what differs."""
-    from bufferlab.build.reproducible import build_twice_and_compare
-
     return 0 if build_twice_and_compare(lab.profile, click.echo) else 1
 
 
@@ -118,8 +107,6 @@ def check_reproducible(lab: "Lab") -> int:
 @click.option("--downloads", is_flag=True, help="Remove the downloads too.")
 def clean(downloads: bool) -> None:
     """Remove built images and datasets. Results are never touched."""
-    from bufferlab.build.stages import remove_built
-
     remove_built(downloads=downloads)
 
 

@@ -3,21 +3,26 @@
 import json
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from types import SimpleNamespace
+from typing import Any
 
 import click
 
-from bufferlab import progress
+from bufferlab.base import progress
+from bufferlab.base.errors import BadInput, LabError
+from bufferlab.build.lab import Lab
 from bufferlab.cli.options import FOLDER, Command, image_option, with_lab
-from bufferlab.errors import BadInput
-
-if TYPE_CHECKING:
-    from bufferlab.lab import Lab
-    from bufferlab.vm.guest import Guest
+from bufferlab.engines import replay
+from bufferlab.engines.scripts import workload_script
+from bufferlab.measure.prepared import prepared
+from bufferlab.model.transactions import Stream
+from bufferlab.vm import copy
+from bufferlab.vm.counters import snapshot, with_ratios
+from bufferlab.vm.guest import Guest
+from bufferlab.vm.terminal import interact
 
 _TRANSACTIONS_TO_PLAY_WITH = 50_000
 
@@ -42,59 +47,39 @@ def _guest_options(command: Command) -> Command:
     return command
 
 
-@dataclass(frozen=True)
-class _Request:
-    dataset: str | None
-    assignments: tuple[str, ...]
-    copy_in: tuple[Path, ...]
-    copy_out: tuple[str, ...]
-    copy_to: Path
-    gdb: bool
-    gdb_port: int
+def _values(dataset: str, assignments: Sequence[str]) -> dict[str, Any]:
+    import tomllib
 
-    def values(self, default_dataset: str) -> dict[str, Any]:
-        import tomllib
+    from bufferlab.base.names import fold
 
-        from bufferlab.names import fold
-
-        values: dict[str, Any] = {"disk_speed": "host", "dataset": self.dataset or default_dataset}
-        for assignment in self.assignments:
-            key, equals, text = assignment.partition("=")
-            if not equals:
-                raise BadInput(f"--set {assignment}: no value", hint="write --set KEY=VALUE")
-            table, dot, name = key.partition(".")
-            if dot:
-                if not isinstance(values.setdefault(fold(table), {}), dict):
-                    raise BadInput(f"--set {assignment}: {table} is not a table of names")
-                values[fold(table)][name] = text
-                continue
-            try:
-                values[fold(key)] = tomllib.loads(f"value = {text}")["value"]
-            except tomllib.TOMLDecodeError:
-                values[fold(key)] = text
-        if fold(str(values["dataset"])) == "none":
-            del values["dataset"]
-        return values
+    values: dict[str, Any] = {"disk_speed": "host", "dataset": dataset}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise BadInput(f"--set {assignment}: no value", hint="write --set KEY=VALUE")
+        table, dot, name = key.partition(".")
+        if dot:
+            if not isinstance(values.setdefault(fold(table), {}), dict):
+                raise BadInput(f"--set {assignment}: {table} is not a table of names")
+            values[fold(table)][name] = text
+            continue
+        try:
+            values[fold(key)] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            values[fold(key)] = text
+    if fold(str(values["dataset"])) == "none":
+        del values["dataset"]
+    return values
 
 
 @contextmanager
-def _fresh_guest(lab: "Lab", request: _Request, default_dataset: str) -> Iterator["Guest"]:
-    from bufferlab.engines import replay
-    from bufferlab.engines.database import Database
-    from bufferlab.engines.registry import engine_of
-    from bufferlab.vm import copy, storage, tuning
-    from bufferlab.vm.assemble import machine_for
-    from bufferlab.vm.supervisor import boot
-    from bufferlab.workload.scripts import workload_script
-    from bufferlab.workload.transactions import Stream
+def _fresh_guest(lab: Lab, request: SimpleNamespace, default_dataset: str) -> Iterator[Guest]:
 
-    values = request.values(default_dataset)
+    values = _values(request.dataset or default_dataset, request.assignments)
     settings = lab.settings(values)
     image = lab.image(settings)
     dataset = lab.dataset(settings) if "dataset" in values else None
-    machine = machine_for(image, tuning.hardware_of(settings), dataset)
-    if request.gdb:
-        machine = replace(machine, gdb_port=request.gdb_port)
+    port = request.gdb_port if request.gdb else None
 
     def invite_debugger() -> None:
         progress.say(
@@ -104,12 +89,9 @@ def _fresh_guest(lab: "Lab", request: _Request, default_dataset: str) -> Iterato
             "-ex 'hbreak start_kernel' -ex continue"
         )
 
-    with boot(machine, on_paused=invite_debugger) as guest:
-        tuning.apply(guest, settings)
-        storage.apply(guest, settings)
+    with prepared(image, dataset, settings, gdb_port=port, on_paused=invite_debugger) as database:
+        guest = database.guest
         if dataset:
-            database = Database(guest, engine_of(image.profile, settings), settings)
-            database.configure()
             stream = Stream("shell", dataset.name, settings.mix, settings.keys)
             lines = stream.take(_TRANSACTIONS_TO_PLAY_WITH)
             replay.upload(database, workload_script(lines, settings.access))
@@ -124,11 +106,9 @@ def _fresh_guest(lab: "Lab", request: _Request, default_dataset: str) -> Iterato
 @click.command()
 @with_lab
 @_guest_options
-def shell(lab: "Lab", **request: Any) -> int:
+def shell(lab: Lab, **request: Any) -> int:
     """Open a root shell in a fresh guest, with the small database ready to start."""
-    from bufferlab.vm.terminal import interact
-
-    with _fresh_guest(lab, _Request(**request), default_dataset="small") as guest:
+    with _fresh_guest(lab, SimpleNamespace(**request), default_dataset="small") as guest:
         return interact(guest)
 
 
@@ -140,14 +120,12 @@ def shell(lab: "Lab", **request: Any) -> int:
               help="Seconds after which the guest is given up as lost.")  # fmt: skip
 @click.argument("command", nargs=-1, required=True)
 def execute(
-    lab: "Lab", as_json: bool, timeout: float, command: tuple[str, ...], **request: Any
+    lab: Lab, as_json: bool, timeout: float, command: tuple[str, ...], **request: Any
 ) -> int:
     """Run COMMAND in a fresh guest, under the counters, and pass on its output and status.
 
     For a pipeline, ask for a shell: bufferlab exec -- sh -c 'ls / | wc -l'
     """
-    from bufferlab.errors import LabError
-    from bufferlab.vm.counters import snapshot, with_ratios
 
     def pass_on(kind: str, output: bytes) -> None:
         stream = sys.stdout if kind == "out" else sys.stderr
@@ -155,7 +133,7 @@ def execute(
         stream.buffer.flush()
 
     lab.note_unverified = False  # Our stderr is the command's. An untested part still warns.
-    with _fresh_guest(lab, _Request(**request), default_dataset="none") as guest:
+    with _fresh_guest(lab, SimpleNamespace(**request), default_dataset="none") as guest:
         before = snapshot(guest) if as_json else None
         job = guest.agent.start(shlex.join(command), None if as_json else pass_on)
         guest.agent.close_input()

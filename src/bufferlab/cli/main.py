@@ -1,4 +1,4 @@
-"""The `bufferlab` command. Only this module exits, and each command imports what it needs late."""
+"""The `bufferlab` command. Only this module exits, and slow imports wait for their command."""
 
 import errno
 import gc
@@ -8,9 +8,9 @@ from types import FrameType
 
 import click
 
-from bufferlab import progress
+from bufferlab.base import progress
+from bufferlab.base.errors import LabError
 from bufferlab.cli import benchmarking, building, exploring, running
-from bufferlab.errors import LabError
 
 INTERRUPTED = 130
 

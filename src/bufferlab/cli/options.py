@@ -1,23 +1,22 @@
 """The options that choose an image, which most commands share."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from bufferlab.profile import ENGINES, KERNELS, SYSTEMS
-
-if TYPE_CHECKING:
-    from bufferlab.lab import Lab
+from bufferlab.build.lab import Lab
+from bufferlab.model.parts import ENGINES, KERNELS
+from bufferlab.model.profile import SYSTEMS, load_profile
 
 Command = Callable[..., int | None]
 FOLDER = click.Path(file_okay=False, path_type=Path)
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
-def _part(name: str, known: tuple[str, ...]) -> Callable[[Command], Command]:
+def _part(name: str, known: Collection[str]) -> Callable[[Command], Command]:
     return click.option(
         f"--{name}",
         metavar="|".join(known),
@@ -62,9 +61,7 @@ def with_lab(command: Command) -> Command:
     return decorated
 
 
-def _lab(given: dict[str, Any]) -> "Lab":
-    from bufferlab.lab import Lab
-    from bufferlab.profile import load_profile
+def _lab(given: dict[str, Any]) -> Lab:
 
     name = given.pop("profile")
     parts = [given.pop(key) for key in ("kernel", "system", "engine", "variant")]

@@ -2,22 +2,20 @@
 
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from bufferlab import progress
+from bufferlab.base import progress
+from bufferlab.build.lab import Lab
 from bufferlab.cli.options import EXISTING_FOLDER, FOLDER, image_option, with_lab
-
-if TYPE_CHECKING:
-    from bufferlab.experiment.store import Results
-    from bufferlab.lab import Lab
+from bufferlab.measure.support import load_experiment
+from bufferlab.model.sources import locate, read_toml, shipped
+from bufferlab.results.store import Results, load_results
 
 
 def _complete_experiment(
     _context: click.Context, _parameter: click.Parameter, typed: str
 ) -> list[str]:
-    from bufferlab.experiment.source import shipped
 
     files = map(str, Path(typed).parent.glob("*.toml"))
     return [name for name in (*shipped(), *files) if name.startswith(typed)]
@@ -33,7 +31,7 @@ def _complete_experiment(
 @click.option("--shard", metavar="K/N", help="Run the Kth of N shares; `merge` joins them.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this dask.distributed cluster.")
 def run(
-    lab: "Lab",
+    lab: Lab,
     experiment: str,
     out: Path | None,
     dry_run: bool,
@@ -41,12 +39,10 @@ def run(
     scheduler: str | None,
 ) -> int:
     """Run an experiment, or go on with one that was interrupted; then report."""
-    from bufferlab.campaign import run_experiment
-    from bufferlab.experiment.cluster import connect
-    from bufferlab.experiment.listing import describe
-    from bufferlab.experiment.loading import load_experiment
-    from bufferlab.experiment.shards import Shard
-    from bufferlab.experiment.source import locate
+    from bufferlab.campaign.cluster import connect
+    from bufferlab.campaign.listing import describe
+    from bufferlab.campaign.running import run_experiment
+    from bufferlab.campaign.shards import Shard
 
     path = locate(experiment)
     plan = load_experiment(path, lab.profile)
@@ -59,7 +55,7 @@ def run(
     return _report_with_failures(results)
 
 
-def _report_with_failures(results: "Results") -> int:
+def _report_with_failures(results: Results) -> int:
     _report(results)
     for failure in results.failures.values():
         progress.say(f"failed: {failure['cell']}: {failure['cause']}")
@@ -70,12 +66,10 @@ def _report_with_failures(results: "Results") -> int:
 @click.argument("folder", type=EXISTING_FOLDER)
 def report(folder: Path) -> None:
     """Write FOLDER/report.html again from the stored results."""
-    from bufferlab.experiment.store import load_results
-
     _report(load_results(folder))
 
 
-def _report(results: "Results") -> None:
+def _report(results: Results) -> None:
     from bufferlab.report.html import write_report
     from bufferlab.report.text import summary_table
 
@@ -91,7 +85,6 @@ def _report(results: "Results") -> None:
 @click.argument("after", metavar="B", type=EXISTING_FOLDER)
 def compare(before: Path, after: Path) -> None:
     """Show what changed from run A to run B, and whether it is more than noise."""
-    from bufferlab.experiment.store import load_results
     from bufferlab.report.compare import cautions, comparison_text
 
     runs = load_results(before), load_results(after)
@@ -105,7 +98,7 @@ def compare(before: Path, after: Path) -> None:
 @click.option("--out", required=True, type=FOLDER, help="The folder for the whole run.")
 def merge(folders: tuple[Path, ...], out: Path) -> int:
     """Join the FOLDERS of an experiment's shards into one run, and report."""
-    from bufferlab.experiment import shards
+    from bufferlab.campaign import shards
 
     results = shards.merge(folders, out)
     if missing := len(results.pending()):
@@ -119,7 +112,6 @@ def merge(folders: tuple[Path, ...], out: Path) -> int:
               help="Write into this scorecard, and keep its other experiments.")  # fmt: skip
 def scorecard(folders: tuple[Path, ...], page: Path | None) -> None:
     """Print the verdicts of the runs in FOLDERS, as a Markdown page."""
-    from bufferlab.experiment.store import load_results
     from bufferlab.report import scorecard
 
     runs = [load_results(folder) for folder in folders]
@@ -132,8 +124,6 @@ def scorecard(folders: tuple[Path, ...], page: Path | None) -> None:
 @click.command("list")
 def list_experiments() -> None:
     """Name the shipped experiments."""
-    from bufferlab.experiment.source import read_toml, shipped
-
     for name, path in shipped().items():
         click.echo(f"{name:20} {read_toml(path)['title']}")
 

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from functools import partial
 
 from bufferlab.conformance.expect import NotApplicable, expect, expect_between
-from bufferlab.vm import mounts, procfs, tuning
+from bufferlab.model.machine import DEVICE_NAMES
+from bufferlab.vm import procfs, storage, tuning
 from bufferlab.vm.counters import snapshot
 from bufferlab.vm.guest import Guest
-from bufferlab.vm.machine import DEVICE_NAMES
 
 PAGE = 4096
 PAGES = 3000
@@ -22,7 +22,7 @@ def _make_cold(guest: Guest, role: str = "data2", pages: int = PAGES) -> None:
     """Unmounting drops the caches on any kernel; 2.4 has no drop_caches."""
     guest.run(
         f"bufferlab-probe write /{role}/known {PAGE} {pages}; "
-        f"{mounts.unmount(role)}; {mounts.mount(role)}; "
+        f"{storage.unmount(role)}; {storage.mount(role)}; "
         # Looking the file up reads its folder and its inode: keep that out of the counts.
         f": </{role}/known"
     )
@@ -41,9 +41,8 @@ def _pages(counts: dict[str, int]) -> tuple[int, int]:
 @contextmanager
 def _without_read_ahead(guest: Guest) -> Iterator[None]:
     """The checks share a guest, so the kernel's defaults are put back."""
-    if guest.machine.kernel_version == "2.4":
-        names = ("min-readahead", "max-readahead")
-        defaults = {f"vm.{name}": guest.read(f"/proc/sys/vm/{name}").strip() for name in names}
+    if names := guest.assembly.kernel.read_ahead_sysctls:
+        defaults = {n: guest.read(f"/proc/sys/{n.replace('.', '/')}").strip() for n in names}
         turn_off = partial(tuning.set_sysctls, guest, dict.fromkeys(defaults, "0"))
         restore = partial(tuning.set_sysctls, guest, defaults)
     else:

@@ -1,17 +1,17 @@
 """Checks of the engine and the workload, on the tiny dataset."""
 
+from bufferlab.base.errors import GuestLost, LabError
 from bufferlab.conformance.expect import NotApplicable, expect, expect_between
 from bufferlab.engines.database import Database
 from bufferlab.engines.registry import engine_of
 from bufferlab.engines.replay import replay, upload
-from bufferlab.errors import GuestLost, LabError
-from bufferlab.experiment.loading import check_settings
-from bufferlab.experiment.measure import measure
-from bufferlab.image import Dataset, Image
-from bufferlab.settings import SettingError, Settings, read_settings
-from bufferlab.workload.schema import TABLES
-from bufferlab.workload.scripts import Script, workload_script
-from bufferlab.workload.transactions import TRANSACTIONS, Stream
+from bufferlab.engines.scripts import Script, workload_script
+from bufferlab.measure.repetition import measure
+from bufferlab.measure.support import check_settings
+from bufferlab.model.image import Dataset, Image
+from bufferlab.model.schema import TABLES
+from bufferlab.model.settings import SettingError, Settings, read_settings
+from bufferlab.model.transactions import TRANSACTIONS, Stream
 
 
 def _state(database: Database) -> dict[str, int]:
@@ -112,7 +112,7 @@ def a_scan_reads_the_whole_table(database: Database) -> str:
 
 def _settings(image: Image, **values: object) -> Settings:
     settings = read_settings(
-        {"engine": image.profile.engine, "dataset": "tiny", "disk_speed": "host", **values}
+        {**image.profile.defaults, "dataset": "tiny", "disk_speed": "host", **values}
     )
     try:
         check_settings(settings, image.profile)

@@ -1,6 +1,6 @@
 """How a conformance check fails. A check that passes returns what it saw, in a line."""
 
-from bufferlab.errors import LabError
+from bufferlab.base.errors import LabError
 
 
 class NotApplicable(Exception):

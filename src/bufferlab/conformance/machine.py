@@ -1,44 +1,46 @@
-"""Checks that the guest is the study's computer."""
+"""Checks that the guest is the machine that was asked for."""
 
 import re
 
+from bufferlab.base.errors import LabError
+from bufferlab.base.sizes import MIB
 from bufferlab.conformance.expect import expect, expect_between
-from bufferlab.errors import LabError
-from bufferlab.settings import read_settings
+from bufferlab.model.settings import read_settings
 from bufferlab.vm import procfs, tuning
 from bufferlab.vm.counters import snapshot
 from bufferlab.vm.guest import PERIOD_IOPS, Guest
 
-_LSI_53C895A = {"vendor": 0x1000, "device": 0x0012}
+_PCI_IDS = {"lsi": (0x1000, 0x0012), "virtio-scsi": (0x1AF4, 0x1004)}
 
 
-def two_pentium_iii_with_pae(guest: Guest) -> str:
+def the_cpus_are_the_machines(guest: Guest) -> str:
+    machine, cpus = guest.assembly.machine, guest.assembly.settings.cpus
     cpuinfo = guest.read("/proc/cpuinfo")
     models = re.findall(r"^model name\s*: (.*)", cpuinfo, re.M)
-    expect("the CPUs", ["Pentium III" in model for model in models], [True, True])
+    expect("the CPUs", [machine.cpu_name in model for model in models], [True] * cpus)
     flags = re.findall(r"^flags\s*: (.*)", cpuinfo, re.M)[0].split()
-    expect(
-        "pae, sse and sse2", [flag in flags for flag in ("pae", "sse", "sse2")], [True, True, False]
-    )
+    expect("their flags", {flag: flag in flags for flag in machine.cpu_flags}, machine.cpu_flags)
     control = guest.ask_qemu("human-monitor-command", **{"command-line": "info registers"})
     expect("CR4's PAE bit", int(re.findall(r"CR4=(\w+)", control)[0], 16) >> 5 & 1, 1)
-    return f"2 x {models[0]}"
+    return f"{cpus} x {models[0]}"
 
 
 def memory_and_swap(guest: Guest) -> str:
     memory = procfs.parse_meminfo(guest.read("/proc/meminfo"))
-    expect_between("MB of RAM left by the kernel", memory["MemTotal"] / 1024, 730, 768)
-    expect_between("MB of swap", memory["SwapTotal"] / 1024, 1535, 1536)
+    ram, swap = guest.assembly.settings.ram // MIB, guest.assembly.settings.swap // MIB
+    expect_between("MB of RAM left by the kernel", memory["MemTotal"] / 1024, 0.951 * ram, ram)
+    expect_between("MB of swap", memory["SwapTotal"] / 1024, swap - 1, swap)
     expect("the swap device", guest.read("/proc/swaps").splitlines()[1].split()[0], "/dev/sdb")
-    return f"{memory['MemTotal'] // 1024} MB of 768, and {memory['SwapTotal'] // 1024} MB of swap"
+    return f"{memory['MemTotal'] // 1024} MB of {ram}, and {memory['SwapTotal'] // 1024} MB of swap"
 
 
 def six_scsi_disks_and_no_network(guest: Guest) -> str:
     hosts = re.findall(r"^Host: (\w+)", guest.read("/proc/scsi/scsi"), re.M)
     expect("SCSI disks, and controllers with one", (len(hosts), len(set(hosts))), (6, 6))
     devices = guest.ask_qemu("query-pci")[0]["devices"]
-    controllers = [d for d in devices if _LSI_53C895A.items() <= d["id"].items()]
-    expect("LSI 53C895A controllers", len(controllers), 6)
+    kind = guest.assembly.settings.controller
+    controllers = [d for d in devices if (d["id"]["vendor"], d["id"]["device"]) == _PCI_IDS[kind]]
+    expect(f"{kind} controllers", len(controllers), 6)
     expect("network cards", [d for d in devices if d["class_info"]["class"] >> 8 == 2], [])
     mounts = {line.split()[1]: line.split() for line in guest.read("/proc/mounts").splitlines()}
     for place, device in (("/data1", "/dev/sdd1"), ("/data2", "/dev/sde1")):
@@ -46,7 +48,7 @@ def six_scsi_disks_and_no_network(guest: Guest) -> str:
     expect(
         "whether the system disk takes a write", guest.attempt("echo >/written").status != 0, True
     )
-    return "sda to sdf, each on its own LSI 53C895A"
+    return f"sda to sdf, each on its own {kind} controller"
 
 
 def period_disks_are_slow(guest: Guest) -> str:
@@ -83,7 +85,7 @@ def bdflush_is_set_and_read_back(guest: Guest) -> str:
 
 
 CHECKS = (
-    two_pentium_iii_with_pae,
+    the_cpus_are_the_machines,
     memory_and_swap,
     six_scsi_disks_and_no_network,
     period_disks_are_slow,

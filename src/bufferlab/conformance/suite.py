@@ -8,18 +8,18 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from bufferlab import verified
+from bufferlab.base.errors import GuestLost, LabError
+from bufferlab.base.files import last_lines, scratch_folder, write_atomically
+from bufferlab.build import verified
 from bufferlab.conformance import counters, database, machine
 from bufferlab.conformance.expect import NotApplicable
 from bufferlab.engines.database import Database
-from bufferlab.engines.registry import engine_of
-from bufferlab.errors import GuestLost, LabError
-from bufferlab.files import last_lines, scratch_folder, write_atomically
-from bufferlab.host import describe_host
-from bufferlab.image import Dataset, Image
-from bufferlab.settings import read_settings
-from bufferlab.vm.assemble import machine_for
-from bufferlab.vm.machine import QEMU, qemu_options
+from bufferlab.measure.host import describe_host
+from bufferlab.measure.prepared import prepared
+from bufferlab.model.image import Dataset, Image
+from bufferlab.model.settings import read_settings
+from bufferlab.vm.assembly import assemble
+from bufferlab.vm.qemu import qemu_options
 from bufferlab.vm.supervisor import boot
 
 ON_A_GUEST = (*machine.CHECKS, *counters.CHECKS)
@@ -31,10 +31,8 @@ Check = Callable[..., str]
 def started_database(
     image: Image, dataset: Dataset, console_log: Path | None = None
 ) -> Iterator[Database]:
-    settings = read_settings({"engine": image.profile.engine, "dataset": "tiny", "cache": "64M"})
-    with boot(machine_for(image, dataset=dataset), keep_console=console_log) as guest:
-        started = Database(guest, engine_of(image.profile), settings)
-        started.configure()
+    settings = read_settings(image.profile.defaults | {"dataset": "tiny", "cache": "64M"})
+    with prepared(image, dataset, settings, console_log=console_log) as started:
         started.start()
         yield started
 
@@ -47,7 +45,7 @@ def verify_image(
     with scratch_folder("verify") as folder:
         logs = [folder / "first guest", folder / "database guest"]
         groups: list[tuple[Sequence[Check], Callable[[], AbstractContextManager[Any]]]] = [
-            (ON_A_GUEST, lambda: boot(machine_for(image), keep_console=logs[0])),
+            (ON_A_GUEST, lambda: boot(assemble(image), keep_console=logs[0])),
             (database.ON_A_DATABASE, lambda: started_database(image, dataset(), logs[1])),
             (database.IN_OWN_GUESTS, lambda: nullcontext((image, dataset()))),
         ]
@@ -98,13 +96,13 @@ def _title(check: Check) -> str:
 
 
 def _heading(image: Image) -> list[str]:
-    options = " ".join(word for option in qemu_options(machine_for(image)) for word in option)
+    options = " ".join(word for option in qemu_options(assemble(image)) for word in option)
     return [
         f"bufferlab {version('bufferlab')} verify {image.profile.flags}",
         f"parts: {', '.join(image.profile.parts)}",
         f"guest: Linux {image.manifest['kernel_release']}; {image.manifest['engine_version']}",
         f"host: {json.dumps(describe_host())}",
         *(f"{name}: {digest}" for name, digest in image.hashes.items()),
-        f"{QEMU} {options}",
+        f"{assemble(image).machine.qemu} {options}",
         "",
     ]

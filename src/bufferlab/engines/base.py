@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from bufferlab.settings import SettingError, Settings
-from bufferlab.sizes import GIB, format_size
-from bufferlab.workload.schema import TABLES, Table
+from bufferlab.base.sizes import format_size
+from bufferlab.model.schema import TABLES, Table
+from bufferlab.model.settings import SettingError, Settings
 
 Rows = Sequence[Sequence[str]]
 
@@ -38,6 +38,8 @@ class Engine(ABC):
     name: ClassVar[str]
     host_load_user: ClassVar[int | None]
     """The user id that loads a dataset on the host; None if only a guest can."""
+    usual_page: ClassVar[int]
+    read_back_query: ClassVar[str]
     counter_queries: ClassVar[tuple[str, ...]]
     """Each gives rows of a name and a whole number, for `counters`."""
     unsettled_query: ClassVar[str] = ""
@@ -50,13 +52,12 @@ class Engine(ABC):
     raw_file: ClassVar[str] = ""
     """The one data file that a raw partition can replace, if there is one."""
     cache_variable: ClassVar[str] = ""
-    """What the guest sets to the cache's size, where one server has several."""
+    """The variable that holds the cache's size."""
+    by_tables: ClassVar[Mapping[str, str]] = {}
+    """For a value of the setting `tables`, another `module:Class` to use."""
 
-    # A 32-bit process has 3 GB of addresses, and needs about a third for other things.
-    ADDRESSABLE_CACHE: ClassVar[int] = 2 * GIB
-
-    @abstractmethod
-    def page_size(self, settings: Settings) -> int: ...
+    def page_size(self, settings: Settings) -> int:
+        return settings.page_size or self.usual_page
 
     @abstractmethod
     def variables(self, settings: Settings) -> dict[str, str]:
@@ -69,12 +70,19 @@ class Engine(ABC):
     @abstractmethod
     def option_line(self, name: str, value: str) -> str: ...
 
-    @abstractmethod
-    def read_back_query(self) -> str: ...
-
-    @abstractmethod
     def not_in_effect(self, settings: Settings, rows: Rows) -> list[str]:
         """What differs between the settings and the rows that `read_back_query` gave."""
+        actual = {row[0].lower(): "".join(row[1:]) for row in rows}
+        wanted = self.variables(settings) | {self.cache_variable: format_size(settings.cache)}
+        return [
+            f"{name} is {actual.get(name, 'unknown to the server')}, not {value}"
+            for name, value in wanted.items()
+            if name not in actual or self.meaning(name, actual[name]) != self.meaning(name, value)
+        ]
+
+    def meaning(self, name: str, value: str) -> object:
+        """The same for every spelling of a variable's value."""
+        return value
 
     @abstractmethod
     def counters(self, totals: Mapping[str, int]) -> dict[str, int]:
@@ -87,13 +95,20 @@ class Engine(ABC):
         A number that the engine does not keep is -1.
         """
 
-    @abstractmethod
     def tables_sql(self) -> str:
         """Runs before the rows are loaded."""
+        return "".join(
+            f"CREATE TABLE {table.name} ({', '.join(column_definitions(table))});\n"
+            for table in TABLES.values()
+        )
 
-    @abstractmethod
     def keys_sql(self) -> str:
         """Runs after the rows are loaded."""
+        return "".join(
+            f"ALTER TABLE {table.name} ADD {constraint};\n"
+            for table in TABLES.values()
+            for constraint in key_constraints(table)
+        )
 
     @abstractmethod
     def table_bytes_query(self, table: Table) -> str:
@@ -120,12 +135,8 @@ class Engine(ABC):
 
     def check(self, settings: Settings) -> None:
         """Raises SettingError for a setting that this engine cannot honour."""
-        if settings.total_cache > self.ADDRESSABLE_CACHE:
-            raise SettingError(
-                "cache",
-                f"{format_size(settings.total_cache)} is more than a 32-bit {self.name} can "
-                f"address; the most is {format_size(self.ADDRESSABLE_CACHE)}",
-            )
+        if settings.filesystem == "ocfs2" and self.release == "sarge":
+            raise SettingError("filesystem", "Debian sarge has no OCFS2")
         for name in ENGINE_SETTINGS:
             if not settings.is_default(name) and name not in self.own_settings:
                 raise SettingError(
@@ -150,18 +161,3 @@ def key_constraints(table: Table) -> list[str]:
         for column in table.columns
         if column.parent and column.declared
     ]
-
-
-def bare_tables_sql() -> str:
-    return "".join(
-        f"CREATE TABLE {table.name} ({', '.join(column_definitions(table))});\n"
-        for table in TABLES.values()
-    )
-
-
-def added_keys_sql() -> str:
-    return "".join(
-        f"ALTER TABLE {table.name} ADD {constraint};\n"
-        for table in TABLES.values()
-        for constraint in key_constraints(table)
-    )

@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass, field, replace
 
+from bufferlab.base.errors import LabError
+from bufferlab.base.sizes import MIB
 from bufferlab.engines.base import Engine
-from bufferlab.errors import LabError
-from bufferlab.settings import Settings
-from bufferlab.sizes import MIB
+from bufferlab.model.machine import data_disk_of
+from bufferlab.model.settings import Settings
 from bufferlab.vm import storage, tuning
 from bufferlab.vm.agent import Job
-from bufferlab.vm.assemble import data_disk_of
 from bufferlab.vm.guest import Guest
 
 CONTROL = "in-engine /opt/bufferlab/engine"
@@ -75,7 +75,7 @@ class Database:
         )
         if statements := self.engine.after_start_sql(self.settings):
             self.run_script(statements)
-        rows = self.query(self.engine.read_back_query())
+        rows = self.query(self.engine.read_back_query)
         if problems := self.engine.not_in_effect(self.settings, rows):
             raise LabError(
                 f"a setting of {self.engine.name} did not take effect: {'; '.join(problems)}",

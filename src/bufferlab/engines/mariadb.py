@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import ClassVar
 
-from bufferlab.engines.base import Engine, PageLoader, Rows, column_definitions, key_constraints
-from bufferlab.setting_types import one_line
-from bufferlab.settings import SettingError, Settings
-from bufferlab.sizes import KIB, MIB, format_size, parse_size
-from bufferlab.workload.schema import TABLES, Table
+from bufferlab.base.sizes import KIB, MIB, format_size, parse_size
+from bufferlab.engines.base import Engine, PageLoader, column_definitions, key_constraints
+from bufferlab.model.schema import TABLES, Table
+from bufferlab.model.setting_types import one_line
+from bufferlab.model.settings import SettingError, Settings
 
 _ALWAYS = {
     "skip_networking": "on",
@@ -58,10 +58,13 @@ def _chosen(settings: Settings, variables: Mapping[str, tuple[str, ...]]) -> dic
 class MariaDB(Engine):
     name = "mariadb"
     host_load_user = 0
+    usual_page = 16 * KIB
+    read_back_query = "SHOW GLOBAL VARIABLES"
     own_settings: ClassVar[tuple[str, ...]] = (*_LAYOUT, *_TUNING, "tables", "huge_pages")
     data_files = "ibdata1 lab/*.ibd lab/*.MY[DI]"
     raw_file = "ibdata1"
     cache_variable = "innodb_buffer_pool_size"
+    by_tables: ClassVar[Mapping[str, str]] = {"myisam": "myisam:MyISAM"}
     table_type = "InnoDB"
     # Innodb_buffer_pool_reads leaves out read-ahead, and would call a cold scan mostly hits.
     counter_queries: ClassVar[tuple[str, ...]] = (
@@ -69,9 +72,6 @@ class MariaDB(Engine):
         "('Innodb_buffer_pool_read_requests', 'Innodb_pages_read', "
         "'Innodb_buffer_pool_pages_dirty')",
     )
-
-    def page_size(self, settings: Settings) -> int:
-        return settings.page_size or 16 * KIB
 
     def variables(self, settings: Settings) -> dict[str, str]:
         return {
@@ -101,17 +101,15 @@ class MariaDB(Engine):
         escaped = value.replace("\\", "\\\\").replace('"', '\\"')
         return f'{name} = "{escaped}"'
 
-    def read_back_query(self) -> str:
-        return "SHOW GLOBAL VARIABLES"
-
-    def not_in_effect(self, settings: Settings, rows: Rows) -> list[str]:
-        actual = {row[0].lower(): "".join(row[1:]) for row in rows}
-        wanted = self.variables(settings) | {self.cache_variable: str(settings.cache)}
-        return [
-            f"{name} is {actual.get(name, 'unknown to the server')}, not {value}"
-            for name, value in wanted.items()
-            if _meaning(actual.get(name, "?")) != _meaning(value)
-        ]
+    def meaning(self, name: str, value: str) -> object:
+        """The server shows `16M` as bytes, `1` as ON, and `90` as 90.000000."""
+        text = value.strip().upper()
+        text = {"ON": "1", "TRUE": "1", "OFF": "0", "FALSE": "0"}.get(text, text)
+        if re.fullmatch(r"[0-9]+[KMG]", text):
+            return parse_size(text)
+        with suppress(ValueError):
+            return float(text)
+        return text
 
     def counters(self, totals: Mapping[str, int]) -> dict[str, int]:
         return {
@@ -198,14 +196,3 @@ class MariaDB(Engine):
             raise SettingError(
                 "cache", f"InnoDB sizes its pool in steps of 2M, not {format_size(settings.cache)}"
             )
-
-
-def _meaning(value: str) -> object:
-    """The server shows `16M` as bytes, `1` as ON, and `90` as 90.000000."""
-    text = value.strip().upper()
-    text = {"ON": "1", "TRUE": "1", "OFF": "0", "FALSE": "0"}.get(text, text)
-    if re.fullmatch(r"[0-9]+[KMG]", text):
-        return parse_size(text)
-    with suppress(ValueError):
-        return float(text)
-    return text

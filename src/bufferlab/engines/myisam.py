@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
+from bufferlab.base.sizes import KIB
 from bufferlab.engines.base import PageLoader, Rows
 from bufferlab.engines.mariadb import MariaDB
-from bufferlab.settings import SettingError, Settings
-from bufferlab.sizes import KIB
-from bufferlab.workload.schema import Table
+from bufferlab.model.schema import Table
+from bufferlab.model.settings import SettingError, Settings
 
 _OVER_INNODB = {"default_storage_engine": "MyISAM", "innodb_buffer_pool_size": "8M"}
 _CACHES = "information_schema.KEY_CACHES WHERE segment_number IS NULL"
@@ -21,6 +21,8 @@ def _named_caches(settings: Settings) -> dict[str, tuple[int, tuple[str, ...]]]:
 
 
 class MyISAM(MariaDB):
+    usual_page = KIB
+    read_back_query = f"SHOW GLOBAL VARIABLES; SELECT key_cache_name, full_size FROM {_CACHES}"
     own_settings = ("keep_cache", "recycle_cache", "tables")
     raw_file = ""
     cache_variable = "key_buffer_size"
@@ -29,9 +31,6 @@ class MyISAM(MariaDB):
         f"SELECT 'requests', SUM(read_requests) FROM {_CACHES}",
         f"SELECT 'reads', SUM(`reads`) FROM {_CACHES}",
     )
-
-    def page_size(self, settings: Settings) -> int:
-        return KIB
 
     def variables(self, settings: Settings) -> dict[str, str]:
         return self._for_myisam(super().variables(settings))
@@ -51,9 +50,6 @@ class MyISAM(MariaDB):
             if tables and settings.warmup_seconds:
                 statements.append(f"LOAD INDEX INTO CACHE {', '.join(tables)}")
         return "".join(f"{statement};\n" for statement in statements)
-
-    def read_back_query(self) -> str:
-        return f"{super().read_back_query()}; SELECT key_cache_name, full_size FROM {_CACHES}"
 
     def not_in_effect(self, settings: Settings, rows: Rows) -> list[str]:
         sizes = {row[0]: row[-1] for row in rows}

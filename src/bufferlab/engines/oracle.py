@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 
-from bufferlab.engines.base import Engine, Rows, added_keys_sql, bare_tables_sql
-from bufferlab.settings import SettingError, Settings
-from bufferlab.sizes import GIB, KIB, MIB, format_size, parse_size
-from bufferlab.workload.schema import TABLES, Table
+from bufferlab.base.sizes import GIB, KIB, MIB, format_size, parse_size
+from bufferlab.engines.base import Engine
+from bufferlab.model.schema import TABLES, Table
+from bufferlab.model.settings import SettingError, Settings
 
 _PAGE = 8 * KIB
 # An SGA of up to 1 GB is dealt out in these, and each pool is rounded up to a whole number.
@@ -49,15 +49,15 @@ _ON_OR_OFF = ("db_cache_advice", "recyclebin")
 class OracleXE(Engine):
     name = "oracle-xe"
     host_load_user = None
+    cache_variable = "db_cache_size"
+    usual_page = _PAGE
+    read_back_query = "SELECT name, value FROM v$parameter"
     own_settings = ("keep_cache", "recycle_cache")
     # The totals without "cache" in their names include direct reads, which pass the cache by.
     counter_queries = (
         "SELECT name, value FROM v$sysstat WHERE name IN "
         "('db block gets from cache', 'consistent gets from cache', 'physical reads cache')",
     )
-
-    def page_size(self, settings: Settings) -> int:
-        return _PAGE
 
     def variables(self, settings: Settings) -> dict[str, str]:
         named_caches = {
@@ -86,17 +86,13 @@ class OracleXE(Engine):
         # A number or a size in quotes would be a string.
         return f"{name} = {value}" if re.fullmatch(r"\w+", value) else f"{name} = '{value}'"
 
-    def read_back_query(self) -> str:
-        return "SELECT name, value FROM v$parameter"
-
-    def not_in_effect(self, settings: Settings, rows: Rows) -> list[str]:
-        actual = {row[0].lower(): "".join(row[1:]) for row in rows}
-        wanted = self.variables(settings) | {"db_cache_size": format_size(settings.cache)}
-        return [
-            f"{name} is {actual.get(name, 'unknown to the server')}, not {value}"
-            for name, value in wanted.items()
-            if name not in actual or _meaning(name, actual[name]) != _meaning(name, value)
-        ]
+    def meaning(self, name: str, value: str) -> object:
+        """The server shows `96M` as bytes, a pool as whole granules, and words in either case."""
+        text = value.strip().upper()
+        if not re.fullmatch(r"[0-9]{1,15}[KMG]?", text):
+            return text
+        number = int(text) if text.isdigit() else parse_size(text)
+        return -(-number // _GRANULE) * _GRANULE if name in _POOLS else number
 
     def counters(self, totals: Mapping[str, int]) -> dict[str, int]:
         return {
@@ -116,12 +112,9 @@ class OracleXE(Engine):
             "AND b.objd (+) = o.data_object_id AND s.id (+) = o.object_id ORDER BY 1"
         )
 
-    def tables_sql(self) -> str:
-        return bare_tables_sql()
-
     def keys_sql(self) -> str:
         # With no histograms, a plan does not depend on the first values that it is run with.
-        return added_keys_sql() + (
+        return super().keys_sql() + (
             "EXECUTE DBMS_STATS.GATHER_SCHEMA_STATS(USER, estimate_percent => 5, "
             "method_opt => 'FOR ALL COLUMNS SIZE 1', cascade => TRUE);\n"
         )
@@ -149,7 +142,7 @@ class OracleXE(Engine):
 
     def reason_to_leave_out(self, settings: Settings) -> str:
         variables = self.variables(settings)
-        sizes = [_meaning(name, variables.get(name, "0")) for name in _OTHER_MEMORY]
+        sizes = [self.meaning(name, variables.get(name, "0")) for name in _OTHER_MEMORY]
         rest = _FIXED_SGA_AND_LOG_BUFFER + sum(size for size in sizes if isinstance(size, int))
         if settings.total_cache + rest <= _MEMORY_LIMIT:
             return ""
@@ -172,14 +165,5 @@ class OracleXE(Engine):
                 raise SettingError("options", f"give {name} without quotes; they are added")
             if settings.by_object and (name, value.lower()) == ("statistics_level", "basic"):
                 raise SettingError("options", f"{name} = basic keeps no reads for by_object")
-            if name in _OTHER_MEMORY and not isinstance(_meaning(name, value), int):
+            if name in _OTHER_MEMORY and not isinstance(self.meaning(name, value), int):
                 raise SettingError("options", f'{name} takes a size like "64M", not {value!r}')
-
-
-def _meaning(name: str, value: str) -> int | str:
-    """The server shows `96M` as bytes, a pool as whole granules, and words in either case."""
-    text = value.strip().upper()
-    if not re.fullmatch(r"[0-9]{1,15}[KMG]?", text):
-        return text
-    number = int(text) if text.isdigit() else parse_size(text)
-    return -(-number // _GRANULE) * _GRANULE if name in _POOLS else number

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from bufferlab.engines.base import Engine, Rows, added_keys_sql, bare_tables_sql
-from bufferlab.settings import SettingError, Settings
-from bufferlab.sizes import KIB, MIB, format_size
-from bufferlab.workload.schema import Table
+from bufferlab.base.sizes import KIB, MIB, format_size
+from bufferlab.engines.base import Engine, Rows
+from bufferlab.model.schema import Table
+from bufferlab.model.settings import SettingError, Settings
 
 _PAGE = 8 * KIB
 _MOST_CACHE_IN_7_4 = 1900 * MIB  # It adds up its shared memory in a signed 32-bit number.
@@ -37,6 +37,8 @@ _FOR_LOADING = {
 class Postgres(Engine):
     name = "postgres"
     host_load_user = 70
+    usual_page = _PAGE
+    read_back_query = "SELECT name, source, setting FROM pg_settings"
     own_settings = ("huge_pages",)
     data_files = "base/*/*"
     # The nine tables and their indexes alone, so that reading the counters does not move them.
@@ -45,9 +47,6 @@ class Postgres(Engine):
         f"SELECT 'hits', SUM({_HITS}) FROM pg_statio_user_tables",
     )
     unsettled_query = "SELECT 1 FROM pg_stat_activity WHERE datname = 'lab' LIMIT 1 OFFSET 1"
-
-    def page_size(self, settings: Settings) -> int:
-        return _PAGE
 
     def variables(self, settings: Settings) -> dict[str, str]:
         return {
@@ -63,9 +62,6 @@ class Postgres(Engine):
     def option_line(self, name: str, value: str) -> str:
         escaped = value.replace("\\", "\\\\").replace("'", "\\'")
         return f"{name} = '{escaped}'"
-
-    def read_back_query(self) -> str:
-        return "SELECT name, source, setting FROM pg_settings"
 
     def not_in_effect(self, settings: Settings, rows: Rows) -> list[str]:
         """The server refuses to start on a value that it cannot take, so the source is proof."""
@@ -101,12 +97,9 @@ class Postgres(Engine):
         wanted = settings.by_object and self.release != "sarge"
         return "CREATE EXTENSION pg_buffercache;\n" if wanted else ""
 
-    def tables_sql(self) -> str:
-        return bare_tables_sql()
-
     def keys_sql(self) -> str:
         # Unvacuumed, each page would be dirtied by its first reader.
-        return added_keys_sql() + "VACUUM FREEZE ANALYZE;\n"
+        return super().keys_sql() + "VACUUM FREEZE ANALYZE;\n"
 
     def table_bytes_query(self, table: Table) -> str:
         pages = "CAST(relpages AS BIGINT)"

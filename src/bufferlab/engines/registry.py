@@ -1,21 +1,15 @@
 """Finds the engine that a profile names."""
 
-from bufferlab.engines.base import Engine
-from bufferlab.engines.mariadb import MariaDB
-from bufferlab.engines.myisam import MyISAM
-from bufferlab.engines.oracle import OracleXE
-from bufferlab.engines.postgres import Postgres
-from bufferlab.profile import Profile
-from bufferlab.settings import Settings
+import pkgutil
 
-_ENGINES: dict[str, type[Engine]] = {
-    MariaDB.name: MariaDB,
-    Postgres.name: Postgres,
-    OracleXE.name: OracleXE,
-}
+from bufferlab.engines.base import Engine
+from bufferlab.model.parts import ENGINES
+from bufferlab.model.profile import Profile
+from bufferlab.model.settings import Settings
 
 
 def engine_of(profile: Profile, settings: Settings | None = None) -> Engine:
-    if profile.engine == MariaDB.name and settings and settings.tables == "myisam":
-        return MyISAM(profile.engine_release)
-    return _ENGINES[profile.engine](profile.engine_release)
+    kind: type[Engine] = pkgutil.resolve_name(f"{__package__}.{ENGINES[profile.engine].code}")
+    if settings and settings.tables and settings.tables in kind.by_tables:
+        kind = pkgutil.resolve_name(f"{__package__}.{kind.by_tables[settings.tables]}")
+    return kind(profile.engine_release)

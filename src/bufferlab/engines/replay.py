@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from bufferlab.base.errors import LabError
 from bufferlab.engines.base import Engine
 from bufferlab.engines.database import CONTROL, Database
-from bufferlab.errors import LabError
+from bufferlab.engines.scripts import Script
 from bufferlab.vm.counters import snapshot
 from bufferlab.vm.observation import Observation, observe
-from bufferlab.workload.scripts import Script
 
 STREAM_PATH = "/scratch/stream"
 CONNECT_SECONDS = 900

@@ -2,19 +2,21 @@
 
 from bufferlab.report import groups as g
 from bufferlab.report.groups import Group
-from bufferlab.report.statistics import LEVEL, difference, holm
+from bufferlab.stats.comparisons import difference, holm
+from bufferlab.stats.intervals import LEVEL
 
-_COUNTERS = (
-    *(g.DB_MISSES, g.PAGE_HITS, g.GETBLK_MISSES, g.DATA_READS, g.DATA_WRITES, g.LOG_WRITES),
-    *(g.KB_READ, g.KB_WRITTEN, g.SWAP_READS, g.SWITCHES, g.CPU_BUSY, g.KERNEL_DIRTY),
-    g.LOAD_WRITES,
-)
+_COUNTED = """
+db_physical_reads/queries page_hit_ratio getblk_misses/queries data_reads/transactions
+data_writes/transactions log_writes/transactions data_read_bytes/transactions
+data_write_bytes/transactions swap_reads/transactions context_switches/transactions
+cpu_busy_ratio dirty_kb load_data_write_bytes
+"""
 
 
 def what_differs(group: Group, baseline: Group) -> str:
     tests = {
         measure: test
-        for measure in _COUNTERS
+        for measure in map(g.readable_measure, _COUNTED.split())
         if (test := difference(baseline.values(measure), group.values(measure)))
     }
     adjusted = holm([test.p_value for test in tests.values()])

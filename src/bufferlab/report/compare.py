@@ -3,23 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from bufferlab.errors import BadInput
-from bufferlab.experiment.store import Results
+from bufferlab.base.errors import BadInput
+from bufferlab.model.metrics import METRICS
 from bufferlab.report import groups as g
 from bufferlab.report.groups import Group, Measure
-from bufferlab.report.statistics import LEVEL, Difference, difference, holm
 from bufferlab.report.text import plain_table
-
-_MEASURES = (
-    g.TPS,
-    g.LATENCY_P95,
-    g.DB_HITS,
-    g.PAGE_HITS,
-    g.DATA_READS,
-    g.DATA_WRITES,
-    g.SWAP_READS,
-    g.LOAD_TIME,
-)
+from bufferlab.results.store import Results
+from bufferlab.stats.comparisons import Difference, difference, holm
+from bufferlab.stats.intervals import LEVEL
 
 
 @dataclass(frozen=True)
@@ -33,6 +24,12 @@ class Change:
     @property
     def is_significant(self) -> bool:
         return self.adjusted_p < 1 - LEVEL
+
+    @property
+    def direction(self) -> str:
+        if not (self.test and self.is_significant and self.measure.better):
+            return ""
+        return "better" if (self.test.change > 0) == (self.measure.better == "more") else "worse"
 
 
 def paired_groups(before: Results, after: Results) -> list[tuple[Group, Group]]:
@@ -57,9 +54,15 @@ def paired_groups(before: Results, after: Results) -> list[tuple[Group, Group]]:
 
 
 def _measures_for(group: Group) -> list[Measure]:
-    if group.cell.settings.command:
-        return [g.SECONDS, *g.printed_measures([group]), g.PAGE_HITS, g.DISK_REQUESTS]
-    return list(_MEASURES)
+    if not group.has_transactions:
+        return [
+            g.SECONDS,
+            *g.printed_measures([group]),
+            g.PAGE_HITS,
+            g.readable_measure("data_reads"),
+        ]
+    compared = (metric for metric in METRICS.values() if metric.compared)
+    return [g.readable_measure(m.name + "/transactions" * (m.unit == "count")) for m in compared]
 
 
 def changes(pairs: list[tuple[Group, Group]]) -> list[Change]:
@@ -94,7 +97,7 @@ def cautions(before: Results, after: Results) -> Iterator[str]:
 def comparison_text(before: Results, after: Results) -> str:
     pairs = paired_groups(before, after)
     found = changes(pairs)
-    headings = ["cell", "measure", "A", "B", "B - A", "adjusted p", ""]
+    headings = ["cell", "measure", "A", "B", "B - A", "adjusted p", "", ""]
     count = sum(change.is_significant for change in found)
     return "\n".join(
         [
@@ -131,5 +134,6 @@ def _row(change: Change) -> list[str]:
         change.after.show(change.measure),
         f"{test.change:+,.{places}f} ± {test.half_width:,.{places}f}" if test else "too few",
         f"{change.adjusted_p:.3f}" if test else "",
+        change.direction,
         "changed" if change.is_significant else "",
     ]

@@ -3,10 +3,11 @@
 import itertools
 from collections.abc import Sequence
 
+from bufferlab.base.sizes import format_size
 from bufferlab.report import groups as g
 from bufferlab.report.groups import Group, Measure
-from bufferlab.report.statistics import LEVEL, difference, holm
-from bufferlab.sizes import format_size
+from bufferlab.stats.comparisons import difference, holm
+from bufferlab.stats.intervals import LEVEL
 
 _NAMES_AT_MOST = 8
 # Below this, swap is a stray page now and then, and explains nothing.
@@ -23,7 +24,7 @@ def overall(groups: Sequence[Group]) -> list[str]:
             others = [group for group in alike if group is not best]
             paragraphs += [_best(best, others), _why(best, others), _swap_cost(best, others)]
     paragraphs += [trend(groups, measure) for measure in g.printed_measures(groups)]
-    if commands := [group for group in groups if group.cell.settings.command]:
+    if commands := [group for group in groups if not group.has_transactions]:
         paragraphs.append(trend(commands, g.SECONDS))
     return list(filter(None, [*paragraphs, *map(_out_of_memory, groups), _deferred(groups)]))
 
@@ -116,7 +117,7 @@ def _swap_cost(best: Group, others: Sequence[Group]) -> str:
 
 
 def _deferred(groups: Sequence[Group]) -> str:
-    per_transaction = Measure("", g.quotient("db_deferred_pages", "transactions"))
+    per_transaction = g.exact_measure("db_deferred_pages/transactions")
     behind = [group for group in groups if group.mean(per_transaction) > 0.1]
     if not behind:
         return ""
@@ -151,7 +152,7 @@ def trend(groups: Sequence[Group], measure: Measure) -> str:
 
 def totals(groups: Sequence[Group], counter: str, label: str) -> str:
     """The sentence above a counter's running totals."""
-    return trend(groups, Measure(f"{label} by the end", g.column(counter), 0))
+    return trend(groups, Measure(f"{label} by the end", g.exact_measure(counter).of, 0))
 
 
 def who_served(groups: Sequence[Group]) -> str:

@@ -1,13 +1,15 @@
 """Repetitions that may be pooled, and the measures that the report takes of them."""
 
-import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from bufferlab.experiment.plan import Cell
-from bufferlab.experiment.store import Record, Results
-from bufferlab.experiment.table import Row
-from bufferlab.report.statistics import Estimate, estimate
+from bufferlab.measure.shares import LAYERS
+from bufferlab.measure.workloads import workload_of
+from bufferlab.model.experiment import Cell
+from bufferlab.model.metrics import METRICS, metric_named
+from bufferlab.results.store import Record, Results
+from bufferlab.results.table import Row
+from bufferlab.stats.intervals import Estimate, estimate
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ class Measure:
     of: Callable[[Row], float | None]
     decimals: int = 1
     most: float | None = None
+    better: str = ""
 
     def show(self, found: Estimate | None, *, interval: bool = True) -> str:
         if found is None:
@@ -27,85 +30,46 @@ class Measure:
         return f"{mean} ± {found.half_width:,.{self.decimals}f}"
 
 
-def column(name: str, scale: float = 1) -> Callable[[Row], float | None]:
-    return lambda row: None if row.get(name) is None else row[name] * scale
+# A unit's scale for people, its name then, and its decimals.
+_READABLE = {
+    "ratio": (100, "%", 2), "count": (1, "", 0), "bytes": (1e-3, "kB", 1), "kB": (1, "kB", 0),
+    "s": (1, "s", 2), "times": (1, "", 2), "a second": (1, "", 1),
+}  # fmt: skip
+_EACH = {"transactions": ("a transaction", 2), "queries": ("a query", 4)}
 
 
-def quotient(top: str, bottom: str, scale: float = 1) -> Callable[[Row], float | None]:
-    return lambda row: row[top] * scale / row[bottom] if top in row and row.get(bottom) else None
-
-
-def percent(label: str, name: str, decimals: int = 2) -> Measure:
-    return Measure(f"{label} (%)", column(name, 100), decimals, most=100)
-
-
-TPS = Measure("Transactions a second", column("tps"))
-RUN_TIME = Measure("Run time of 100 transactions (s)", quotient("seconds", "transactions", 100), 2)
-LATENCY_P95 = Measure("95th percentile latency (ms)", column("latency_p95_ms"))
-DB_HITS = percent("Database hit ratio", "db_hit_ratio")
-PAGE_HITS = percent("Page cache hit ratio", "page_hit_ratio", 1)
-GETBLK_HITS = percent("getblk hit ratio", "getblk_hit_ratio")
-DB_MISSES = Measure("Database misses a query", quotient("db_physical_reads", "queries"), 3)
-GETBLK_MISSES = Measure("getblk misses a query", quotient("getblk_misses", "queries"), 4)
-MISS_BALANCE = Measure(
-    "Database misses for each getblk miss", quotient("db_physical_reads", "getblk_misses")
-)
-DATA_READS = Measure("Data disk reads a transaction", quotient("data_reads", "transactions"), 2)
-DATA_WRITES = Measure("Data disk writes a transaction", quotient("data_writes", "transactions"), 2)
-SWAP_READS = Measure("Swap disk reads a transaction", quotient("swap_reads", "transactions"), 2)
-SWAP_IN = Measure("Pages swapped in", column("swap_in_pages"), 0)
-DEFERRED = Measure("Growth of the database's dirty pages", column("db_deferred_pages"), 0)
-KERNEL_DIRTY = Measure("Kernel's dirty data at the end (kB)", column("dirty_kb"), 0)
-DRIFT = Measure("Second half's throughput over the first's", column("tps_drift"), 2)
-LOG_WRITES = Measure("Log disk writes a transaction", quotient("log_writes", "transactions"), 2)
-KB_READ = Measure("Data read a transaction (kB)", quotient("data_read_bytes", "transactions", 1e-3))
-KB_WRITTEN = Measure(
-    "Data written a transaction (kB)", quotient("data_write_bytes", "transactions", 1e-3)
-)
-SWITCHES = Measure("Context switches a transaction", quotient("context_switches", "transactions"))
-CPU_BUSY = percent("CPU busy", "cpu_busy_ratio", 1)
-DISK_REQUESTS = Measure("Data disk reads", column("data_reads"), 0)
-SECONDS = Measure("Run time (s)", column("seconds"), 2)
-LOAD_TIME = Measure("Load time (s)", column("load_seconds"), 2)
-LOAD_WRITES = Measure("Data written by the load (MB)", column("load_data_write_bytes", 1e-6))
-_UNITS = {"kb": "kB", "mb": "MB", "ms": "ms", "us": "µs"}
-_BY_NAME = {
-    "tps": TPS,
-    "seconds": SECONDS,
-    "load_seconds": LOAD_TIME,
-    "latency_p95_ms": LATENCY_P95,
-    "latency_mean_ms": Measure("Mean latency (ms)", column("latency_mean_ms")),
-    "db_hit_ratio": DB_HITS,
-    "page_hit_ratio": PAGE_HITS,
-    "getblk_hit_ratio": GETBLK_HITS,
-    "cpu_busy_ratio": CPU_BUSY,
-    "out_of_memory": percent("Repetitions that ran out of memory", "out_of_memory", 0),
-    "db_physical_reads/queries": DB_MISSES,
-    "getblk_misses/queries": GETBLK_MISSES,
-    "data_read_bytes/transactions": KB_READ,
-    "data_write_bytes/transactions": KB_WRITTEN,
-    "context_switches/transactions": SWITCHES,
-}
-SHARES = {
-    "database": percent("Database's cache", "share_database"),
-    "page_cache": percent("Page cache", "share_page_cache"),
-    "swap": percent("Swap, estimated", "share_swap"),
-    "disk": percent("Disk", "share_disk"),
-}
-
-
-def exact_measure(name: str) -> Measure:
+def exact_measure(name: str, scale: float = 1) -> Measure:
     """A column of cells.csv, or one over another, in the file's own units."""
     top, _, bottom = name.partition("/")
-    words = re.sub(
-        r"_(kb|mb|ms|us)$", lambda unit: f" ({_UNITS[unit[1]]})", top.removeprefix("out_")
-    )
-    label = " / ".join(filter(None, [words, bottom])).replace("_", " ")
-    return Measure(label[:1].upper() + label[1:], quotient(top, bottom) if bottom else column(top))
+
+    def of(row: Row) -> float | None:
+        above, below = row.get(top), row.get(bottom) if bottom else 1
+        return None if above is None or not below else above * scale / below
+
+    return Measure(name, of)
 
 
 def readable_measure(name: str) -> Measure:
-    return _BY_NAME.get(name) or exact_measure(name)
+    """The same, labelled and scaled as its metric's declaration says."""
+    top, _, bottom = name.partition("/")
+    if not (metric := metric_named(top)) or (bottom and bottom not in _EACH):
+        return replace(exact_measure(name), decimals=3)
+    scale, unit, decimals = _READABLE.get(metric.unit, (1, metric.unit, 1))
+    each, decimals = _EACH.get(bottom, ("", decimals))
+    label = " ".join(filter(None, [metric.label, each, unit and f"({unit})"]))
+    most = 100 if unit == "%" and not bottom else None
+    return Measure(label, exact_measure(name, scale).of, decimals, most, metric.better)
+
+
+TPS = readable_measure("tps")
+SECONDS = readable_measure("seconds")
+LATENCY_P95 = readable_measure("latency_p95_ms")
+DB_HITS = readable_measure("db_hit_ratio")
+PAGE_HITS = readable_measure("page_hit_ratio")
+DATA_READS = readable_measure("data_reads/transactions")
+DATA_WRITES = readable_measure("data_writes/transactions")
+SWAP_READS = readable_measure("swap_reads/transactions")
+SHARES = {layer: readable_measure(f"share_{layer}") for layer in LAYERS}
 
 
 @dataclass
@@ -118,7 +82,8 @@ class Group:
     records: list[Record] = field(default_factory=list)
 
     def values(self, measure: Measure) -> list[float]:
-        found = (measure.of(record["results"]) for record in self.records)
+        asked = self.cell.settings.numbers()
+        found = (measure.of(asked | record["results"]) for record in self.records)
         return [value for value in found if value is not None]
 
     def estimate(self, measure: Measure) -> Estimate | None:
@@ -132,8 +97,12 @@ class Group:
         return measure.show(self.estimate(measure))
 
     @property
+    def has_transactions(self) -> bool:
+        return workload_of(self.cell.settings).speed == "tps"
+
+    @property
     def steady(self) -> str:
-        if self.cell.settings.command or not self.cell.settings.warmup_seconds:
+        if not self.has_transactions or not self.cell.settings.warmup_seconds:
             return "not checked"
         count = sum(bool(record["results"].get("steady")) for record in self.records)
         return f"{count} of {len(self.records)}"
@@ -142,8 +111,8 @@ class Group:
 def printed_measures(groups: Sequence[Group]) -> list[Measure]:
     """The figures that the cells' own commands printed."""
     columns = {name for group in groups for record in group.records for name in record["results"]}
-    printed = (name for name in columns if name.startswith("out_") and name != "out_of_memory")
-    return [exact_measure(name) for name in sorted(printed)]
+    printed = (name for name in columns if name.startswith("out_") and name not in METRICS)
+    return [readable_measure(name) for name in sorted(printed)]
 
 
 def groups_of(results: Results) -> list[Group]:

@@ -5,28 +5,35 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from bufferlab.base.files import write_atomically
 from bufferlab.engines.registry import engine_of
-from bufferlab.experiment.plan import Experiment
-from bufferlab.experiment.store import Results
-from bufferlab.experiment.warmup import PROBE_SECONDS, STEADY_MARGIN
-from bufferlab.files import write_atomically
-from bufferlab.profile import Profile
+from bufferlab.measure.warmup import PROBE_SECONDS, STEADY_MARGIN
+from bufferlab.model.experiment import Experiment
+from bufferlab.model.metrics import METRICS
+from bufferlab.model.profile import Profile
+from bufferlab.model.settings import show_value
 from bufferlab.report import findings, objects, plots
 from bufferlab.report import groups as g
 from bufferlab.report.groups import Group, Measure
 from bufferlab.report.verdicts import verdicts
-from bufferlab.settings import show_value
+from bufferlab.results.store import Results
 
 # More cannot be read in one figure. The tables hold every cell.
 PLOTTED_AT_MOST = 40
 
+_RUN_TIME = Measure(
+    "Run time of 100 transactions (s)", g.exact_measure("seconds/transactions", 100).of, 2
+)
+_MISS_BALANCE = Measure(
+    "Database misses for each getblk miss", g.exact_measure("db_physical_reads/getblk_misses").of
+)
 _STUDY_FIGURES = (
     ("4.4", g.DB_HITS),
-    ("4.5", g.DB_MISSES),
-    ("4.6", g.GETBLK_HITS),
-    ("4.7", g.GETBLK_MISSES),
-    ("4.8", g.MISS_BALANCE),
-    ("4.9", g.RUN_TIME),
+    ("4.5", g.readable_measure("db_physical_reads/queries")),
+    ("4.6", g.readable_measure("getblk_hit_ratio")),
+    ("4.7", g.readable_measure("getblk_misses/queries")),
+    ("4.8", _MISS_BALANCE),
+    ("4.9", _RUN_TIME),
 )
 _SIZE_FIGURES = {"4.1": "small", "4.2": "medium", "4.3": "large"}
 _SERIES = {
@@ -36,17 +43,12 @@ _SERIES = {
     "swap_in_pages": "Pages swapped in",
 }
 _TABLES = {
-    "Speed and hit ratios": (
-        g.TPS,
-        g.RUN_TIME,
-        g.LATENCY_P95,
-        g.DB_HITS,
-        g.PAGE_HITS,
-        g.GETBLK_HITS,
-    ),
-    "Who served the reads": tuple(g.SHARES.values()),
-    "Disk work": (g.DATA_READS, g.DATA_WRITES, g.SWAP_READS, g.SWAP_IN, g.DEFERRED, g.KERNEL_DIRTY),
-    "Bytes and CPU": (g.KB_READ, g.KB_WRITTEN, g.LOG_WRITES, g.CPU_BUSY, g.SWITCHES, g.LOAD_TIME),
+    "Speed and hit ratios": "tps latency_p95_ms db_hit_ratio page_hit_ratio getblk_hit_ratio",
+    "Who served the reads": "share_database share_page_cache share_swap share_disk",
+    "Disk work": "data_reads/transactions data_writes/transactions swap_reads/transactions "
+    "swap_in_pages db_deferred_pages dirty_kb",
+    "Bytes and CPU": "data_read_bytes/transactions data_write_bytes/transactions "
+    "log_writes/transactions cpu_busy_ratio context_switches/transactions load_seconds",
 }
 
 
@@ -76,7 +78,7 @@ def write_report(results: Results) -> None:
         verdicts=verdicts(results),
         tables=_tables(groups),
         by_object=[_by_object(x, results) for x in groups if x.cell.settings.by_object],
-        drift=g.DRIFT,
+        drift=g.readable_measure("tps_drift"),
         probe_seconds=PROBE_SECONDS,
         steady_margin=STEADY_MARGIN,
         hosts=hosts.values(),
@@ -97,10 +99,13 @@ def _by_object(group: Group, results: Results) -> dict[str, Any]:
 
 
 def _tables(groups: Sequence[Group]) -> dict[str, list[Measure]]:
-    tables = {"The commands": [g.SECONDS, *g.printed_measures(groups), g.DISK_REQUESTS]}
-    if not any(group.cell.settings.command for group in groups):
+    tables = {
+        "The commands": [g.SECONDS, *g.printed_measures(groups), g.readable_measure("data_reads")]
+    }
+    if not any(not group.has_transactions for group in groups):
         tables.clear()
-    for caption, measures in _TABLES.items():
+    for caption, names in _TABLES.items():
+        measures = map(g.readable_measure, names.split())
         tables[caption] = [m for m in measures if any(group.values(m) for group in groups)]
     return {caption: measures for caption, measures in tables.items() if measures}
 
@@ -120,8 +125,9 @@ def _figures(groups: Sequence[Group], experiment: Experiment) -> dict[str, Any]:
                 study[f"{number}, the {dataset} database"] = intervals(g.DB_HITS, among)
         study |= {n: intervals(measure, workloads) for n, measure in _STUDY_FIGURES if workloads}
     claimed = (bound.measure for claim in experiment.claims for bound in claim.test)
-    wanted = [g.TPS, g.LATENCY_P95, g.LOAD_TIME, *g.printed_measures(groups)]
-    wanted += [g.SECONDS] * any(group.cell.settings.command for group in groups)
+    speeds = (m.name for m in METRICS.values() if m.compared and m.unit not in ("count", "ratio"))
+    wanted = [*map(g.readable_measure, speeds), *g.printed_measures(groups)]
+    wanted += [g.SECONDS] * any(not group.has_transactions for group in groups)
     wanted += map(g.readable_measure, claimed)
     shown = {measure.label for _, measure in _STUDY_FIGURES if study}
     main = {m.label: m for m in wanted if m.label not in shown and any(x.values(m) for x in groups)}

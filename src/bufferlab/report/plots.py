@@ -11,9 +11,9 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bufferlab.base.sizes import MIB
 from bufferlab.report import groups as g
 from bufferlab.report.groups import Group, Measure
-from bufferlab.sizes import MIB
 
 matplotlib.rcParams.update(
     {

@@ -1,78 +1,102 @@
-"""The verdicts of several runs on one Markdown page."""
+"""The verdicts of several runs on one Markdown page, made from data that is kept beside it."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from bufferlab.errors import BadInput
-from bufferlab.experiment.source import read_toml, shipped
-from bufferlab.experiment.store import Results
-from bufferlab.files import write_atomically
-from bufferlab.report.verdicts import OUTCOMES, Verdict, verdicts
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
-_VERDICT_ROW = re.compile(r"^\| \*\*(.+?)\*\* .*\| \*\*([a-z ]+)\*\* \|$", re.M)
+from bufferlab.base.errors import BadInput
+from bufferlab.base.files import write_atomically
+from bufferlab.model.sources import read_toml, shipped
+from bufferlab.report.verdicts import OUTCOMES, Verdict, verdicts
+from bufferlab.results.store import Results
+
 _HEADING = "# Scorecard\n"
 
 
-def scorecard(runs: Sequence[Results], earlier: str = "") -> str:
-    """A run takes the place of the section with its title in `earlier`, a page made by this."""
-    top, *kept = earlier.strip().split("\n\n## ")
-    fresh = [_section(run) for run in runs]
-    sections = []
-    for old in kept:
-        title = old.partition("\n")[0]
-        newer = [section for section in fresh if section.startswith(f"{title}\n")]
-        fresh = [section for section in fresh if section not in newer]
-        sections += newer or [old]
-    sections += fresh
-    hardware = [*re.findall(r"^- (.*)", top, re.M), *map(_text, _hardware(runs))]
-    return "\n\n## ".join([_summary(sections, list(dict.fromkeys(hardware))), *sections])
+class Entry(BaseModel):
+    id: str
+    says: str
+    stand_in: str
+    published: str
+    evidence: list[str]
+    outcome: str
+
+
+class Section(BaseModel):
+    title: str
+    how_it_ran: str
+    hardware: list[str]
+    claims: list[Entry]
+
+
+_DATA = TypeAdapter(list[Section])
+
+
+def scorecard(runs: Sequence[Results]) -> str:
+    return _page([_section(run) for run in runs])
 
 
 def update_page(page: Path, runs: Sequence[Results]) -> None:
+    """A run takes the place of the section with its title."""
+    data = page.with_name(f"{page.name}.json")
     earlier = page.read_text(encoding="utf-8", errors="replace") if page.exists() else ""
     if earlier and not earlier.startswith(_HEADING):
         raise BadInput(f"{page} is not a scorecard", hint="name a scorecard, or a new file")
-    write_atomically(page, f"{scorecard(runs, earlier)}\n")
+    try:
+        known = _DATA.validate_json(data.read_bytes()) if data.exists() else _imported(earlier)
+    except ValidationError:
+        raise BadInput(f"{data} is not a scorecard's data", hint="restore it") from None
+    fresh = [_section(run) for run in runs]
+    order = list(dict.fromkeys(section.title for section in known + fresh))
+    kept = [old for old in known if all(old.title != new.title for new in fresh)]
+    sections = sorted(kept + fresh, key=lambda section: order.index(section.title))
+    write_atomically(data, _DATA.dump_json(sections, indent=1) + b"\n")
+    write_atomically(page, f"{_page(sections)}\n")
 
 
-def _summary(sections: Sequence[str], hardware: Sequence[str]) -> str:
-    decided = [row for section in sections for row in _VERDICT_ROW.findall(section)]
-    lines = [
-        _HEADING,
-        f"`bufferlab scorecard` wrote this page from {len(sections)} runs, with "
-        f"{len(decided)} claims. The intervals of one claim hold together at 95%.",
-        "",
-        "| verdict | count | claims |",
-        "|---|---|---|",
-    ]
-    for outcome in OUTCOMES:
-        ids = [claim for claim, found in decided if found == outcome]
-        lines.append(f"| {outcome} | {len(ids)} | {', '.join(ids)} |")
-    return "\n".join([*lines, "", *(f"- {line}" for line in hardware)])
+def _imported(page: str) -> list[Section]:
+    """A page that was written before there were data files."""
+
+    def plain(text: str) -> str:
+        return re.sub(r"\\(.)", r"\1", text)
+
+    row = r"^\| \*\*(.+?)\*\* (.*?)(?:<br>\*Stand-in: (.*)\*)? \| (.*) \| (.*) \| \*\*(.+)\*\* \|$"
+    top, *parts = page.strip().split("\n\n## ")
+    hardware, sections = re.findall(r"^- (.*)", plain(top), re.M), []
+    for part in parts:
+        title, _, how = [*part.split("\n"), "", ""][:3]
+        claims = [
+            Entry(id=plain(id_), says=plain(says), stand_in=plain(stand_in), published=plain(paper),
+                  evidence=[plain(line) for line in ours.split("<br>")], outcome=outcome)
+            for id_, says, stand_in, paper, ours, outcome in re.findall(row, part, re.M)
+        ]  # fmt: skip
+        section = Section(title=plain(title), how_it_ran=how, hardware=hardware, claims=claims)
+        sections.append(section)
+    return sections
 
 
-def _section(run: Results) -> str:
-    lines = [_text(run.experiment.title), "", _how_it_ran(run)]
-    if found := verdicts(run):
-        lines += ["", "| claim | published | ours | verdict |", "|---|---|---|---|"]
-        lines += map(_row, found)
-    return "\n".join(lines)
-
-
-def _text(text: str) -> str:
-    return re.sub(r"([\\`*<>\[\]|&])", r"\\\1", " ".join(text.split()))
-
-
-def _hardware(runs: Sequence[Results]) -> list[str]:
-    hosts = (record["host"] for run in runs for record in run.records.values())
-    images = (image for run in runs for image in run.images.values())
-    accelerators = {cell.settings.accelerator for run in runs for cell in run.experiment.cells}
-    return [
+def _section(run: Results) -> Section:
+    hosts = (record["host"] for record in run.records.values())
+    images = run.images.values()
+    hardware = [
         *sorted({f"Host: {h['cpu']}, {h['cores']} cores; QEMU {h['qemu']}" for h in hosts}),
-        f"Accelerator: {', '.join(sorted(accelerators))}",
+        *sorted({f"Accelerator: {cell.settings.accelerator}" for cell in run.experiment.cells}),
         *sorted({f"Guest: Linux {i['kernel_release']}; {i['engine_version']}" for i in images}),
     ]
+    title, claims = run.experiment.title, [_entry(verdict) for verdict in verdicts(run)]
+    return Section(title=title, how_it_ran=_how_it_ran(run), hardware=hardware, claims=claims)
+
+
+def _entry(verdict: Verdict) -> Entry:
+    claim = verdict.claim
+    return Entry(
+        **claim.model_dump(include={"id", "says", "stand_in"}),
+        published=": ".join(filter(None, [claim.source, claim.published])),
+        evidence=verdict.evidence,
+        outcome=verdict.outcome,
+    )
 
 
 def _how_it_ran(run: Results) -> str:
@@ -89,11 +113,35 @@ def _how_it_ran(run: Results) -> str:
     return sentence
 
 
-def _row(verdict: Verdict) -> str:
-    claim = verdict.claim
+def _page(sections: Sequence[Section]) -> str:
+    claims = [claim for section in sections for claim in section.claims]
+    lines = [
+        _HEADING,
+        f"`bufferlab scorecard` wrote this page from {len(sections)} runs, with "
+        f"{len(claims)} claims. The intervals of one claim hold together at 95%.",
+        "",
+        "| verdict | count | claims |",
+        "|---|---|---|",
+    ]
+    for outcome in OUTCOMES:
+        ids = [_text(claim.id) for claim in claims if claim.outcome == outcome]
+        lines.append(f"| {outcome} | {len(ids)} | {', '.join(ids)} |")
+    lines += ["", *{f"- {_text(line)}": 0 for section in sections for line in section.hardware}]
+    for section in sections:
+        lines += ["", f"## {_text(section.title)}", "", section.how_it_ran]
+        if section.claims:
+            lines += ["", "| claim | published | ours | verdict |", "|---|---|---|---|"]
+            lines += map(_row, section.claims)
+    return "\n".join(lines)
+
+
+def _row(claim: Entry) -> str:
     said = f"**{_text(claim.id)}** {_text(claim.says)}"
     if claim.stand_in:
         said += f"<br>*Stand-in: {_text(claim.stand_in)}*"
-    published = _text(": ".join(filter(None, [claim.source, claim.published])))
-    ours = "<br>".join(map(_text, verdict.evidence))
-    return f"| {said} | {published} | {ours} | **{verdict.outcome}** |"
+    ours = "<br>".join(map(_text, claim.evidence))
+    return f"| {said} | {_text(claim.published)} | {ours} | **{claim.outcome}** |"
+
+
+def _text(text: str) -> str:
+    return re.sub(r"([\\`*<>\[\]|&])", r"\\\1", " ".join(text.split()))

@@ -7,24 +7,24 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from bufferlab.experiment.store import Results
 from bufferlab.report import groups as g
 from bufferlab.report.verdicts import verdicts
+from bufferlab.results.store import Results
 
 _COLUMNS = {
     "tps": g.TPS,
     "p95 ms": g.LATENCY_P95,
     "db hit %": g.DB_HITS,
     "page hit %": g.PAGE_HITS,
-    "getblk hit %": g.GETBLK_HITS,
-    "swapped in": g.SWAP_IN,
+    "getblk hit %": g.readable_measure("getblk_hit_ratio"),
+    "swapped in": g.readable_measure("swap_in_pages"),
 }
 
 
 def summary_table(results: Results) -> str:
     groups = g.groups_of(results)
     columns = _COLUMNS
-    if any(group.cell.settings.command for group in groups):
+    if any(not group.has_transactions for group in groups):
         own = {"seconds": g.SECONDS} | {m.label: m for m in g.printed_measures(groups)}
         columns = {k: m for k, m in (own | columns).items() if any(x.values(m) for x in groups)}
     rows = [

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
-from bufferlab.experiment.claims import EVERY_CELL, Bound, Claim
-from bufferlab.experiment.store import Results
-from bufferlab.names import fold
+from bufferlab.base.names import fold
+from bufferlab.model.claims import EVERY_CELL, Bound, Claim
 from bufferlab.report.causes import what_differs
 from bufferlab.report.groups import Group, exact_measure, groups_of
-from bufferlab.report.statistics import LEVEL, difference, estimate
+from bufferlab.results.store import Results
+from bufferlab.stats.comparisons import difference
+from bufferlab.stats.intervals import LEVEL, Interval, estimate
 
 REPRODUCED = "reproduced"
 CONTRADICTED = "contradicted"
@@ -25,13 +26,6 @@ class Verdict:
     evidence: list[str]
     counters: tuple[str, ...] = ()
     """What else changed between the cells that contradict it."""
-
-
-@dataclass(frozen=True)
-class _Interval:
-    value: float
-    low: float
-    high: float
 
 
 def verdicts(results: Results) -> list[Verdict]:
@@ -64,7 +58,8 @@ def decide(claim: Claim, groups: Sequence[Group]) -> Verdict:
     outcomes, evidence, counters = set(), [], []
     for bound, group, baseline in cases:
         interval = _interval(bound, group, baseline, level)
-        outcomes.add(outcome := _judge(bound, interval))
+        holds = interval.lies_within(bound.at_least, bound.at_most) if interval else None
+        outcomes.add(outcome := {True: REPRODUCED, False: CONTRADICTED, None: INCONCLUSIVE}[holds])
         evidence.append(f"{_describe(bound, group, interval)}: {outcome}")
         if outcome == CONTRADICTED and baseline:
             counters.append(what_differs(group, baseline))
@@ -72,14 +67,14 @@ def decide(claim: Claim, groups: Sequence[Group]) -> Verdict:
     return Verdict(claim, overall, evidence, tuple(dict.fromkeys(counters)))
 
 
-def _interval(bound: Bound, group: Group, baseline: Group | None, level: float) -> _Interval | None:
+def _interval(bound: Bound, group: Group, baseline: Group | None, level: float) -> Interval | None:
     measure = exact_measure(bound.measure)
     values = group.values(measure)
     if baseline is None:
         alone = estimate(values, level)
         if not alone or alone.half_width is None:
             return None
-        return _Interval(alone.mean, alone.mean - alone.half_width, alone.mean + alone.half_width)
+        return Interval.around(alone.mean, alone.half_width)
     sides = [baseline.values(measure), values]
     if bound.over:  # A ratio is a difference of logarithms.
         if any(value <= 0 for side in sides for value in side):
@@ -87,31 +82,21 @@ def _interval(bound: Bound, group: Group, baseline: Group | None, level: float) 
         sides = [[math.log(value) for value in side] for side in sides]
     if not (found := difference(sides[0], sides[1], level)):
         return None
-    ends = (found.change, found.change - found.half_width, found.change + found.half_width)
-    return _Interval(*(math.exp(min(end, 700)) if bound.over else end for end in ends))
-
-
-def _judge(bound: Bound, interval: _Interval | None) -> str:
-    least = -math.inf if bound.at_least is None else bound.at_least
-    most = math.inf if bound.at_most is None else bound.at_most
-    if interval and least <= interval.low and interval.high <= most:
-        return REPRODUCED
-    if interval and (interval.high < least or most < interval.low):
-        return CONTRADICTED
-    return INCONCLUSIVE
+    change = Interval.around(found.change, found.half_width)
+    return change.as_ratio() if bound.over else change
 
 
 def _number(value: float) -> str:
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
-def _describe(bound: Bound, group: Group, interval: _Interval | None) -> str:
+def _describe(bound: Bound, group: Group, interval: Interval | None) -> str:
     against = (
         f" over {bound.over}" if bound.over else f" minus {bound.minus}" if bound.minus else ""
     )
     ours = "has too few usable repetitions"
     if interval:
-        ours = "is {} ({} to {})".format(*map(_number, astuple(interval)))
+        ours = "is {} ({} to {})".format(*map(_number, interval))
     limits = (("at least", bound.at_least), ("at most", bound.at_most))
     wanted = " and ".join(f"{words} {limit:g}" for words, limit in limits if limit is not None)
     return f"{bound.measure} at {group.cell.name}{against} {ours}; wanted {wanted}"

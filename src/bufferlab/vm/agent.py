@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from bufferlab.errors import BadInput, GuestLost
-from bufferlab.sizes import MIB
+from bufferlab.base.errors import BadInput, GuestLost
+from bufferlab.base.sizes import MIB
 from bufferlab.vm.protocol import SCRIPT_MAX, Frame, FrameDecoder, split_into_frames
 
 ANSWER_SECONDS = 120

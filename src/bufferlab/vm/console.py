@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from bufferlab.sizes import MIB
+from bufferlab.base.sizes import MIB
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import shlex
 import tarfile
 from pathlib import Path, PurePosixPath
 
-from bufferlab import progress
-from bufferlab.errors import LabError
+from bufferlab.base import progress
+from bufferlab.base.errors import LabError
 from bufferlab.vm.guest import Guest
 
 COPY_SECONDS = 3600

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from bufferlab.model.machine import DATA_DISKS
 from bufferlab.vm import procfs
 from bufferlab.vm.guest import Guest
-from bufferlab.vm.machine import DATA_DISKS
 
 _DISK_GROUPS = {"data": DATA_DISKS, "swap": ("swap",), "log": ("scratch",), "engine": ("engine",)}
 _DISK_FIELDS = {
@@ -31,7 +31,7 @@ def snapshot(guest: Guest) -> Snapshot:
     )
     disks = {disk["device"]: disk["stats"] for disk in guest.ask_qemu("query-blockstats")}
     devices = procfs.parse_bufferlab(ours).values()
-    totals = {name: sum(device[name] for device in devices) for name in procfs.CACHE_COUNTERS}
+    totals = {name: sum(each.get(name, 0) for each in devices) for d in devices for name in d}
     totals |= procfs.parse_activity(stat, vmstat)
     for group, roles in _DISK_GROUPS.items():
         for name, field in _DISK_FIELDS.items():

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bufferlab.errors import GuestLost, LabError
-from bufferlab.files import last_lines, tail
-from bufferlab.sizes import GIB, MIB
+from bufferlab.base.errors import GuestLost, LabError
+from bufferlab.base.files import last_lines, tail
+from bufferlab.base.sizes import GIB, MIB
+from bufferlab.model.machine import device_of
 from bufferlab.vm import console
 from bufferlab.vm.agent import Agent, Job, Silence
-from bufferlab.vm.machine import CONSOLE_LOG, DISK_SIZES, Machine, device_of
+from bufferlab.vm.assembly import Assembly
 from bufferlab.vm.monitor import Monitor
+from bufferlab.vm.qemu import CONSOLE_LOG
 
 # About what a 10,000 rpm SCSI disk of 2002 managed. A throttle has no seek model.
 PERIOD_IOPS = 120
@@ -32,7 +34,7 @@ def iops_of(disk_speed: str) -> int:
 
 @dataclass
 class Guest:
-    machine: Machine
+    assembly: Assembly
     folder: Path
     agent: Agent
     monitor: Monitor
@@ -58,7 +60,7 @@ class Guest:
         """
         start = self._staged_until
         self._staged_until += (len(content) // MIB + 2) * MIB
-        if self._staged_until > DISK_SIZES["engine"]:
+        if self._staged_until > self.assembly.disk_sizes["engine"]:
             raise LabError("too much was copied into one guest", hint="the limit is 2.5 GB a boot")
         for at in range(0, len(content), _STAGED_AT_ONCE):
             size = (self.folder / "staged").write_bytes(content[at : at + _STAGED_AT_ONCE])
@@ -140,7 +142,7 @@ class Guest:
     def set_disk_speed(self, speed: str) -> None:
         iops = iops_of(speed)
         bps = PERIOD_BYTES_A_SECOND * iops // PERIOD_IOPS
-        for role in DISK_SIZES:
+        for role in self.assembly.disk_sizes:
             self.ask_qemu(
                 "block_set_io_throttle",
                 device=role, iops=iops, bps=bps, iops_rd=0, iops_wr=0, bps_rd=0, bps_wr=0,

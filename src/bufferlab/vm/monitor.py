@@ -9,7 +9,7 @@ from typing import Any
 
 from qemu.qmp import QMPClient, QMPError
 
-from bufferlab.errors import GuestLost
+from bufferlab.base.errors import GuestLost
 
 ANSWER_SECONDS = 120
 

@@ -2,7 +2,7 @@
 
 import re
 
-from bufferlab.errors import LabError
+from bufferlab.base.errors import LabError
 
 CACHE_COUNTERS = ("getblk_hits", "getblk_misses", "page_hits", "page_misses")
 _CPU_FIELDS = ("user", "nice", "system", "idle", "iowait", "irq", "softirq")

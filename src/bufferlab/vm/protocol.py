@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bufferlab.errors import GuestLost
+from bufferlab.base.errors import GuestLost
 
 FRAME_MAX = 2048
 SCRIPT_MAX = 131000

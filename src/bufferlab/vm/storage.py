@@ -1,28 +1,31 @@
 """Puts the dataset on the filesystem that a cell asks for, and reads the result back."""
 
-from bufferlab.settings import SettingError, Settings
-from bufferlab.sizes import KIB
-from bufferlab.vm import mounts, tuning
-from bufferlab.vm.assemble import data_disk_of
+from bufferlab.base.sizes import KIB
+from bufferlab.model.machine import DATA_DISKS, DEVICE_NAMES, data_disk_of, device_of
+from bufferlab.model.settings import SettingError, Settings
+from bufferlab.vm import tuning
 from bufferlab.vm.guest import Guest
-from bufferlab.vm.machine import DATA_DISKS, DEVICE_NAMES, device_of
 
 _COPY_SECONDS = 3600
 
 
-def check(settings: Settings, kernel: str, engine_release: str) -> None:
-    """Raises SettingError for a setting that this kernel or userland cannot honour."""
-    if settings.filesystem == "ocfs2" and "sarge" in engine_release:
-        raise SettingError("filesystem", "Debian sarge has no OCFS2")
+def unmount(role: str) -> str:
+    """A command. The engine's chroot has the disk mounted too."""
+    return f"cd /; umount -n /engine/{role}; umount -n /{role}"
+
+
+def mount(role: str, kind: str = "ext2", options: str = "noatime", device: str = "") -> str:
+    return (
+        f"mount -n -t {kind} -o {options} {device or device_of(role)} /{role}; "
+        f"mount -n -o bind /{role} /engine/{role}"
+    )
+
+
+def check(settings: Settings) -> None:
     if settings.filesystem == "ext3-journal" and settings.io == "direct":
         raise SettingError("io", "with data=journal, ext3 accepts direct I/O and ignores it")
     if settings.filesystem == "raw" and settings.io != "direct":
         raise SettingError("io", "a raw partition is read with direct I/O; leave io out")
-    for name in ("request_size", "read_ahead"):
-        if kernel == "2.4" and getattr(settings, name) is not None:
-            raise SettingError(name, "Linux 2.4 has no such limit for a disk; see sysctl")
-    if kernel == "2.4" and settings.atime == "relatime":
-        raise SettingError("atime", "Linux 2.4 has no relatime")
 
 
 def apply(guest: Guest, settings: Settings) -> None:
@@ -31,10 +34,8 @@ def apply(guest: Guest, settings: Settings) -> None:
         for name, file in (("request_size", "max_sectors_kb"), ("read_ahead", "read_ahead_kb")):
             if (size := getattr(settings, name)) is not None:
                 tuning.set_file(guest, f"{queue}/{file}", str(size // KIB), name)
-    if settings.filesystem != "raw" and (settings.filesystem, settings.atime) != (
-        "ext2",
-        "noatime",
-    ):
+    is_as_booted = settings.filesystem == "ext2" and settings.atime == "noatime"
+    if settings.filesystem != "raw" and not is_as_booted:
         _remount(guest, settings)
 
 
@@ -45,7 +46,7 @@ def move_to_raw(guest: Guest, settings: Settings, file: str) -> tuple[str, int]:
     """
     other = _other_than(data_disk_of(settings.dataset))
     size = guest.run(
-        f"{mounts.unmount(other)}; "
+        f"{unmount(other)}; "
         f"in-engine dd if={file} of={device_of(other)} bs=4M iflag=direct oflag=direct; "
         f"stat -c %s {file}; rm {file}; sync",
         timeout=_COPY_SECONDS,
@@ -59,15 +60,14 @@ def _remount(guest: Guest, settings: Settings) -> None:
     device = device_of(role)
     kind, _, mode = settings.filesystem.partition("-")
     options = [f"data={mode}"] if mode else []
-    # 2.4 updates every access time unless told not to, and has no word for that.
-    if settings.atime != "strictatime" or guest.machine.kernel_version != "2.4":
+    if settings.atime != guest.assembly.kernel.unnamed_atime:
         options.append(settings.atime)
     if kind == "ocfs2":
         device = _copy_to_ocfs2(guest, role)
-    guest.run(mounts.unmount(role))
+    guest.run(unmount(role))
     if kind == "ext3":
         guest.run(f"in-engine tune2fs -J size=32 {device}")
-    guest.run(mounts.mount(role, kind, ",".join(["rw", *options]), device))
+    guest.run(mount(role, kind, ",".join(["rw", *options]), device))
     mounted = {line.split()[1]: line.split() for line in guest.read("/proc/mounts").splitlines()}
     _, _, mounted_kind, mounted_options, *_ = mounted[f"/{role}"]
     flags = mounted_options.split(",")
@@ -89,7 +89,7 @@ def _copy_to_ocfs2(guest: Guest, role: str) -> str:
     other = _other_than(role)
     device = device_of(other)
     guest.run(
-        f"{mounts.unmount(other)}; "
+        f"{unmount(other)}; "
         f"in-engine mkfs.ocfs2 --quiet --force -M local -b 4K -J size=32M --no-backup-super "
         f"{device}; "
         f"mount -n -t ocfs2 {device} /mnt; cp -a /{role}/. /mnt/; umount -n /mnt",

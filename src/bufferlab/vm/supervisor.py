@@ -9,23 +9,16 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from bufferlab import tools
-from bufferlab.errors import BadInput, GuestLost, LabError
-from bufferlab.files import last_lines, scratch_folder
+from bufferlab.base import tools
+from bufferlab.base.errors import BadInput, GuestLost, LabError
+from bufferlab.base.files import last_lines, scratch_folder
+from bufferlab.model.machine import DEVICE_NAMES
 from bufferlab.vm import console
 from bufferlab.vm.agent import Agent, Silence
+from bufferlab.vm.assembly import Assembly
 from bufferlab.vm.guest import Guest
-from bufferlab.vm.machine import (
-    AGENT_SOCKET,
-    CONSOLE_LOG,
-    DEVICE_NAMES,
-    KERNEL_FILE,
-    QEMU,
-    QMP_SOCKET,
-    Machine,
-    qemu_options,
-)
 from bufferlab.vm.monitor import Monitor
+from bufferlab.vm.qemu import AGENT_SOCKET, CONSOLE_LOG, KERNEL_FILE, QMP_SOCKET, qemu_options
 
 START_SECONDS = 60
 BOOT_SECONDS = 180
@@ -35,23 +28,23 @@ EXIT_SECONDS = 120
 
 @contextmanager
 def boot(
-    machine: Machine,
+    assembly: Assembly,
     *,
     keep_console: Path | None = None,
     on_paused: Callable[[], None] = lambda: None,
 ) -> Iterator[Guest]:
     """A fresh guest. Whatever happens inside the block, no QEMU is left after it."""
-    if machine.hardware.accelerator == "kvm" and not os.access("/dev/kvm", os.R_OK | os.W_OK):
+    if assembly.settings.accelerator == "kvm" and not os.access("/dev/kvm", os.R_OK | os.W_OK):
         raise BadInput(
             "KVM was asked for, and /dev/kvm cannot be opened",
             hint='join the kvm group, or use the default accelerator, "tcg"',
         )
-    arguments = [word for option in qemu_options(machine) for word in option]
+    arguments = [word for option in qemu_options(assembly) for word in option]
     with scratch_folder("guest") as folder:
-        lay_out(machine, folder)
+        lay_out(assembly, folder)
         with (folder / "qemu.log").open("wb") as log:
             process = subprocess.Popen(
-                tools.tied_to_this_process([QEMU, *arguments]),
+                tools.tied_to_this_process([assembly.machine.qemu, *arguments]),
                 cwd=folder,
                 env={**os.environ, "TMPDIR": "."},  # The overlays go here.
                 stdin=subprocess.DEVNULL,
@@ -60,9 +53,9 @@ def boot(
                 start_new_session=True,  # Ctrl-C is ours to handle.
             )
         try:
-            with attach(machine, folder, process.poll, on_paused) as guest:
+            with attach(assembly, folder, process.poll, on_paused) as guest:
                 yield guest
-                if any(disk.keep_writes for disk in machine.disks):
+                if any(disk.keep_writes for disk in assembly.disks):
                     guest.quit()
                     _await_exit(process)
         finally:
@@ -73,14 +66,14 @@ def boot(
                     shutil.copyfile(folder / CONSOLE_LOG, keep_console)
 
 
-def lay_out(machine: Machine, folder: Path) -> None:
+def lay_out(assembly: Assembly, folder: Path) -> None:
     """Puts everything that qemu_options names into the folder."""
-    (folder / KERNEL_FILE).symlink_to(machine.kernel)
-    for disk in machine.disks:
-        (folder / disk.local_name).symlink_to(disk.file)
+    (folder / KERNEL_FILE).symlink_to(assembly.kernel_file)
+    for disk in assembly.disks:
+        (folder / f"{disk.role}-disk").symlink_to(disk.file)
         if disk.backing and not (folder / disk.backing.name).exists():
             (folder / disk.backing.name).symlink_to(disk.backing)
-    size = machine.disk_sizes["swap"]
+    size = assembly.disk_sizes["swap"]
     with (folder / "swap-disk").open("wb") as swap:
         swap.write(_swap_header(size))
         swap.truncate(size)
@@ -94,7 +87,7 @@ def _swap_header(size: int) -> bytes:
 
 @contextmanager
 def attach(
-    machine: Machine,
+    assembly: Assembly,
     folder: Path,
     exit_status: Callable[[], int | None] = lambda: None,
     on_paused: Callable[[], None] = lambda: None,
@@ -104,9 +97,9 @@ def attach(
         with ExitStack() as cleanup:
             line = cleanup.enter_context(connect(folder, AGENT_SOCKET, exit_status))
             monitor = cleanup.enter_context(Monitor.on(connect(folder, QMP_SOCKET, exit_status)))
-            grace = 0 if machine.gdb_port is None else DEBUGGER_SECONDS
-            guest = Guest(machine, folder, Agent(line, grace), monitor)
-            if machine.gdb_port is None:
+            grace = 0 if assembly.gdb_port is None else DEBUGGER_SECONDS
+            guest = Guest(assembly, folder, Agent(line, grace), monitor)
+            if assembly.gdb_port is None:
                 guest.ask_qemu("cont")
             else:
                 on_paused()
@@ -145,7 +138,7 @@ def _await_exit(process: subprocess.Popen[bytes]) -> None:
 def _check_disk_names(guest: Guest) -> None:
     rows = [line.split() for line in guest.read("/proc/partitions").splitlines()]
     found = {row[3]: int(row[2]) * 1024 for row in rows if len(row) > 3 and row[2].isdigit()}
-    for role, size in guest.machine.disk_sizes.items():
+    for role, size in guest.assembly.disk_sizes.items():
         if found.get(DEVICE_NAMES[role]) != size:
             raise LabError(
                 f"{DEVICE_NAMES[role]} is not the {role} disk: the guest named its disks in "

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bufferlab.vm.guest import Guest
-from bufferlab.vm.machine import CONSOLE_SOCKET
+from bufferlab.vm.qemu import CONSOLE_SOCKET
 from bufferlab.vm.supervisor import connect
 
 LEAVE_KEY = b"\x1d"  # Ctrl-]

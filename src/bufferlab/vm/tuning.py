@@ -4,47 +4,24 @@ import re
 import shlex
 from collections.abc import Mapping
 
-from bufferlab.errors import LabError
-from bufferlab.profile import STANDARD
-from bufferlab.settings import SettingError, Settings
-from bufferlab.sizes import KIB, MIB, format_size
+from bufferlab.base.errors import LabError
+from bufferlab.base.sizes import KIB, MIB, format_size
+from bufferlab.model.parts import Kernel
+from bufferlab.model.profile import STANDARD
+from bufferlab.model.settings import SettingError, Settings
 from bufferlab.vm import procfs
 from bufferlab.vm.guest import Guest
-from bufferlab.vm.machine import Hardware
 
-# A tick of 2.4 is a centisecond, so the values carry over as they are.
-_BDFLUSH_ON_6_1 = {
-    "nfract": "vm.dirty_background_ratio",
-    "nfract_sync": "vm.dirty_ratio",
-    "interval": "vm.dirty_writeback_centisecs",
-    "age_buffer": "vm.dirty_expire_centisecs",
-}
-_BDFLUSH_PLACES_ON_2_4 = {
-    "nfract": 0,
-    "ndirty": 1,
-    "interval": 4,
-    "age_buffer": 5,
-    "nfract_sync": 6,
-    "nfract_stop_bdflush": 7,
-}
 _HUGE_PAGE = 2 * MIB
 _LEAST_ORDINARY_MEMORY = 96 * MIB
 
 
-def hardware_of(settings: Settings) -> Hardware:
-    return Hardware(
-        settings.cpus, settings.ram, settings.swap, settings.controller, settings.accelerator
-    )
-
-
-def check(settings: Settings, kernel: str) -> None:
+def check(settings: Settings, kernel: Kernel) -> None:
     """Raises SettingError for a setting that this kernel cannot honour."""
-    if kernel == "2.4" and settings.controller != "lsi":
-        raise SettingError("controller", "Linux 2.4 has no virtio")
-    if kernel == "2.4" and settings.io == "direct":
-        raise SettingError("io", "Linux 2.4's direct I/O needs 4K alignment, which redo logs lack")
-    if settings.huge_pages and kernel == "2.4":
-        raise SettingError("huge_pages", "Linux 2.4 has none")
+    for lack, reason in kernel.lacks.items():
+        name, _, value = lack.partition("=")
+        if getattr(settings, name) == value if value else not settings.is_default(name):
+            raise SettingError(name, f"Linux {kernel.version} {reason}")
     if settings.huge_pages and settings.cache > settings.ram - _LEAST_ORDINARY_MEMORY:
         raise SettingError(
             "huge_pages",
@@ -52,9 +29,9 @@ def check(settings: Settings, kernel: str) -> None:
             "more than the cache",
         )
     for name, _ in settings.bdflush:
-        if kernel != "2.4" and name not in _BDFLUSH_ON_6_1:
-            raise SettingError("bdflush", f"{name} has no counterpart in Linux {kernel}")
-        if both := dict(settings.sysctl).keys() & {"vm.bdflush", _BDFLUSH_ON_6_1.get(name)}:
+        if name not in kernel.bdflush:
+            raise SettingError("bdflush", f"{name} has no counterpart in Linux {kernel.version}")
+        if both := dict(settings.sysctl).keys() & {"vm.bdflush", kernel.bdflush[name]}:
             raise SettingError("sysctl", f"{both.pop()} is also set by bdflush.{name}; remove one")
 
 
@@ -70,7 +47,7 @@ def apply(guest: Guest, settings: Settings) -> None:
         set_sysctls(guest, {f"vm.{k}_hugepages": str(v // _HUGE_PAGE) for k, v in wanted.items()})
     if settings.bdflush:
         current = guest.read("/proc/sys/vm/bdflush")
-        set_sysctls(guest, bdflush_sysctls(dict(settings.bdflush), current))
+        set_sysctls(guest, bdflush_sysctls(guest.assembly.kernel, dict(settings.bdflush), current))
     set_sysctls(guest, dict(settings.sysctl))
 
 
@@ -82,12 +59,12 @@ def require_huge_pages_taken(guest: Guest, settings: Settings) -> None:
         require("huge_pages", "true", f"only {taken} in use")
 
 
-def bdflush_sysctls(wanted: Mapping[str, str], current: str) -> dict[str, str]:
-    """`current` is /proc/sys/vm/bdflush, which only 2.4 has."""
+def bdflush_sysctls(kernel: Kernel, wanted: Mapping[str, str], current: str) -> dict[str, str]:
+    """`current` is /proc/sys/vm/bdflush, where the kernel has it."""
     if not (fields := current.split()):
-        return {_BDFLUSH_ON_6_1[name]: value for name, value in wanted.items()}
+        return {str(kernel.bdflush[name]): value for name, value in wanted.items()}
     for name, value in wanted.items():
-        fields[_BDFLUSH_PLACES_ON_2_4[name]] = value
+        fields[int(kernel.bdflush[name])] = value
     return {"vm.bdflush": " ".join(fields)}
 
 
@@ -112,7 +89,7 @@ def require(setting: str, wanted: object, actual: object) -> None:
 
 
 def _confirm_hardware(guest: Guest) -> None:
-    hardware = guest.machine.hardware
+    hardware = guest.assembly.settings
     cpuinfo, meminfo = guest.agent.read_files("/proc/cpuinfo", "/proc/meminfo")
     memory = procfs.parse_meminfo(meminfo)
     require("cpus", hardware.cpus, len(re.findall(r"^processor\s*:", cpuinfo, re.M)))

@@ -1,0 +1,29 @@
+"""Names as people write them: any letter case, stray spaces, and the odd slip."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from bufferlab.base.errors import BadInput
+
+
+class UnknownName(BadInput, ValueError):
+    """A ValueError too, so that the reader of a file can add the key."""
+
+
+def fold(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().lower())
+
+
+def choose(written: object, known: Iterable[str], what: str, hint: str = "") -> str:
+    """The known name that was meant. Raises UnknownName, with a suggestion, if there is none."""
+    by_folded = {fold(name): name for name in known}
+    folded = fold(str(written))
+    if folded in by_folded:
+        return by_folded[folded]
+    if close := difflib.get_close_matches(folded[:100], by_folded, n=1):
+        advice = f"did you mean {by_folded[close[0]]!r}?"
+    else:
+        advice = "choose from " + ", ".join(by_folded.values())
+    raise UnknownName(f"unknown {what} {str(written)[:100]!r}; {advice}", hint=hint)

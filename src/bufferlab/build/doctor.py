@@ -1,0 +1,105 @@
+"""Checks that this host can build and run the lab, and installs what it lacks."""
+
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from bufferlab.base import paths, progress, tools
+from bufferlab.base.errors import LabError
+from bufferlab.base.sizes import GIB
+from bufferlab.build.archive import KEYRING
+from bufferlab.build.buildroot import BUILDROOT_HOST_TOOLS
+from bufferlab.model.profile import Profile
+
+SPACE_TO_START = 14 * GIB
+
+
+@dataclass(frozen=True)
+class Finding:
+    state: str
+    subject: str
+    mend: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.state:4}  {self.subject}" + (f": {self.mend}" if self.mend else "")
+
+
+def _needs(profile: Profile) -> list[tuple[str, str, bool]]:
+    """Each program or file, the Debian package that has it, and whether it is here."""
+    programs = tools.TO_RUN | tools.TO_BUILD
+    programs |= BUILDROOT_HOST_TOOLS if profile.system == "buildroot" else {}
+    found = [(name, package, bool(tools.locate(name))) for name, package in programs.items()]
+    return [*found, ("the keyring", "debian-archive-keyring", Path(KEYRING).exists())]
+
+
+def install_missing(profile: Profile) -> None:
+    if not (missing := sorted({package for _, package, here in _needs(profile) if not here})):
+        return
+    as_root = [] if os.geteuid() == 0 else ["sudo"]
+    install = ["apt-get", "install", "--yes", "--no-install-recommends", *missing]
+    by_hand = f"as root, run: {' '.join(install)}"
+    if not all(tools.locate(program) for program in ["apt-get", *as_root]):
+        raise LabError(f"this host lacks {', '.join(missing)}", hint=by_hand)
+    progress.say(
+        f"Installing these Debian packages{' with sudo' * bool(as_root)}: {' '.join(missing)}"
+    )
+    quietly = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive"]
+    # A broken third-party source fails the update, and need not stop the install.
+    subprocess.run([*quietly, "apt-get", "update", "-qq"], stdout=2, check=False)
+    if subprocess.run([*quietly, *install], stdout=2, check=False).returncode:
+        raise LabError("apt-get could not install them", hint=by_hand)
+
+
+def examine(profile: Profile) -> list[Finding]:
+    findings = [
+        Finding("ok", name)
+        if here
+        else Finding("FAIL", f"{name} is missing", f"sudo apt-get install {package}")
+        for name, package, here in _needs(profile)
+    ]
+    if tools.locate("bwrap") and tools.locate("setpriv"):
+        findings.append(_namespaces())
+    return [*findings, _space(), _cores(), _kvm()]
+
+
+def _namespaces() -> Finding:
+    command = ["bwrap", "--unshare-all", "--unshare-user", "--ro-bind", "/", "/", "--proc", "/proc"]
+    try:
+        tools.run([*command, "true"], what="bwrap", timeout=30)
+    except LabError as error:
+        return Finding(
+            "FAIL",
+            f"building needs user namespaces ({error.log_tail})",
+            "sudo sysctl kernel.unprivileged_userns_clone=1; in a container, allow them or "
+            "use an exported image",
+        )
+    return Finding("ok", "user namespaces")
+
+
+def _space() -> Finding:
+    home = paths.home()
+    existing = next(place for place in (home, *home.parents) if place.exists())
+    free = shutil.disk_usage(existing).free
+    subject = f"{free // GIB} GB free for {home}"
+    if not os.access(existing, os.W_OK):
+        return Finding("FAIL", f"{home} is not writable", "set BUFFERLAB_HOME to a folder of yours")
+    if free < SPACE_TO_START:
+        advice = (
+            f"a first run needs about {SPACE_TO_START // GIB} GB; BUFFERLAB_HOME moves the cache"
+        )
+        return Finding("warn", subject, advice)
+    return Finding("ok", subject)
+
+
+def _cores() -> Finding:
+    cores = len(os.sched_getaffinity(0))
+    if cores < 2:
+        return Finding("warn", "1 core", "the guest's two CPUs will share it, which skews timings")
+    return Finding("ok", f"{cores} cores")
+
+
+def _kvm() -> Finding:
+    usable = os.access("/dev/kvm", os.R_OK | os.W_OK)
+    return Finding("ok", f"KVM is {'' if usable else 'not '}available (optional, and untested)")

@@ -1,0 +1,47 @@
+"""What --dry-run prints. It depends on what the file means, not on how it is spelt."""
+
+from bufferlab.base import progress
+from bufferlab.measure.workloads import workload_of
+from bufferlab.model.experiment import Experiment
+from bufferlab.model.settings import show_value
+
+_BOOT_SECONDS = 4
+
+
+def run_seconds(experiment: Experiment) -> tuple[float, float]:
+    """The least and the most, which differ if it repeats until a precision is met."""
+    cells = (workload_of(cell.settings) for cell in experiment.cells)
+    a_round = sum(_BOOT_SECONDS + workload.estimated_seconds() for workload in cells)
+    most = experiment.precision.most if experiment.precision else experiment.repetitions
+    return a_round * experiment.repetitions, a_round * most
+
+
+def describe(experiment: Experiment) -> str:
+    def pairs(written: dict[str, object], *, varied: bool) -> str:
+        shown = {key: show_value(value) for key, value in written.items()}
+        chosen = (key for key in shown if shown[key] and (key in experiment.varied) == varied)
+        return " ".join(f"{key}={shown[key]}" for key in chosen)
+
+    cells = experiment.cells
+    lines = [
+        experiment.title,
+        f"seed {experiment.seed}; {len(cells)} cells x {experiment.repetitions} repetitions"
+        f" = {len(cells) * experiment.repetitions} boots; {_time(experiment)}",
+        f"in every cell: {pairs(cells[0].settings.written(), varied=False)}",
+    ]
+    for cell in cells:
+        own = pairs(cell.settings.written(), varied=True)
+        lines.append(
+            f"{cell.number:4}  {cell.name}" + (f"  ({own})" if own not in cell.name else "")
+        )
+    lines += [f"left out: {reason}" for reason in experiment.left_out]
+    lines += [f"claim {claim.id}: {claim.says}" for claim in experiment.claims]
+    return "\n".join(lines)
+
+
+def _time(experiment: Experiment) -> str:
+    least, most = map(progress.duration, run_seconds(experiment))
+    time = f"about {least} on two idle cores, once built"
+    if goal := experiment.precision:
+        time += f"; up to {goal.most} repetitions and {most}, to be within {goal.percent:g}%"
+    return time

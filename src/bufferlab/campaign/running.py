@@ -1,0 +1,95 @@
+"""Runs an experiment in a lab: here or on a cluster, whole or one shard of it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from bufferlab.base import progress
+from bufferlab.base.errors import LabError
+from bufferlab.base.files import digest_of, require_space
+from bufferlab.base.sizes import MIB
+from bufferlab.build import verified
+from bufferlab.build.lab import Lab
+from bufferlab.campaign.cluster import Dispatcher
+from bufferlab.campaign.local import Materials, run_locally
+from bufferlab.campaign.shards import Shard
+from bufferlab.engines.registry import engine_of
+from bufferlab.measure.workloads import workload_of
+from bufferlab.model.experiment import Experiment, Repetition
+from bufferlab.model.image import Image
+from bufferlab.model.settings import Settings
+from bufferlab.results.store import (
+    Results,
+    image_identities,
+    open_results,
+    refuse_other_experiment,
+)
+
+
+def run_experiment(
+    lab: Lab,
+    experiment: Experiment,
+    name: str,
+    out: Path | None = None,
+    *,
+    shard: Shard | None = None,
+    cluster: object = None,
+) -> Results:
+    """`cluster` is a client of dask.distributed."""
+    for reason in experiment.left_out:
+        progress.say(f"left out: {reason}")
+    if out:
+        refuse_other_experiment(out, experiment)
+    images = _describe_images(lab, experiment)
+    identity = digest_of([experiment.identity, image_identities(images)])
+    suffix = f"-shard{shard.number}of{shard.count}" if shard else ""
+    folder = out or Path("results") / f"{name[:50]}-{identity[:8]}{suffix}"
+    require_space(folder.absolute(), 16 * MIB, "the results")
+    with open_results(folder, experiment, images) as results:
+        if results.records:
+            progress.say(f"resuming {folder}: {len(results.records)} repetitions are done")
+        ours = (shard or Shard(1, 1)).keys_in(experiment)
+        while pending := [each for each in results.pending() if each.key in ours]:
+            ours -= {each.key for each in pending}  # One that fails waits for the next command.
+            materials = _gather(lab, pending, results)
+            runnable = [each for each in pending if each.cell.number in materials]
+            if cluster:
+                Dispatcher(cluster, results, materials).run(runnable)
+            else:
+                run_locally(results, runnable, materials)
+    return results
+
+
+def _gather(lab: Lab, pending: Sequence[Repetition], results: Results) -> dict[int, Materials]:
+    """By cell. One whose dataset cannot be built fails, and the others go on."""
+    materials = {}
+    for each in pending:
+        settings = each.cell.settings
+        try:
+            materials[each.cell.number] = Materials(lab.image(settings), lab.dataset(settings))
+        except LabError as error:
+            progress.say(f"{each.cell.name}, repetition {each.number}: FAILED: {error.explain()}")
+            results.add_failure(each, error)
+    return materials
+
+
+def _describe_images(lab: Lab, experiment: Experiment) -> dict[str, Any]:
+    users: dict[str, list[Settings]] = {}
+    for cell in experiment.cells:
+        users.setdefault(lab.image(cell.settings).profile.name, []).append(cell.settings)
+    return {name: _describe(lab.image(cells[0]), cells) for name, cells in users.items()}
+
+
+def _describe(image: Image, cells: Sequence[Settings]) -> dict[str, Any]:
+    return {
+        "identity": image.identity,
+        "workload": digest_of(
+            [workload_of(s).identity(engine_of(image.profile, s)) for s in cells]
+        ),
+        "profile": asdict(image.profile),
+        "hashes": image.hashes,
+        "kernel_release": image.manifest["kernel_release"],
+        "engine_version": image.manifest["engine_version"],
+        "caution": verified.caution(verified.unverified_parts(image), image.profile),
+    }

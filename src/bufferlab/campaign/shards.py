@@ -1,0 +1,58 @@
+"""Splits an experiment's repetitions between independent commands, and joins their folders."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bufferlab.base.errors import BadInput, LabError
+from bufferlab.base.files import write_atomically
+from bufferlab.model.experiment import Experiment
+from bufferlab.results.store import Results, image_identities, load_results, open_results
+
+
+@dataclass(frozen=True)
+class Shard:
+    number: int
+    count: int
+
+    @classmethod
+    def parse(cls, text: str) -> "Shard":
+        match = re.fullmatch(r"\s*([0-9]{1,6})\s*/\s*([0-9]{1,6})\s*", text)
+        if not match or not 1 <= int(match[1]) <= int(match[2]):
+            raise BadInput(f"--shard {text}: not K/N with K from 1 to N", hint="as in --shard 2/8")
+        return cls(int(match[1]), int(match[2]))
+
+    def keys_in(self, experiment: Experiment) -> set[str]:
+        """Dealt a cell at a time, so that no one host runs all of a cell's repetitions."""
+        every = {each.key: each.number for each in experiment.in_rounds()}
+        dealt = sorted(key for key, number in every.items() if number <= experiment.repetitions)
+        # Whoever holds all of a cell's repetitions so far runs the next that a precision needs.
+        return set(dealt[self.number - 1 :: self.count]) | (every.keys() - set(dealt))
+
+
+def merge(folders: Sequence[Path], out: Path) -> Results:
+    """A repetition that several folders hold is taken from the first."""
+    first, *_ = parts = [load_results(folder) for folder in folders]
+    for part in parts:
+        if part.experiment.identity != first.experiment.identity:
+            raise BadInput(f"{part.folder} and {first.folder} hold different experiments")
+        if image_identities(part.images) != image_identities(first.images):
+            raise BadInput(f"{part.folder} and {first.folder} ran on different images")
+    with open_results(out, first.experiment, first.images) as merged:
+        for each in first.experiment.in_rounds():
+            if each.key in merged.records:
+                continue
+            done = [part for part in parts if each.key in part.records]
+            failed = [part for part in parts if each.key in part.failures]
+            if not (source := next(iter(done + failed), None)):
+                continue
+            if (console := source.console_path(each)).exists():
+                write_atomically(merged.console_path(each), console.read_bytes())
+            if done:
+                merged.add(each, source.records[each.key])
+            else:
+                fields = {k: v for k, v in source.failures[each.key].items() if k != "cell"}
+                merged.add_failure(each, LabError(**fields))
+        merged.write_csv()
+    return merged

@@ -1,0 +1,66 @@
+"""What runs on a cluster's worker: it takes files by hash, and runs repetitions on them."""
+
+import functools
+import threading
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bufferlab.base import paths
+from bufferlab.base.errors import LabError
+from bufferlab.base.files import require_space, scratch_folder, sha256_of
+from bufferlab.campaign.local import Materials, run_one
+from bufferlab.model.experiment import Repetition
+from bufferlab.results.store import Record
+
+
+@dataclass(frozen=True)
+class Job:
+    repetition: Repetition
+    seed: int
+    materials: Materials
+    """With the coordinator's paths, which a worker replaces."""
+    files: dict[str, str]
+    """The hash of each file of the image and the dataset, by its name."""
+    slots: int
+
+
+@functools.cache
+def _guests_allowed(slots: int) -> threading.Semaphore:
+    """A guest of a lost coordinator runs to its end, and its successor must wait for that."""
+    return threading.Semaphore(slots)
+
+
+def _received(digest: str) -> Path:
+    return paths.home() / "received" / digest
+
+
+def lacking(digests: list[str]) -> list[str]:
+    return [d for d in digests if not _received(d).exists() or sha256_of(_received(d)) != d]
+
+
+def receive(digest: str, offset: int, piece: bytes, size: int, sender: str) -> None:
+    partial = _received(f"{digest}.{sender}.partial")
+    if offset == 0:
+        require_space(partial.parent, size, "a file from the coordinator")
+        partial.parent.mkdir(parents=True, exist_ok=True)
+    with partial.open("ab" if offset else "wb") as file:
+        file.write(piece)
+    if offset + len(piece) == size:
+        if sha256_of(partial) != digest:
+            partial.unlink()
+            raise LabError("a file was damaged on its way to a worker", hint="repeat the command")
+        partial.replace(_received(digest))
+
+
+def run_job(job: Job) -> tuple[Record | LabError, bytes]:
+    """The outcome, and the console's log."""
+    with _guests_allowed(job.slots), scratch_folder("job") as folder:
+        for name, digest in job.files.items():
+            (folder / name).symlink_to(_received(digest))
+        here = Materials(
+            replace(job.materials.image, folder=folder),
+            replace(job.materials.dataset, folder=folder),
+        )
+        console = folder / "console.log"
+        outcome = run_one(job.repetition, here, job.seed, console)
+        return outcome, console.read_bytes() if console.exists() else b""

@@ -1,0 +1,68 @@
+"""What the guest's replayer is given to run: the workload, a load, or a pass that fills caches."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from bufferlab.model.schema import TABLES
+from bufferlab.model.transactions import TRANSACTIONS
+
+_PAGES_A_STATEMENT = 128
+_ROWS_A_COMMIT = 1000
+
+LOAD_TABLE_SQL = "CREATE TABLE loaded ({}, PRIMARY KEY (account_no))".format(
+    ", ".join(f"{column.name} {column.sql_type}" for column in TABLES["customer"].columns)
+)
+
+
+@dataclass(frozen=True)
+class Script:
+    kinds: Sequence[Sequence[str]]
+    """Each kind of transaction's statements."""
+    lines: Sequence[str]
+
+    def queries_in(self, index: int) -> int:
+        return len(self.kinds[int(self.lines[index][0])])
+
+    def text(self) -> str:
+        """The format is described in workload/replayer/stream.h."""
+        statements = [
+            f"statement\t{kind}\t{sql}" for kind, each in enumerate(self.kinds) for sql in each
+        ]
+        return "".join(f"{line}\n" for line in (*statements, *self.lines))
+
+
+def workload_script(lines: Sequence[str], access: str = "indexed") -> Script:
+    return Script([transaction.sql(access) for transaction in TRANSACTIONS], lines)
+
+
+def loading_script(rows: int) -> Script:
+    """Copies customers into a new table, by logged inserts that every engine has."""
+    copy = "INSERT INTO loaded SELECT * FROM customer WHERE account_no BETWEEN $1 AND $2"
+    starts = range(0, rows, _ROWS_A_COMMIT)
+    return Script([[copy]], [f"0\t{at + 1}\t{min(at + _ROWS_A_COMMIT, rows)}" for at in starts])
+
+
+def filling_script(
+    dataset: str, table_bytes: Mapping[str, int], page_size: int, budget: int
+) -> Script:
+    """Reads one row of each page, for about `budget` bytes of the data.
+
+    The workload draws the same share of every large table, so the same share of each is read.
+    That takes a page's work for each page, where a scan would take a row's for each row.
+    """
+    keyed = [table for table in TABLES.values() if table.key]
+    share = min(1, budget / sum(table_bytes[table.name] for table in keyed))
+    kinds, steps = [], []
+    for kind, table in enumerate(keyed):
+        rows, is_large = table.rows(dataset), table.customers_a_row == 1
+        # A little under the average, so that no page is stepped over.
+        stride = max(1, int(0.9 * rows * page_size / table_bytes[table.name]))
+        keys = ",".join(f"$1+{step * stride}" for step in range(_PAGES_A_STATEMENT))
+        key, last = table.columns[0].name, table.columns[-1].name
+        # MAX needs the row itself; a COUNT could be answered from the index alone.
+        kinds.append([f"SELECT MAX({last}) FROM {table.name} WHERE {key} IN ({keys})"])
+        end = int(rows * share) if is_large else rows
+        for first in range(1, end + 1, stride * _PAGES_A_STATEMENT):
+            # Large tables advance side by side. The small ones are the hottest, so come last.
+            steps.append((first / end if is_large else 1 + kind, f"{kind}\t{first}"))
+    return Script(kinds, [line for _, line in sorted(steps)])

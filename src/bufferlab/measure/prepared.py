@@ -1,0 +1,35 @@
+"""The one way to get a guest that has its settings: for `run`, `shell`, `exec` and the checks."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from bufferlab.engines.database import Database
+from bufferlab.engines.registry import engine_of
+from bufferlab.model.image import Dataset, Image
+from bufferlab.model.settings import Settings
+from bufferlab.vm import storage, tuning
+from bufferlab.vm.assembly import assemble
+from bufferlab.vm.supervisor import boot
+
+
+@contextmanager
+def prepared(
+    image: Image,
+    dataset: Dataset | None,
+    settings: Settings,
+    *,
+    console_log: Path | None = None,
+    gdb_port: int | None = None,
+    on_paused: Callable[[], None] = lambda: None,
+) -> Iterator[Database]:
+    """With a dataset, the database is ready to start."""
+    assembly = replace(assemble(image, settings, dataset), gdb_port=gdb_port)
+    with boot(assembly, keep_console=console_log, on_paused=on_paused) as guest:
+        tuning.apply(guest, settings)
+        storage.apply(guest, settings)
+        database = Database(guest, engine_of(image.profile, settings), settings)
+        if dataset:
+            database.configure()
+        yield database

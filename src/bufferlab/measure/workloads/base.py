@@ -1,0 +1,49 @@
+"""What a repetition needs of the thing that it measures."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from bufferlab.engines.base import Engine
+from bufferlab.engines.database import Database
+from bufferlab.model.image import Dataset
+from bufferlab.model.settings import Settings
+
+
+class Phases:
+    """Tells the user what is happening, and notes how long each thing took."""
+
+    def __init__(self, announce: Callable[[str], None]) -> None:
+        self.seconds: dict[str, float] = {}
+        self._announce, self._current, self._since = announce, "", time.monotonic()
+
+    def begin(self, name: str) -> None:
+        now = time.monotonic()
+        if self._current:
+            self.seconds[self._current] = round(now - self._since, 2)
+        self._current, self._since = name, now
+        self._announce(name)
+
+
+@dataclass(frozen=True)
+class Workload(ABC):
+    settings: Settings
+
+    speed: ClassVar[str]
+    """The column that says how fast it ran, and that a precision is about."""
+
+    @abstractmethod
+    def identity(self, engine: Engine) -> str:
+        """Changes if a release, or an edit, changes what the same settings would run."""
+
+    @abstractmethod
+    def estimated_seconds(self) -> float:
+        """Of the host's time, after the boot."""
+
+    @abstractmethod
+    def run(
+        self, database: Database, dataset: Dataset, seed: str, phases: Phases
+    ) -> dict[str, Any]:
+        """Gives the record's `results` and `series`. `seed` is the same in every cell."""

@@ -1,0 +1,105 @@
+"""A published claim as data: what was said, and the test that decides it."""
+
+import re
+from typing import Annotated, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    FiniteFloat,
+    ValidationError,
+    model_validator,
+)
+
+from bufferlab.base import names
+from bufferlab.model.metrics import METRICS, metric_named
+from bufferlab.model.settings import SettingError, Settings
+
+EVERY_CELL = "*"
+
+
+def _read_measure(written: str) -> str:
+    if not re.fullmatch(r"[^/]+(/[^/]+)?", written):
+        raise ValueError("it must be a column of cells.csv, or one divided by another")
+    return "/".join(map(_read_column, written.split("/")))
+
+
+def _read_column(written: str) -> str:
+    if metric_named(name := names.fold(written)):
+        return name
+    return names.choose(written, [*METRICS, *Settings().numbers()], "column of numbers")
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_keys(cls, table: object) -> object:
+        if not isinstance(table, dict):
+            return table
+        return {names.choose(key, cls.model_fields, "key"): value for key, value in table.items()}
+
+
+class Bound(_Table):
+    """A cell's mean, alone or against another cell's, must lie between two numbers."""
+
+    measure: Annotated[str, AfterValidator(_read_measure)]
+    cell: str = EVERY_CELL
+    over: str = ""
+    minus: str = ""
+    at_least: FiniteFloat | None = None
+    at_most: FiniteFloat | None = None
+
+    @model_validator(mode="after")
+    def _is_decidable(self) -> Self:
+        if self.over and self.minus:
+            raise ValueError("give over or minus, not both")
+        baseline = self.over or self.minus
+        if baseline and names.fold(baseline) in (EVERY_CELL, names.fold(self.cell)):
+            raise ValueError("over and minus must name one other cell")
+        if self.at_least is None and self.at_most is None:
+            raise ValueError("give at_least, at_most or both")
+        if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
+            raise ValueError("at_least is above at_most")
+        return self
+
+
+class Claim(_Table):
+    id: str
+    source: str
+    says: str
+    published: str = ""
+    stand_in: str = ""
+    """What takes the place of an Oracle or 2.4 feature."""
+    not_testable: str = ""
+    test: tuple[Bound, ...] = ()
+
+    @property
+    def cells_named(self) -> list[str]:
+        named = {name for bound in self.test for name in (bound.cell, bound.over, bound.minus)}
+        return sorted(named - {"", EVERY_CELL})
+
+    @model_validator(mode="after")
+    def _has_a_test_or_a_reason(self) -> Self:
+        if bool(self.test) == bool(self.not_testable):
+            raise ValueError("give either a test, or the reason in not_testable")
+        return self
+
+
+def read_claims(tables: object) -> tuple[Claim, ...]:
+    if not isinstance(tables, list):
+        raise SettingError("claim", "write each one under [[claim]], with two brackets")
+    claims = []
+    for number, table in enumerate(tables, 1):
+        try:
+            claims.append(Claim.model_validate(table))
+        except ValidationError as failure:
+            first = failure.errors()[0]
+            steps = (
+                f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in first["loc"]
+            )
+            reason = str(first.get("ctx", {}).get("error", first["msg"]))
+            raise SettingError(f"claim[{number}]{''.join(steps)}", reason) from None
+    return tuple(claims)

@@ -1,0 +1,104 @@
+"""An experiment, as what it means: its cells, in order, each with all of its settings."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+from bufferlab.base.files import digest_of
+from bufferlab.model.claims import Claim, read_claims
+from bufferlab.model.settings import Settings, read_settings
+
+
+@dataclass(frozen=True)
+class Cell:
+    number: int
+    name: str
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Repetition:
+    cell: Cell
+    number: int
+
+    @property
+    def key(self) -> str:
+        """Names its files. No user's text is in it."""
+        return f"cell{self.cell.number:04}-rep{self.number:03}"
+
+
+@dataclass(frozen=True)
+class Precision:
+    """A cell repeats until its interval is within `percent` of its mean, or `most` times."""
+
+    percent: float
+    most: int
+
+
+@dataclass(frozen=True)
+class Experiment:
+    title: str
+    seed: int
+    repetitions: int
+    cells: tuple[Cell, ...]
+    left_out: tuple[str, ...] = ()
+    """Cells that the engine may not run, each with the reason."""
+    claims: tuple[Claim, ...] = ()
+    precision: Precision | None = None
+
+    def in_rounds(self) -> list[Repetition]:
+        """All that it may need. A round visits every cell, so that drift falls on all alike."""
+        rounds = range(1, (self.precision.most if self.precision else self.repetitions) + 1)
+        return [Repetition(cell, number) for number in rounds for cell in self.cells]
+
+    @cached_property
+    def varied(self) -> list[str]:
+        """The settings that differ between cells."""
+        return varied_settings([cell.settings for cell in self.cells])
+
+    def stored(self) -> dict[str, Any]:
+        return {
+            "title": self.title,
+            "seed": self.seed,
+            "repetitions": self.repetitions,
+            "cells": [{"name": c.name, "settings": c.settings.written()} for c in self.cells],
+            "left_out": list(self.left_out),
+            "claims": [claim.model_dump(exclude_defaults=True) for claim in self.claims],
+            **({"precision": asdict(self.precision)} if self.precision else {}),
+        }
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Experiment":
+        cells = tuple(
+            Cell(number, cell["name"], read_settings(cell["settings"]))
+            for number, cell in enumerate(stored["cells"], 1)
+        )
+        return cls(
+            stored["title"],
+            stored["seed"],
+            stored["repetitions"],
+            cells,
+            tuple(stored["left_out"]),
+            read_claims(stored["claims"]),
+            Precision(**stored["precision"]) if "precision" in stored else None,
+        )
+
+    @property
+    def identity(self) -> str:
+        """Settings at their defaults are left out, so a release that adds one changes nothing."""
+        defaults = Settings().written()
+        cells = [
+            [cell.name, {k: v for k, v in cell.settings.written().items() if defaults.get(k) != v}]
+            for cell in self.cells
+        ]
+        parts = [self.title, self.seed, self.repetitions, cells, self.stored()["claims"]]
+        return digest_of(parts + [asdict(goal) for goal in [self.precision] if goal])
+
+
+def varied_settings(settings: list[Settings]) -> list[str]:
+    written = [each.written() for each in settings]
+    return [
+        name
+        for name in Settings.model_fields
+        if any(w.get(name) != written[0].get(name) for w in written)
+    ]

@@ -1,0 +1,49 @@
+"""Built things, as the rest of the lab sees them: an image, and a dataset to attach to it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bufferlab.base.files import digest_of
+from bufferlab.model.profile import Profile
+
+MANIFEST_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Image:
+    folder: Path
+    manifest: dict[str, Any]
+
+    @property
+    def profile(self) -> Profile:
+        return Profile(**self.manifest["profile"])
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        return {name: entry["sha256"] for name, entry in self.manifest["artifacts"].items()}
+
+    @property
+    def identity(self) -> str:
+        """Equal for two builds of the same inputs. Packer's layers carry times, so are left out."""
+        return digest_of([self.hashes[part] for part in ("kernel", "system", "engine")])
+
+    def artifact(self, name: str) -> Path:
+        return self.folder / str(self.manifest["artifacts"][name]["path"])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    folder: Path
+    name: str
+    rows_sha256: str
+    bytes_on_disk: int
+    table_bytes: dict[str, int]
+
+    @property
+    def data_disk(self) -> Path:
+        return self.folder / "data.qcow2"
+
+    @property
+    def log_disk(self) -> Path:
+        return self.folder / "log.qcow2"

@@ -1,0 +1,41 @@
+"""Every figure of a result, as metrics.toml declares it."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    unit: str
+    label: str
+    meaning: str
+    better: Literal["more", "less", ""] = ""
+    compared: bool = False
+    """By `compare`; a count is taken for each transaction. A time or a rate is plotted too."""
+
+
+_TABLE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+_DECLARED = [Metric(name, **fields) for name, fields in _TABLE.items()]
+METRICS = {metric.name: metric for metric in _DECLARED if "NAME" not in metric.name}
+
+
+def metric_named(name: str) -> Metric | None:
+    """The rest of a name like `out_NAME` is the user's own."""
+    for family in (each for each in _DECLARED if "NAME" in each.name and name not in METRICS):
+        if own := re.fullmatch(family.name.replace("NAME", r"(\w+?)(?:_(kb|mb|ms|us))?"), name):
+            unit = {"kb": "kB", "mb": "MB", "us": "µs"}.get(own[2], own[2]) or family.unit
+            label = family.label.replace("NAME", own[1].replace("_", " "))
+            return Metric(name, unit, label[0].upper() + label[1:], family.meaning, family.better)
+    return METRICS.get(name)
+
+
+def markdown_table() -> str:
+    rows = (
+        f"| `{each.name}` | {each.unit} | {each.better} | {each.label}: {each.meaning} |"
+        for each in _DECLARED
+    )
+    return "\n".join(["| column | unit | better | meaning |", "|---|---|---|---|", *rows])

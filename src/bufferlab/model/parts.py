@@ -1,0 +1,54 @@
+"""The kernels and engines that the lab knows. Each registers by a file in its own folder."""
+
+import tomllib
+from dataclasses import dataclass, field
+from typing import Any
+
+from bufferlab.base.paths import RESOURCES
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """kernel/VERSION/kernel.toml."""
+
+    version: str
+    release: str
+    """The Debian release whose libc runs on it."""
+    source_archive: str
+    command_line: str
+    acpi: bool
+    module_name: str
+    files: dict[str, str]
+    hooks: list[dict[str, Any]]
+    bdflush: dict[str, str | int]
+    """For each name, the sysctl that stands in for it, or its place in vm.bdflush."""
+    tested: bool = False
+    lacks: dict[str, str] = field(default_factory=dict)
+    """For `setting` or `setting=value`, the end of a sentence that begins "Linux VERSION"."""
+    unnamed_atime: str = ""
+    """What it does unless told otherwise, if mount has no word for that."""
+    read_ahead_sysctls: list[str] = field(default_factory=list)
+    """Where read-ahead is set, if not for each disk."""
+
+
+@dataclass(frozen=True)
+class EnginePart:
+    """workload/engines/NAME/engine.toml."""
+
+    code: str
+    """Its subclass of Engine, as `module:Class` in bufferlab.engines."""
+    releases: list[str]
+    """The Debian releases that have it."""
+    tested_on: list[str] = field(default_factory=list)
+    needs_installer: bool = False
+    """The user supplies it, and its licence forbids passing it on."""
+
+
+def _found(pattern: str) -> dict[str, dict[str, Any]]:
+    return {p.parent.name: tomllib.loads(p.read_text()) for p in sorted(RESOURCES.glob(pattern))}
+
+
+KERNELS = {name: Kernel(name, **table) for name, table in _found("kernel/*/kernel.toml").items()}
+ENGINES = {
+    name: EnginePart(**table) for name, table in _found("workload/engines/*/engine.toml").items()
+}

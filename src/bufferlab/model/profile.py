@@ -1,0 +1,132 @@
+"""A profile: which kernel, system disk and engine make up an image."""
+
+import re
+import tomllib
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from typing import Any
+
+from bufferlab.base import names
+from bufferlab.base.errors import BadInput
+from bufferlab.base.paths import RESOURCES
+from bufferlab.model.machine import load_machine
+from bufferlab.model.parts import ENGINES, KERNELS
+
+SYSTEMS = ("debian", "buildroot")
+_RELEASES = ("bookworm", "sarge")  # The newest first.
+STANDARD = "standard"
+VARIANT_NAME = r"[a-z0-9][a-z0-9_-]{0,23}"
+VARIANTS_FOLDER = RESOURCES / "kernel" / "variants"
+
+
+def kernel_variants() -> list[str]:
+    folders = (path.name for path in VARIANTS_FOLDER.glob("*") if path.is_dir())
+    return [STANDARD, *sorted(name for name in folders if re.fullmatch(VARIANT_NAME, name))]
+
+
+@dataclass(frozen=True)
+class Profile:
+    base: str
+    kernel: str
+    system: str
+    engine: str
+    variant: str = STANDARD
+    """Of the kernel: a folder in kernel/variants/."""
+    machine: str = "study"
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """The settings whose defaults are the profile's."""
+        own = {"engine": self.engine, "kernel_variant": self.variant}
+        return load_machine(self.machine).defaults | own
+
+    @property
+    def name(self) -> str:
+        """The image's folder: a profile with a part overridden has its own."""
+        words = (f"{p}-{v}" if p == "variant" else v for p, v in self._overrides.items())
+        return "+".join([self.base, *words])
+
+    @property
+    def flags(self) -> str:
+        """What chooses it on the command line."""
+        chosen = {"profile": self.base, **self._overrides}
+        return " ".join(f"--{part} {value}" for part, value in chosen.items())
+
+    @property
+    def _overrides(self) -> dict[str, str]:
+        original = asdict(_read(self.base))
+        return {part: value for part, value in asdict(self).items() if value != original[part]}
+
+    @property
+    def release(self) -> str:
+        """Debian 12's libc cannot run on 2.4, so the kernel decides the Debian release."""
+        return KERNELS[self.kernel].release
+
+    @property
+    def engine_release(self) -> str:
+        """An old libc runs on a newer kernel, and never the other way round."""
+        usable = _RELEASES[_RELEASES.index(self.release) :]
+        return next((each for each in usable if each in ENGINES[self.engine].releases), "")
+
+    @property
+    def parts(self) -> tuple[str, str, str]:
+        """The three parts as `verify` records them, each with the release that it comes from."""
+        system = f"debian {self.release}" if self.system == "debian" else self.system
+        return (
+            f"kernel {self.kernel}",
+            f"system {system}",
+            f"engine {self.engine} on {self.engine_release}",
+        )
+
+    @property
+    def untested(self) -> list[str]:
+        """The parts that the project's tests do not boot. Nobody has reported running them."""
+        kernel = KERNELS[self.kernel].tested
+        engine = self.engine_release in ENGINES[self.engine].tested_on
+        tested = (kernel, kernel and self.system == "debian", engine)
+        return [part for part, known in zip(self.parts, tested, strict=True) if not known]
+
+    def with_parts(
+        self,
+        kernel: str | None = None,
+        system: str | None = None,
+        engine: str | None = None,
+        variant: str | None = None,
+    ) -> "Profile":
+        chosen = replace(
+            self,
+            kernel=names.choose(kernel or self.kernel, KERNELS, "kernel"),
+            system=names.choose(system or self.system, SYSTEMS, "system"),
+            engine=names.choose(engine or self.engine, ENGINES, "engine"),
+        )
+        if variant and variant != self.variant:
+            known = kernel_variants()
+            chosen = replace(chosen, variant=names.choose(variant, known, "kernel variant"))
+        lack = KERNELS[chosen.kernel].lacks.get("kernel_variant")
+        if lack and chosen.variant != STANDARD:
+            raise BadInput(f"Linux {chosen.kernel} {lack}")
+        if not chosen.engine_release:
+            others = [name for name in ENGINES if replace(chosen, engine=name).engine_release]
+            raise BadInput(
+                f"{chosen.engine} cannot run on Linux {chosen.kernel}: its libc needs a later one",
+                hint=f"use ENGINE={' or ENGINE='.join(others)} with KERNEL={chosen.kernel}",
+            )
+        return chosen
+
+
+def load_profile(
+    name: str = "default",
+    kernel: str | None = None,
+    system: str | None = None,
+    engine: str | None = None,
+    variant: str | None = None,
+) -> Profile:
+    known = sorted(path.stem for path in (RESOURCES / "images" / "profiles").glob("*.toml"))
+    base = names.choose(name, known, "profile")
+    return _read(base).with_parts(kernel, system, engine, variant)
+
+
+@cache
+def _read(name: str) -> Profile:
+    path = RESOURCES / "images" / "profiles" / f"{name}.toml"
+    return Profile(base=name, **tomllib.loads(path.read_text()))

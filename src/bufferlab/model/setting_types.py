@@ -1,0 +1,104 @@
+"""The kinds of value that a setting can have, each read as people write it."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from pydantic import BeforeValidator
+
+from bufferlab.base import names
+from bufferlab.base.sizes import format_size, parse_size
+
+Pairs = tuple[tuple[str, str], ...]
+
+
+def one_of(*known: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: names.choose(value, known, "value"))
+
+
+def size(least: int, most: int, *, step: int, or_none: bool = False) -> BeforeValidator:
+    def read(value: object) -> int:
+        amount = parse_size(value)
+        if not (least <= amount <= most or (or_none and amount == 0)):
+            raise ValueError(
+                f"{value!r} is not from {format_size(least)} to {format_size(most)}"
+                + (', or "none"' if or_none else "")
+            )
+        if amount % step:
+            raise ValueError(f"{value!r} is not a multiple of {format_size(step)}")
+        return amount
+
+    return BeforeValidator(read)
+
+
+def whole_number(least: int, most: int) -> BeforeValidator:
+    return BeforeValidator(lambda value: read_whole_number(value, least, most))
+
+
+def read_whole_number(value: object, least: int, most: int) -> int:
+    digits = re.fullmatch(r"\+?([0-9]{1,20})(?:\.0*)?", str(value).strip())
+    if not digits or not least <= int(digits[1]) <= most:
+        raise ValueError(f"{value!r} is not a whole number from {least} to {most}")
+    return int(digits[1])
+
+
+def _read_switch(value: object) -> bool:
+    words = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+    return words[names.choose(value, words, "value")]
+
+
+switch = BeforeValidator(_read_switch)
+
+
+def flatten(table: Mapping[str, object], prefix: str = "") -> Iterable[tuple[str, object]]:
+    """Undoes TOML's nesting of a name like `vm.swappiness`."""
+    for name, value in table.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def pairs(read_name: Callable[[str], str], read_value: Callable[[Any], str]) -> BeforeValidator:
+    """A table, kept as sorted pairs."""
+
+    def read(table: object) -> Pairs:
+        if not isinstance(table, Mapping):
+            raise ValueError(f"{table!r} is not a table; write it like {{ name = 1 }}")
+        found = [(read_name(name), read_value(value)) for name, value in flatten(table)]
+        if len(dict(found)) != len(found):
+            raise ValueError("a name is given twice")
+        return tuple(sorted(found))
+
+    return BeforeValidator(read)
+
+
+def identifier(written: str) -> str:
+    name = written.strip().lower()
+    if not re.fullmatch(r"[a-z_][a-z0-9_-]*(\.[a-z0-9_-]+)*", name) or len(name) > 100:
+        raise ValueError(f"{written!r} is not a name of letters, digits, dots and underscores")
+    return name
+
+
+def variable_name(written: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,40}", name := names.fold(written)):
+        raise ValueError(f"{written!r} is not a name of letters, digits and underscores")
+    return name
+
+
+def _read_script(value: object) -> str:
+    if not isinstance(value, str) or "\0" in value or len(value.encode()) > 8000:
+        raise ValueError("it must be a shell script, as text of up to 8000 bytes")
+    return "\n".join(value.strip().splitlines())
+
+
+script = BeforeValidator(_read_script)
+
+
+def one_line(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    text = str(value).strip()
+    if not isinstance(value, str | int | float) or not text.isprintable() or len(text) > 500:
+        raise ValueError(f"{value!r} is not a number or one short line of text")
+    return text

@@ -1,0 +1,232 @@
+"""Everything that can differ between two cells. docs/experiments.md describes each setting."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from bufferlab.base import names
+from bufferlab.base.sizes import GIB, KIB, MIB, format_size
+from bufferlab.model.parts import ENGINES
+from bufferlab.model.profile import STANDARD, VARIANT_NAME
+from bufferlab.model.schema import CUSTOMERS, TABLES
+from bufferlab.model.setting_types import (
+    Pairs,
+    identifier,
+    one_line,
+    one_of,
+    pairs,
+    read_whole_number,
+    script,
+    size,
+    switch,
+    variable_name,
+    whole_number,
+)
+from bufferlab.model.transactions import STUDY_MIX, TRANSACTIONS
+
+DEFAULT_TRANSACTIONS = 500
+FILESYSTEMS = ("ext2", "ext3-journal", "ext3-ordered", "ext3-writeback", "ocfs2", "raw")
+BDFLUSH_NAMES = ("nfract", "ndirty", "interval", "age_buffer", "nfract_sync", "nfract_stop_bdflush")
+
+
+def _read_mix(value: object) -> tuple[int, ...]:
+    parts = value if isinstance(value, list | tuple) else str(value).split(":")
+    if len(parts) != len(TRANSACTIONS):
+        order = ":".join(transaction.name for transaction in TRANSACTIONS)
+        raise ValueError(f'{value!r} is not five weights like "10:10:1:1:1", for {order}')
+    weights = tuple(read_whole_number(part, 0, 1000) for part in parts)
+    if not any(weights):
+        raise ValueError("every weight is 0")
+    return weights
+
+
+def _read_tables(value: object) -> tuple[str, ...]:
+    written = value if isinstance(value, list | tuple) else re.findall(r"[^,\s]+", str(value))
+    return tuple(sorted({names.choose(name, TABLES, "table") for name in written}))
+
+
+def _read_disk_speed(value: object) -> str:
+    if rate := re.fullmatch(r"\s*([0-9]+)\s*iops\s*", str(value), re.I):
+        return f"{read_whole_number(rate[1], 10, 100_000)} iops"
+    try:
+        return names.choose(value, ("period", "host"), "value")
+    except ValueError as error:
+        raise ValueError(f'{error} (or give a rate, like "40 iops")') from None
+
+
+def _read_variant(value: object) -> str:
+    """Its folder is looked for later: stored results must open after it is gone."""
+    if not re.fullmatch(VARIANT_NAME, name := str(value).strip().lower()):
+        raise ValueError(f"{value!r} is not a name of up to 24 letters, digits, - and _")
+    return name
+
+
+# What shapes the lab's own workload, which a command replaces.
+_WORKLOAD_ONLY = (
+    *("clients", "mix", "keys", "access", "connection", "transactions", "seconds"),
+    *("warmup_seconds", "by_object", "load_rows"),
+)
+_NAMED_CACHE = size(4 * MIB, 64 * GIB, step=MIB, or_none=True)
+_BDFLUSH = pairs(
+    lambda name: names.choose(name, BDFLUSH_NAMES, "bdflush parameter"),
+    lambda value: str(read_whole_number(value, 0, 1_000_000)),
+)
+
+
+class SettingError(ValueError):
+    def __init__(self, key: str, reason: str) -> None:
+        super().__init__(f"{key}: {reason}")
+        self.key, self.reason = key, reason
+
+
+class Settings(BaseModel):
+    """None leaves a thing as the kernel or the engine has it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    # Machine. Its file has the limits, and may have other defaults.
+    cpus: Annotated[int, whole_number(1, 255)] = 2
+    ram: Annotated[int, size(128 * MIB, 1024 * GIB, step=MIB)] = 768 * MIB
+    swap: Annotated[int, size(MIB, 1024 * GIB, step=MIB, or_none=True)] = 1536 * MIB
+    disk_speed: Annotated[str, BeforeValidator(_read_disk_speed)] = "period"
+    controller: Annotated[str, one_of("lsi", "virtio-scsi")] = "lsi"
+    accelerator: Annotated[str, one_of("tcg", "kvm")] = "tcg"
+    # Kernel
+    kernel_variant: Annotated[str, BeforeValidator(_read_variant)] = STANDARD
+    huge_pages: Annotated[bool, switch] = False
+    bdflush: Annotated[Pairs, _BDFLUSH] = ()
+    sysctl: Annotated[Pairs, pairs(identifier, one_line)] = ()
+    read_ahead: Annotated[int | None, size(4 * KIB, 16 * MIB, step=4 * KIB, or_none=True)] = None
+    request_size: Annotated[int | None, size(4 * KIB, MIB, step=4 * KIB)] = None
+    # Storage
+    filesystem: Annotated[str, one_of(*FILESYSTEMS)] = "ext2"
+    atime: Annotated[str, one_of("noatime", "relatime", "strictatime")] = "noatime"
+    io: Annotated[str, one_of("buffered", "direct")] = "buffered"
+    # Engine
+    engine: Annotated[str, one_of(*ENGINES)] = "mariadb"
+    tables: Annotated[str | None, one_of("innodb", "myisam")] = None
+    cache: Annotated[int, size(8 * MIB, 64 * GIB, step=MIB)] = 256 * MIB
+    page_size: Annotated[int | None, size(4 * KIB, 64 * KIB, step=4 * KIB)] = None
+    log_buffer: Annotated[int | None, size(2 * MIB, 256 * MIB, step=MIB)] = None
+    log_file: Annotated[int | None, size(4 * MIB, GIB, step=MIB)] = None
+    io_threads: Annotated[int | None, whole_number(2, 64)] = None
+    native_aio: Annotated[bool | None, switch] = None
+    file_per_table: Annotated[bool | None, switch] = None
+    keep_cache: Annotated[int, _NAMED_CACHE] = 0
+    keep: Annotated[tuple[str, ...], BeforeValidator(_read_tables)] = ()
+    recycle_cache: Annotated[int, _NAMED_CACHE] = 0
+    recycle: Annotated[tuple[str, ...], BeforeValidator(_read_tables)] = ()
+    options: Annotated[Pairs, pairs(lambda name: names.fold(identifier(name)), one_line)] = ()
+    by_object: Annotated[bool, switch] = False
+    # Workload
+    dataset: Annotated[str, one_of(*CUSTOMERS)] = "large"
+    clients: Annotated[int, whole_number(1, 100)] = 1
+    mix: Annotated[tuple[int, ...], BeforeValidator(_read_mix)] = STUDY_MIX
+    keys: Annotated[str, one_of("uniform", "skewed")] = "uniform"
+    access: Annotated[str, one_of("indexed", "scan")] = "indexed"
+    connection: Annotated[str, one_of("kept", "per-transaction")] = "kept"
+    transactions: Annotated[int | None, whole_number(1, 1_000_000)] = None
+    seconds: Annotated[int | None, whole_number(1, 3600)] = None
+    warmup_seconds: Annotated[int, whole_number(0, 3600)] = 2
+    load_rows: Annotated[int | None, whole_number(1000, max(CUSTOMERS.values()))] = None
+    allow_oom: Annotated[bool, switch] = False
+    command: Annotated[str, script] = ""
+    prepare: Annotated[str, script] = ""
+    environment: Annotated[Pairs, pairs(variable_name, one_line)] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _implied(cls, values: dict[str, Any]) -> dict[str, Any]:
+        is_raw = names.fold(str(values.get("filesystem"))) == "raw"
+        values = {"io": "direct", **values} if is_raw else values
+        return {"dataset": "tiny", **values} if values.get("command") else values
+
+    def is_default(self, name: str) -> bool:
+        return bool(getattr(self, name) == Settings.model_fields[name].default)
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        for name in _WORKLOAD_ONLY if self.command else ():
+            if not self.is_default(name):
+                raise SettingError(name, "a command replaces the workload that this would shape")
+        for name in () if self.command else ("prepare", "environment"):
+            if not self.is_default(name):
+                raise SettingError(name, "it is for a command, and none is given")
+        if (self.load_rows or 0) > CUSTOMERS[self.dataset]:
+            most = CUSTOMERS[self.dataset]
+            raise SettingError("load_rows", f"the {self.dataset} dataset has only {most} to copy")
+        if self.transactions and self.seconds:
+            raise SettingError("seconds", "give the length as transactions or seconds, not both")
+        for pool in ("keep", "recycle"):
+            if getattr(self, pool) and not getattr(self, f"{pool}_cache"):
+                raise SettingError(pool, f"it names tables, so {pool}_cache needs a size")
+        if both := set(self.keep) & set(self.recycle):
+            raise SettingError("recycle", f"{min(both)} is in keep too")
+        return self
+
+    @property
+    def length_in_transactions(self) -> int | None:
+        return None if self.seconds or self.command else self.transactions or DEFAULT_TRANSACTIONS
+
+    @property
+    def total_cache(self) -> int:
+        return self.cache + self.keep_cache + self.recycle_cache
+
+    def numbers(self) -> dict[str, Any]:
+        """The columns of cells.csv that are settings and numbers, which a claim may use too."""
+        lengths = ("transactions", "seconds")  # Those columns say what ran.
+        plain = {k: v for k, v in self if k not in lengths and not isinstance(v, str | tuple)}
+        numbers = {k: v for k, v in plain.items() if k not in SIZE_SETTINGS}
+        return numbers | {f"{name}_mb": plain[name] // MIB for name in ("cache", "ram", "swap")}
+
+    def written(self) -> dict[str, Any]:
+        """One spelling for each meaning. `read_settings` reads it back."""
+        values: dict[str, Any] = {}
+        for name, value in self:
+            if name == "transactions":
+                value = self.length_in_transactions
+            if value is None:
+                continue
+            if name in SIZE_SETTINGS:
+                value = format_size(value)
+            elif name in TABLE_SETTINGS:
+                value = dict(value)
+            elif isinstance(value, tuple):
+                value = (":" if name == "mix" else ",").join(map(str, value))
+            values[name] = value
+        return values
+
+
+SIZE_SETTINGS = {
+    *("ram", "swap", "read_ahead", "request_size"),
+    *("cache", "keep_cache", "recycle_cache", "page_size", "log_buffer", "log_file"),
+}
+TABLE_SETTINGS = {"bdflush", "sysctl", "options", "environment"}
+
+
+def setting_name(written: str) -> str:
+    try:
+        return names.choose(written, Settings.model_fields, "setting")
+    except ValueError as error:
+        raise SettingError(written.strip()[:100], str(error)) from None
+
+
+def read_settings(values: Mapping[str, object]) -> Settings:
+    """Raises SettingError, which names the key and the reason."""
+    try:
+        return Settings.model_validate({setting_name(key): value for key, value in values.items()})
+    except ValidationError as failure:
+        first = failure.errors()[0]
+        cause = first.get("ctx", {}).get("error", first["msg"])
+        if isinstance(cause, SettingError):
+            raise cause from None
+        raise SettingError(str(first["loc"][0]), str(cause)) from None
+
+
+def show_value(value: object) -> str:
+    """A written value, on one line."""
+    if isinstance(value, Mapping):
+        return " ".join(f"{name}={item}" for name, item in value.items())
+    return str(value).lower() if isinstance(value, bool) else str(value).replace("\n", " \\n ")

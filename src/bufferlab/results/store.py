@@ -1,0 +1,179 @@
+"""A run's folder. The repetitions' records are the truth; the rest follows from them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from bufferlab.base import progress
+from bufferlab.base.errors import BadInput, LabError
+from bufferlab.base.files import digest_of, exclusive, read_json, write_atomically, write_json
+from bufferlab.measure.workloads import workload_of
+from bufferlab.model.experiment import Experiment, Repetition
+from bufferlab.results.table import Row, setting_columns, to_csv
+from bufferlab.stats.intervals import is_within
+
+RESULTS_FORMAT = 1
+_HEADER = "run.json"
+
+Record = dict[str, Any]
+
+
+@dataclass
+class Results:
+    folder: Path
+    experiment: Experiment
+    images: dict[str, Any]
+    """By name: the profile, hashes and versions of each image that the cells ran on."""
+    records: dict[str, Record] = field(default_factory=dict)
+    failures: dict[str, Record] = field(default_factory=dict)
+
+    @property
+    def rows(self) -> list[Row]:
+        """What cells.csv holds, with numbers as numbers."""
+        done = (each for each in self.experiment.in_rounds() if each.key in self.records)
+        return [self._row(each) for each in sorted(done, key=lambda each: each.key)]
+
+    @property
+    def report_path(self) -> Path:
+        return self.folder / "report.html"
+
+    def pending(self) -> list[Repetition]:
+        """What is known to be needed. With a precision, running these may call for more."""
+        missing = (each for each in self.experiment.in_rounds() if each.key not in self.records)
+        return [each for each in missing if self._is_needed(each)]
+
+    def _is_needed(self, repetition: Repetition) -> bool:
+        goal, cell = self.experiment.precision, repetition.cell
+        if not goal or repetition.number <= self.experiment.repetitions:
+            return True
+        speeds = []
+        for number in range(1, repetition.number):
+            if not (record := self.records.get(Repetition(cell, number).key)):
+                return False
+            speeds.append(record["results"].get(workload_of(cell.settings).speed))
+        return None not in speeds and not is_within(speeds, goal.percent)
+
+    def console_path(self, repetition: Repetition) -> Path:
+        return self._path(repetition, "console.log")
+
+    def add(self, repetition: Repetition, record: Record) -> None:
+        record = {**record, "format": RESULTS_FORMAT, "key": repetition.key}
+        record["sha256"] = _checksum(record)
+        write_json(self._path(repetition, "json"), record)
+        self.records[repetition.key] = record
+        self.failures.pop(repetition.key, None)
+        self._path(repetition, "failed.json").unlink(missing_ok=True)
+
+    def add_failure(self, repetition: Repetition, error: LabError) -> None:
+        self.failures[repetition.key] = {"cell": repetition.cell.name, **vars(error)}
+        write_json(self._path(repetition, "failed.json"), self.failures[repetition.key])
+
+    def write_csv(self) -> None:
+        write_atomically(self.folder / "cells.csv", to_csv(self.rows))
+
+    def read_records(self) -> None:
+        for each in self.experiment.in_rounds():
+            path = self._path(each, "json")
+            record = read_json(path)
+            if (
+                record
+                and record.get("key") == each.key
+                and record.get("sha256") == _checksum(record)
+            ):
+                self.records[each.key] = record
+            elif path.exists():
+                progress.warn(f"{path} is damaged; running the experiment again replaces it")
+            elif failure := read_json(self._path(each, "failed.json")):
+                self.failures[each.key] = failure
+
+    def _path(self, repetition: Repetition, suffix: str) -> Path:
+        return self.folder / "repetitions" / f"{repetition.key}.{suffix}"
+
+    def _row(self, repetition: Repetition) -> Row:
+        record = self.records[repetition.key]
+        return {
+            "cell": repetition.cell.name,
+            "repetition": repetition.number,
+            **setting_columns(repetition.cell.settings),
+            **record["results"],
+            "host": record["host"]["name"],
+            "host_kind": record["host"]["kind"],
+        }
+
+
+def _checksum(record: Record) -> str:
+    return digest_of({name: value for name, value in record.items() if name != "sha256"})
+
+
+def load_results(folder: str | Path) -> Results:
+    folder = Path(folder)
+    header = read_json(folder / _HEADER)
+    if header is None:
+        state = "is damaged" if (folder / _HEADER).exists() else "is missing"
+        raise BadInput(
+            f"{folder} is not a run's folder: its {_HEADER} {state}",
+            hint="give the folder that `bufferlab run` printed",
+        )
+    if header.get("format") != RESULTS_FORMAT:
+        raise BadInput(
+            f"{folder} has results of format {header.get('format')}, and this bufferlab reads "
+            f"format {RESULTS_FORMAT}",
+            hint="upgrade bufferlab",
+        )
+    try:
+        results = Results(folder, Experiment.from_stored(header["experiment"]), header["images"])
+    except (KeyError, TypeError, ValueError) as error:
+        raise BadInput(
+            f"{folder / _HEADER} cannot be used: {error}",
+            hint="if a newer bufferlab wrote it, upgrade",
+        ) from None
+    results.read_records()
+    return results
+
+
+def refuse_other_experiment(folder: Path, experiment: Experiment) -> Results | None:
+    """What the folder already holds, if it is this experiment's."""
+    if folder.exists() and not folder.is_dir():
+        raise BadInput(f"{folder} is a file", hint="give --out a folder")
+    if not any(
+        (folder / name).exists() for name in (_HEADER, "cells.csv", "report.html", "repetitions")
+    ):
+        return None
+    stored = load_results(folder)
+    if stored.experiment.identity != experiment.identity:
+        raise BadInput(
+            f"{folder} holds results of a different experiment ({stored.experiment.title!r})",
+            hint="choose another folder with --out; nothing was changed",
+        )
+    return stored
+
+
+@contextmanager
+def open_results(
+    folder: Path, experiment: Experiment, images: Mapping[str, Any]
+) -> Iterator[Results]:
+    """Starts the folder, or goes on with it. One command at a time writes there."""
+    refuse_other_experiment(folder, experiment)
+    with exclusive(folder / ".lock", str(folder)):
+        stored = refuse_other_experiment(folder, experiment)
+        if stored and image_identities(stored.images) != image_identities(images):
+            raise BadInput(
+                f"{folder} holds results from a different image, or another release's workload",
+                hint="choose another folder with --out; nothing was changed",
+            )
+        results = Results(folder, experiment, dict(images))
+        for leftover in (*folder.glob(".*.partial"), *folder.glob("repetitions/.*.partial")):
+            leftover.unlink()
+        header = {"format": RESULTS_FORMAT, "experiment": experiment.stored(), "images": images}
+        write_json(folder / _HEADER, header)
+        (folder / "repetitions").mkdir(exist_ok=True)
+        if stored:
+            results.records, results.failures = stored.records, stored.failures
+        results.write_csv()
+        yield results
+
+
+def image_identities(images: Mapping[str, Any]) -> dict[str, tuple[str, str]]:
+    return {name: (image["identity"], image["workload"]) for name, image in images.items()}

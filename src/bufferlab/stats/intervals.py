@@ -1,0 +1,53 @@
+"""A mean with its interval, over independent repetitions."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+LEVEL = 0.95
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    half_width: float | None
+    """Of the 95% interval; None from a single repetition."""
+
+
+def estimate(values: Sequence[float], level: float = LEVEL) -> Estimate | None:
+    from scipy import stats  # Slow to import, and most commands need none of it.
+
+    if len(set(values)) < 2:
+        return Estimate(values[0], 0 if values[1:] else None) if values else None
+    error = statistics.stdev(values) / len(values) ** 0.5
+    _, half_width = stats.t.interval(level, len(values) - 1, scale=error)
+    return Estimate(statistics.fmean(values), float(half_width))
+
+
+def is_within(values: Sequence[float], percent: float) -> bool:
+    found = estimate(values)
+    width = found.half_width if found else None
+    return width is not None and width <= abs(statistics.fmean(values)) * percent / 100
+
+
+class Interval(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, value: float, half_width: float) -> "Interval":
+        return cls(value, value - half_width, value + half_width)
+
+    def as_ratio(self) -> "Interval":
+        """From an interval of logarithms."""
+        return Interval(*(math.exp(min(end, 700)) for end in self))
+
+    def lies_within(self, least: float | None, most: float | None) -> bool | None:
+        """None if it holds a bound, and so shows neither."""
+        least, most = -math.inf if least is None else least, math.inf if most is None else most
+        if least <= self.low and self.high <= most:
+            return True
+        return False if self.high < least or most < self.low else None

@@ -1,0 +1,57 @@
+"""What one boot is made of: a machine, a kernel, disks, and the settings that size them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from bufferlab.model.image import Dataset, Image
+from bufferlab.model.machine import Machine, data_disk_of, load_machine
+from bufferlab.model.parts import KERNELS, Kernel
+from bufferlab.model.profile import Profile
+from bufferlab.model.settings import Settings, read_settings
+
+
+@dataclass(frozen=True)
+class Disk:
+    role: str
+    file: Path
+    keep_writes: bool = False
+    backing: Path | None = None
+
+
+@dataclass(frozen=True)
+class Assembly:
+    profile: Profile
+    kernel_file: Path
+    disks: tuple[Disk, ...]
+    """All but swap, which is made anew for each boot."""
+    settings: Settings
+    period_platform: bool = False
+    """Boot any kernel as 2.4 must be booted: with no ACPI and no sysfs."""
+    gdb_port: int | None = None
+
+    @property
+    def machine(self) -> Machine:
+        return load_machine(self.profile.machine)
+
+    @property
+    def kernel(self) -> Kernel:
+        return KERNELS[self.profile.kernel]
+
+    @property
+    def disk_sizes(self) -> dict[str, int]:
+        return self.machine.disks | ({"swap": self.settings.swap} if self.settings.swap else {})
+
+
+def assemble(
+    image: Image, settings: Settings | None = None, dataset: Dataset | None = None
+) -> Assembly:
+    files = {role: image.artifact(role) for role in ("data1", "data2", "scratch")}
+    if dataset:
+        files |= {data_disk_of(dataset.name): dataset.data_disk, "scratch": dataset.log_disk}
+    disks = (
+        Disk("system", image.artifact("system_layer")),
+        Disk("engine", image.artifact("engine_layer"), backing=image.artifact("engine")),
+        *(Disk(role, file) for role, file in files.items()),
+    )
+    settings = settings or read_settings(image.profile.defaults)
+    return Assembly(image.profile, image.artifact("kernel"), disks, settings)

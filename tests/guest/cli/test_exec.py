@@ -1,0 +1,99 @@
+import json
+import os
+import socket
+import subprocess
+
+import pytest
+from helpers import bufferlab, descendant_named, is_running, start_bufferlab, wait_for
+
+from bufferlab.base.errors import GuestLost, LabError
+from bufferlab.vm import agent, tuning
+from bufferlab.vm.assembly import assemble
+from bufferlab.vm.supervisor import boot
+
+
+def test_arguments_output_and_status_pass_through_as_they_are():
+    words = ["it's", "$HOME", "a  b;", "é,*", ""]
+    script = 'printf "[%s]" "$@"; echo oops >&2; exit 7'
+    result = bufferlab("exec", "--", "sh", "-c", script, "sh", *words)
+    assert (result.returncode, result.stdout) == (7, "".join(f"[{word}]" for word in words))
+    assert result.stderr == "oops\n"
+
+
+def test_json_counts_over_the_command():
+    script = (
+        "dd if=/dev/zero of=/data1/f bs=4096 count=500; sync; echo 3 >/proc/sys/vm/drop_caches; "
+        "cat /data1/f /data1/f | wc -c"
+    )
+    output = json.loads(bufferlab("exec", "--json", "--", "sh", "-c", script).stdout)
+    counters = output["counters"]
+    assert (output["exit"], output["stdout"]) == (0, "4096000\n")
+    assert (counters["page_hits"], counters["page_misses"]) == (500, 500)
+    assert counters["page_hit_ratio"] == 0.5 and counters["data_write_bytes"] >= 500 * 4096
+
+
+def test_files_are_copied_in_and_out(tmp_path):
+    folder, content = tmp_path / "my files, é", os.urandom(300_000)
+    folder.mkdir()
+    (folder / "blob").write_bytes(content)
+    result = bufferlab(
+        "exec", "--copy-in", folder, "--copy-out", "made", "--copy-to", tmp_path / "back",
+        "--", "sh", "-c", 'cp -r "$0" made; ln -s /etc made/link', folder.name,
+    )  # fmt: skip
+    assert result.returncode == 0, result.stderr
+    assert (tmp_path / "back/made/blob").read_bytes() == content
+    assert not (tmp_path / "back/made/link").is_symlink()
+
+
+def test_a_panic_is_a_lost_guest():
+    result = bufferlab("exec", "--", "sh", "-c", "echo c >/proc/sysrq-trigger")
+    assert result.returncode == 125
+    assert all(word in result.stderr for word in ("kernel panicked", "hint:", "last lines:"))
+
+
+def test_a_command_past_its_deadline_leaves_no_qemu():
+    process = start_bufferlab("exec", "--timeout", "1", "--", "sleep", "999")
+    qemu = wait_for(lambda: descendant_named(process.pid, "qemu"))
+    assert "did not end in 1 s" in process.communicate(timeout=300)[1]
+    assert process.returncode == 125 and not is_running(qemu)
+
+
+def test_a_hung_guest_is_noticed(lab, monkeypatch):
+    with pytest.raises(GuestLost, match="hung") as lost, boot(assemble(lab.image())) as guest:
+        guest.ask_qemu("stop")
+        monkeypatch.setattr(agent, "ANSWER_SECONDS", 1)
+        guest.run("true")
+    assert lost.value.hint and lost.value.log_tail
+
+
+def test_an_out_of_memory_kill_is_named():
+    result = bufferlab("exec", "--set", "swap=none", "--set", "ram=128M", "--", "tail", "/dev/zero")
+    assert result.returncode == 137 and "ran out of memory" in result.stderr
+
+
+def test_machine_and_kernel_settings_take_effect_or_fail(lab):
+    values = {"cpus": 1, "ram": "256M", "swap": "64M", "controller": "virtio-scsi"}
+    settings = lab.settings(values | {"sysctl": {"vm.swappiness": 7}})
+    with boot(assemble(lab.image(), settings)) as guest:
+        tuning.apply(guest, settings)
+        assert guest.run("nproc; cat /proc/sys/vm/swappiness").split() == ["1", "7"]
+        assert "65532" in guest.read("/proc/swaps") and "virtio" in guest.read("/proc/interrupts")
+        with pytest.raises(LabError, match=r"vm\.nonsense = 1 did not take effect"):
+            tuning.set_sysctls(guest, {"vm.nonsense": "1"})
+
+
+def test_a_debugger_stops_in_the_counters_with_symbols(lab):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    process = start_bufferlab("exec", "--gdb", "--gdb-port", port, "--", "echo", "went on")
+    try:
+        next(line for line in process.stderr if "target remote" in line)
+        steps = [f"target remote 127.0.0.1:{port}", "hbreak bufferlab_getblk", "continue", "detach"]
+        command = ["gdb", "-batch", "-nx", *(word for step in steps for word in ("-ex", step))]
+        command.append(lab.image().artifact("kernel_symbols"))
+        seen = subprocess.run(command, capture_output=True, text=True, timeout=300).stdout
+        assert "bufferlab_getblk (device=" in seen and "bufferlab_counters.c:" in seen
+        assert process.communicate(timeout=300)[0] == "went on\n"
+    finally:
+        process.kill()

@@ -1,0 +1,58 @@
+"""What a cell can measure beside the five transactions: a load, a command, or a lack of memory."""
+
+import pytest
+from helpers import bufferlab, read_rows
+
+from bufferlab.base.errors import LabError
+from bufferlab.measure.repetition import measure
+
+COMMAND = """
+repetitions = 2
+precision = "0.001%"
+max_repetitions = 3
+[fixed]
+disk_speed = "host"
+prepare = "bufferlab-probe write /data2/file 4096 $pages"
+command = '''
+echo "bytes=$(bufferlab-probe read /data2/file 4096)"
+echo "letters=${#odd}"
+'''
+environment = { pages = 50, odd = "'; $(reboot) `x`" }
+[[claim]]
+id = "X1"
+source = "made up"
+says = "each page is a hit"
+test = [{ measure = "out_bytes / page_hits", at_least = 4096, at_most = 4096 }]
+"""
+
+
+def measured(lab, **values):
+    settings = lab.settings({"dataset": "tiny", "disk_speed": "host", **values})
+    return measure(lab.image(settings), lab.dataset(settings), settings, seed=1, repetition=1)
+
+
+def test_a_command_is_counted_alone_and_repeats_up_to_the_cap(tmp_path):
+    (tmp_path / "mine.toml").write_text(COMMAND)
+    result = bufferlab("run", tmp_path / "mine.toml", "--out", tmp_path / "out")
+    assert result.returncode == 0 and "X1 reproduced" in result.stdout, result.stderr
+    rows = read_rows(tmp_path / "out")
+    found = [
+        (r["page_hits"], r["data_write_bytes"], float(r["out_letters"]), r["tps"]) for r in rows
+    ]
+    assert found == [("50", "0", 16, "")] * 3
+
+
+def test_a_command_that_fails_fails_its_cell(lab):
+    with pytest.raises(LabError, match="the command failed"):
+        measured(lab, command="false; echo figure=1", allow_oom=True)
+
+
+def test_a_timed_load_writes_its_rows_to_the_log(lab):
+    results = measured(lab, load_rows=5500, transactions=23, warmup_seconds=0)["results"]
+    assert results["load_seconds"] > 0 and results["load_log_write_bytes"] > 5500 * 50
+    assert results["transactions"] == 23 and results["out_of_memory"] == 0
+
+
+def test_running_out_of_memory_can_be_a_result(lab):
+    record = measured(lab, cache="2G", swap="none", allow_oom=True)
+    assert record["results"] == {"out_of_memory": 1} and "memory" in record["cause"]

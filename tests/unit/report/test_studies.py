@@ -1,0 +1,130 @@
+"""The shipped experiments, the scorecard, and the report's parts that serve them."""
+
+import re
+
+import pytest
+from helpers import CHECKOUT
+from records import stored
+
+from bufferlab.base.errors import BadInput
+from bufferlab.bench.ratios import Ratio
+from bufferlab.measure.support import load_experiment
+from bufferlab.measure.workloads.command import printed_figures
+from bufferlab.model.profile import load_profile
+from bufferlab.model.sources import shipped
+from bufferlab.report.groups import groups_of
+from bufferlab.report.html import write_report
+from bufferlab.report.objects import advice, usages
+from bufferlab.report.scorecard import scorecard, update_page
+from bufferlab.report.text import summary_table
+from bufferlab.report.verdicts import verdicts
+
+COUNTS = {"N": 9, "DB": 7, "OS": 5, "P": 4, "C": 8, "K": 5}
+CLAIM_IDS = sorted(f"{paper}{n + 1}" for paper, count in COUNTS.items() for n in range(count))
+CLAIM = """
+[sweep]
+cpus = [1, 2]
+[[claim]]
+id = "X1"
+source = "a | b"
+says = "<b>two</b> are faster"
+test = [{ measure = "tps", cell = "cpus=2", over = "cpus=1", at_least = 1.1 }]
+"""
+
+
+def test_the_shipped_files_hold_each_claim_once_about_cells_that_they_have():
+    experiments = [load_experiment(path, load_profile()) for path in shipped().values()]
+    claims = [claim for experiment in experiments for claim in experiment.claims]
+    assert sorted(claim.id for claim in claims) == CLAIM_IDS
+    assert sum(bool(claim.not_testable) for claim in claims) <= 6
+    for experiment in experiments:
+        named = {name for claim in experiment.claims for name in claim.cells_named}
+        assert named <= {cell.name for cell in experiment.cells}
+
+
+def test_the_published_scorecard_has_every_claim_and_every_experiment():
+    page = (CHECKOUT / "docs/scorecard.md").read_text()
+    assert sorted(re.findall(r"^\| \*\*(\w+)\*\*", page, re.M)) == CLAIM_IDS
+    assert sorted(re.findall(r"EXPERIMENT=([\w-]+)", page)) == sorted(shipped())
+
+
+def test_a_contradiction_names_the_counter_that_changed_and_text_stays_text(tmp_path):
+    def results(cell, repetition):
+        return {"tps": 100 + repetition, "data_reads": 50 * cell + repetition}
+
+    run = stored(tmp_path / "run", CLAIM, results)
+    assert verdicts(run)[0].counters == (
+        "From cpus=1 to cpus=2: Data disk reads a transaction: 0.52 to 1.02.",
+    )
+    page = scorecard([run])
+    assert "| contradicted | 1 | X1 |" in page and r"\<b\>two\</b\> are faster | a \| b |" in page
+
+
+def test_a_new_run_replaces_its_own_part_of_a_scorecard_and_no_other(tmp_path):
+    def run(folder, title, gain):
+        text = f'title = "{title}"\n{CLAIM.replace("X1", title)}'
+        return stored(tmp_path / folder, text, lambda cell, n: {"tps": 100 * gain**cell + n})
+
+    old, other, new = run("old", "A", 1), run("other", "AB", 1), run("new", "A", 2)
+    page = tmp_path / "page.md"
+    update_page(page, [old, other])
+    assert "| contradicted | 2 | A, AB |" in page.read_text()
+    update_page(page, [new])
+    assert page.read_text() == f"{scorecard([new, other])}\n"
+    assert "| reproduced | 1 | A |" in page.read_text()
+    page.write_text("My notes")
+    with pytest.raises(BadInput, match="not a scorecard"):
+        update_page(page, [new])
+    assert page.read_text() == "My notes"
+
+
+def test_advice_follows_the_shares_of_cache_and_of_reads(tmp_path):
+    run = stored(tmp_path / "run", "[fixed]\nby_object = true")
+    objects = {"resident": (600, 50), "polluter": (100, 650), "even": (299, 300), "speck": (1, 0)}
+    for record in run.records.values():
+        record["objects"] = {
+            name: {"kind": "table", "cached_pages": pages, "physical_reads": reads}
+            for name, (pages, reads) in objects.items()
+        }
+    found = usages(groups_of(run)[0])
+    assert [(usage.name, usage.advice) for usage in found] == [
+        *(("polluter", "recycle"), ("even", ""), ("resident", "keep"), ("speck", ""))
+    ]
+    assert advice(found, 1 << 20).startswith(
+        "Keep resident: 60% of the cached pages (600 MB), and 5%"
+    )
+
+
+def test_a_commands_figures_are_read_tabled_and_plotted(tmp_path):
+    printed = "took_ms=1.5\nnote: x=1\nwords=many\nhuge=1e999\nDown=2\nchange=-2e3\n"
+    assert printed_figures(printed) == {"out_took_ms": 1.5, "out_change": -2000}
+    run = stored(tmp_path / "run", 'title = "T"\n[fixed]\ncommand = "true"')
+    for record in run.records.values():
+        record["results"] = {"seconds": 2.0, "out_took_ms": 1.5}
+    write_report(run)
+    assert "Took (ms)" in summary_table(run)
+    assert run.report_path.read_text().count("Took (ms)") >= 3
+
+
+def test_three_sizes_of_database_get_the_studys_first_figures(tmp_path):
+    sweep = '[sweep]\ncache = ["64M", "256M"]\ndataset = ["small", "medium", "large"]'
+    write_report(run := stored(tmp_path / "run", sweep))
+    assert "Figure 4.2, the medium database" in run.report_path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("ours", "outcome"),
+    [([10.0, 10.1, 9.9], "met"), ([20.0, 20.1, 19.9], "missed"), ([9, 13, 17], "within noise")],
+)
+def test_a_benchmarks_ratio_is_judged_by_its_interval(ours, outcome):
+    assert Ratio("x", ours, [10, 10, 10], "s", at_most=1.3).outcome == outcome
+
+
+def test_a_page_with_no_data_file_keeps_its_sections(tmp_path):
+    page, published = tmp_path / "page.md", (CHECKOUT / "docs/scorecard.md").read_text()
+    page.write_text(published)
+    update_page(page, [])
+    assert page.read_text() == published
+    page.write_text("# Scorecard\nEdited by hand.")
+    update_page(page, [])
+    assert page.read_text() == published
