@@ -3,7 +3,7 @@ PROFILE ?= default
 EXPERIMENT ?= cache-size
 
 # Values reach the commands through the environment, so that no name needs quoting here.
-$(foreach name,PROFILE EXPERIMENT KERNEL SYSTEM ENGINE OUT ORACLE_XE_INSTALLER, \
+$(foreach name,PROFILE EXPERIMENT KERNEL SYSTEM ENGINE OUT JOBS ORACLE_XE_INSTALLER, \
 	$(eval override $(name) := $$(value $(name))) $(eval export $(name)))
 
 LAB := .venv/bin/bufferlab
@@ -16,14 +16,14 @@ PARTS := --profile "$$PROFILE" $${KERNEL:+--kernel "$$KERNEL"} $${SYSTEM:+--syst
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{printf "  make %-19s %s\n", $$1, $$2}'
-	@echo 'Variables: EXPERIMENT=name or file, OUT=folder, PROFILE=default or 2002 (untested),'
+	@echo 'Variables: EXPERIMENT=name or file, OUT=folder, JOBS=guests, PROFILE=default or 2002 (untested),'
 	@echo '  KERNEL=, SYSTEM=, ENGINE=, ORACLE_XE_INSTALLER=. See docs/profiles.md.'
 
 image: host ## Build the image
 	@$(LAB) build $(PARTS)
 
 run-experiment: host ## Run EXPERIMENT (default: cache-size), and write its report
-	@$(LAB) run $(PARTS) $${OUT:+--out "$$OUT"} -- "$$EXPERIMENT"
+	@$(LAB) run $(PARTS) $${OUT:+--out "$$OUT"} $${JOBS:+--jobs "$$JOBS"} -- "$$EXPERIMENT"
 
 shell: host ## Open a root shell in a fresh guest
 	@$(LAB) shell $(PARTS)

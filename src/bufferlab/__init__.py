@@ -22,6 +22,7 @@ def run(
     kernel: str | None = None,
     system: str | None = None,
     engine: str | None = None,
+    jobs: int | None = None,
 ) -> "Results":
     """Runs or resumes an experiment, given by name or as a file, and writes its report."""
     from bufferlab.build.lab import Lab
@@ -33,7 +34,7 @@ def run(
 
     lab, path = Lab(load_profile(profile, kernel, system, engine)), locate(experiment)
     results = run_experiment(
-        lab, load_experiment(path, lab.profile), path.stem, Path(out) if out else None
+        lab, load_experiment(path, lab.profile), path.stem, Path(out) if out else None, jobs=jobs
     )
     write_report(results)
     return results

@@ -2,6 +2,7 @@
  * Replays a stream of transactions against the engine, one process a client.
  *
  *   -c CLIENTS   -n TRANSACTIONS | -t SECONDS   -f FIRST (how many to skip)
+ *   -s  with both -n and -t: stop at whichever comes first
  *   -r  connect anew for each transaction
  *   -a  no BEGIN and COMMIT
  *   -w  window mode, for the host: print the engine's counters and "ready", wait for
@@ -36,7 +37,7 @@ static long clients = 1, wanted, first;
 static pid_t *client_ids;
 static long client_count;
 static double seconds;
-static int reconnect, autocommit, window;
+static int reconnect, autocommit, window, sooner;
 
 /* Clients write a byte to `arrived` when connected and again when finished. */
 static int arrived[2], start[2], release[2];
@@ -122,7 +123,7 @@ static void run_client(long number)
 		if (seconds && began >= deadline)
 			break;
 	}
-	if (seconds && index >= wanted)
+	if (seconds && !sooner && index >= wanted)
 		fail("a client ended early", "the stream ran out before the time did");
 	arrive();
 	/* Disconnecting is work too: keep it out of the window. */
@@ -205,7 +206,7 @@ static void read_arguments(int argc, char **argv)
 {
 	int option;
 
-	while ((option = getopt(argc, argv, "c:n:t:f:raw")) != -1) {
+	while ((option = getopt(argc, argv, "c:n:t:f:raws")) != -1) {
 		switch (option) {
 		case 'c': clients = atol(optarg); break;
 		case 'n': wanted = atol(optarg); break;
@@ -213,12 +214,13 @@ static void read_arguments(int argc, char **argv)
 		case 'f': first = atol(optarg); break;
 		case 'r': reconnect = 1; break;
 		case 'a': autocommit = 1; break;
+		case 's': sooner = 1; break;
 		case 'w': window = 1; break;
 		default: exit(2);
 		}
 	}
 	if (optind != argc - 1 || clients < 1 || wanted < 0 || first < 0)
-		fail("usage", "replay [-c CLIENTS] [-n TRANSACTIONS | -t SECONDS] [-f FIRST] [-raw] STREAM");
+		fail("usage", "replay [-c CLIENTS] [-n TRANSACTIONS | -t SECONDS] [-f FIRST] [-raws] STREAM");
 	if (stream_load(&stream, argv[optind]))
 		exit(1);
 	if (!stream.count)

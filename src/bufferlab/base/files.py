@@ -62,7 +62,7 @@ def exclusive(path: Path, what: str) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path)
     try:
-        lock.acquire(timeout=0)
+        lock.acquire(timeout=2)
     except Timeout:
         progress.say(f"waiting for another bufferlab command that is using {what}")
         try:

@@ -10,7 +10,7 @@ from bufferlab.base.errors import LabError
 from bufferlab.base.files import last_lines, tail
 
 # Program: the Debian package that has it.
-TO_RUN = {"qemu-system-i386": "qemu-system-x86", "setpriv": "util-linux"}
+TO_RUN = {"setpriv": "util-linux"}
 TO_BUILD = {
     "qemu-img": "qemu-utils",
     "packer": "packer",
@@ -25,6 +25,7 @@ TO_BUILD = {
     "bzip2": "bzip2",
     "debootstrap": "debootstrap",
 }
+_FOR_OLD_IMAGES = {"qemu-system-i386": "qemu-system-x86"}
 
 
 def locate(program: str) -> str | None:
@@ -35,7 +36,7 @@ def locate(program: str) -> str | None:
 def find(program: str) -> str:
     if found := locate(program):
         return found
-    package = (TO_RUN | TO_BUILD).get(program, program)
+    package = (TO_RUN | TO_BUILD | _FOR_OLD_IMAGES).get(program, program)
     raise LabError(
         f"{program} is not installed",
         hint=f"sudo apt-get install {package}; `bufferlab doctor` checks the rest",

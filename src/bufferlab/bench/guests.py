@@ -22,7 +22,7 @@ from bufferlab.engines.scripts import Script
 from bufferlab.measure.prepared import prepared
 from bufferlab.vm.assembly import Assembly, assemble
 from bufferlab.vm.guest import Guest
-from bufferlab.vm.qemu import CONSOLE_LOG, qemu_options
+from bufferlab.vm.qemu import CONSOLE_LOG, qemu_command
 from bufferlab.vm.supervisor import boot, lay_out
 
 _PAIRS = 6
@@ -45,14 +45,12 @@ def exec_overhead(lab: Lab, _out: Path) -> Iterator[Ratio]:
 
 def _bare_boot(assembly: Assembly) -> float:
     """When init leaves, the kernel panics, and that ends QEMU at once."""
-    words = [word for option in qemu_options(assembly) if option != ("-S",) for word in option]
+    words = [word for word in qemu_command(assembly) if word != "-S"]
     words[words.index("-append") + 1] += " init=/bin/true panic=-1"
     with scratch_folder("bench") as folder:
         lay_out(assembly, folder)
         began = time.monotonic()
-        tools.run(
-            [assembly.machine.qemu, *words], cwd=folder, env={"TMPDIR": "."}, what="bare QEMU"
-        )
+        tools.run(words, cwd=folder, env={"TMPDIR": "."}, what="bare QEMU")
         took = time.monotonic() - began
         if b"Attempted to kill init" not in (folder / CONSOLE_LOG).read_bytes():
             raise LabError(
@@ -92,7 +90,7 @@ def _read_seconds(guest: Guest) -> float:
 
 
 def replayer_speed(lab: Lab, _out: Path) -> Iterator[Ratio]:
-    settings = lab.settings({"dataset": "tiny"})
+    settings = lab.settings({"dataset": "tiny", "disk_speed": "host"})
     with prepared(lab.image(), lab.dataset(settings), settings) as database:
         guest = database.guest
         database.start()

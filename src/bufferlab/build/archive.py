@@ -32,6 +32,7 @@ SUITES = {
     for suite in (
         Suite("bookworm", "BUFFERLAB_MIRROR"),
         Suite("bookworm-security", "BUFFERLAB_SECURITY_MIRROR"),
+        Suite("trixie", "BUFFERLAB_MIRROR"),
         Suite(
             "sarge",
             "BUFFERLAB_SARGE_MIRROR",
@@ -40,7 +41,11 @@ SUITES = {
         ),
     )
 }
-RELEASES = {"bookworm": ("bookworm", "bookworm-security"), "sarge": ("sarge",)}
+RELEASES = {
+    "bookworm": ("bookworm", "bookworm-security"),
+    "trixie": ("trixie",),
+    "sarge": ("sarge",),
+}
 
 
 def mirror(suite: str) -> str:
@@ -49,6 +54,9 @@ def mirror(suite: str) -> str:
         return chosen.rstrip("/") if "://" in chosen else Path(chosen).resolve().as_uri()
     if found := _apt_mirrors().get(suite):
         return found
+    for other, found in _apt_mirrors().items():  # Current releases share their archives.
+        if other in SUITES and SUITES[other].setting == SUITES[suite].setting:
+            return found
     if suite.endswith("-security"):
         return mirror(suite.removesuffix("-security")) + "-security"
     for script in (Path("/usr/share/debootstrap/scripts", suite), Path(tools.find("debootstrap"))):

@@ -25,13 +25,8 @@ def install_files(source: Path, tree: Path) -> None:
         target.chmod(0o755 if content.startswith(b"#!") else 0o644)
 
 
-def reproducible_disk(
-    tree: Path, disk: Path, *, label: str, spare: int, device_table: Path | None = None
-) -> None:
-    """The same tree gives the same bytes, which `mke2fs -d` does not manage."""
-    archive = tree.with_suffix(".tar")
+def reproducible_archive(tree: Path, archive: Path) -> list[tarfile.TarInfo]:
     entries = sorted(tree.rglob("*"), key=lambda path: [os.fsencode(part) for part in path.parts])
-    blocks = spare // BLOCK
     with tarfile.open(archive, "w", format=tarfile.GNU_FORMAT) as tar:
         for path in entries:
             entry = tarfile.TarInfo(path.relative_to(tree).as_posix())
@@ -47,7 +42,16 @@ def reproducible_disk(
                 entry.size, entry.mode = status.st_size, 0o755 if status.st_mode & 0o100 else 0o644
                 with path.open("rb") as file:
                     tar.addfile(entry, file)
-            blocks += 2 + entry.size // BLOCK + entry.size // (BLOCK * 512)
+        return tar.getmembers()
+
+
+def reproducible_disk(
+    tree: Path, disk: Path, *, label: str, spare: int, device_table: Path | None = None
+) -> None:
+    """The same tree gives the same bytes, which `mke2fs -d` does not manage."""
+    archive = tree.with_suffix(".tar")
+    entries = reproducible_archive(tree, archive)
+    blocks = spare // BLOCK + sum(2 + e.size // BLOCK + e.size // (BLOCK * 512) for e in entries)
     inodes = len(entries) + 256 + spare // (64 * 1024)
     blocks += inodes * 128 // BLOCK + 256
     command: list[str | Path] = [

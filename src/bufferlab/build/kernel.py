@@ -95,6 +95,6 @@ def kernel_stage(
 
 
 def _our_edits(recipe: Kernel, counting: bool) -> tuple[dict[str, Path], list[Hook]]:
-    files = {name: _KERNELS / ours for name, ours in recipe.files.items() if counting}
+    files = {name: _KERNELS / ours for name, ours in recipe.files.items()}
     hooks = (Hook(**hook) for hook in recipe.hooks)
     return files, [hook for hook in hooks if counting or not hook.for_counting]

@@ -12,7 +12,7 @@ from bufferlab.build.dataset import dataset_key, get_dataset
 from bufferlab.build.pipeline import build_image
 from bufferlab.build.portable import exported_dataset, open_export
 from bufferlab.build.stages import Cache
-from bufferlab.measure.support import check_settings
+from bufferlab.measure.support import cautions, check_settings
 from bufferlab.model.image import Dataset, Image
 from bufferlab.model.profile import Profile
 from bufferlab.model.settings import SettingError, Settings, read_settings
@@ -40,6 +40,8 @@ class Lab:
             check_settings(settings, self.profile)
         except SettingError as error:
             raise BadInput(str(error), hint="docs/experiments.md lists every setting") from None
+        for caution in cautions([settings]):
+            progress.warn(caution)
         return settings
 
     def image(self, settings: Settings | None = None) -> Image:

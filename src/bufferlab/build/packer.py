@@ -18,9 +18,9 @@ from bufferlab.build import ext2
 from bufferlab.build.stages import Stage, code_inputs, file_inputs, log_file
 from bufferlab.model.machine import load_machine
 from bufferlab.model.profile import Profile
-from bufferlab.model.settings import read_settings
-from bufferlab.vm.assembly import Assembly, Disk
-from bufferlab.vm.qemu import CONSOLE_LOG, qemu_options
+from bufferlab.vm import emulator
+from bufferlab.vm.assembly import Assembly, Disk, at_host_speed
+from bufferlab.vm.qemu import CONSOLE_LOG, EMULATOR_FOLDER, qemu_options
 from bufferlab.vm.supervisor import lay_out
 
 OUTCOME_FILE = "outcome.json"
@@ -36,6 +36,7 @@ PARTS = {
     "module": "module",
     "system": "system.img",
     "engine": "engine.img",
+    "emulator": "emulator.tar",
 }
 _MADE_HERE = {
     "system_layer": "system-layer.qcow2",
@@ -44,7 +45,7 @@ _MADE_HERE = {
 }
 
 
-def assembly_under_packer(work: Path, profile: Profile) -> Assembly:
+def assembly_under_packer(work: Path, profile: Profile, qemu: Path | None = None) -> Assembly:
     """What the guest writes goes into two layers, so the parts under them stay the same."""
     out = work.parent / "out"
     disks = (
@@ -52,7 +53,7 @@ def assembly_under_packer(work: Path, profile: Profile) -> Assembly:
         Disk("engine", out / _MADE_HERE["engine_layer"], True, out / PARTS["engine"]),
         *(Disk(role, out / _MADE_HERE[role]) for role in _BLANK_DISKS),
     )
-    return Assembly(profile, out / PARTS["kernel"], disks, read_settings(profile.defaults))
+    return Assembly(profile, out / PARTS["kernel"], disks, at_host_speed(profile), qemu)
 
 
 def image_stage(
@@ -75,7 +76,8 @@ def image_stage(
             cwd=out,
             what="making the engine's layer",
         )  # fmt: skip
-        outcome = _run_packer(work, profile, hashes[PARTS["system"]])
+        qemu = emulator.unpacked(out / PARTS["emulator"], hashes[PARTS["emulator"]])
+        outcome = _run_packer(work, profile, hashes[PARTS["system"]], qemu)
         shutil.move(work / "output" / _MADE_HERE["system_layer"], out)
         artifacts = {
             artifact: {"path": file, "sha256": hashes.get(file) or sha256_of(out / file)}
@@ -109,8 +111,8 @@ def template_for(assembly: Assembly) -> dict[str, Any]:
 _OFFLINE = {"CHECKPOINT_DISABLE": "1"}
 
 
-def _run_packer(work: Path, profile: Profile, system_sha256: str) -> dict[str, Any]:
-    assembly = assembly_under_packer(work, profile)
+def _run_packer(work: Path, profile: Profile, system_sha256: str, qemu: Path) -> dict[str, Any]:
+    assembly = assembly_under_packer(work, profile, qemu)
     lay_out(assembly, work)
     shutil.copyfile(work.parent / "out" / PARTS["system"], work / PARTS["system"])
     write_json(work / "packer.json", template_for(assembly))
@@ -118,7 +120,7 @@ def _run_packer(work: Path, profile: Profile, system_sha256: str) -> dict[str, A
     variables = {
         "system_sha256": system_sha256,
         "system_size": f"{assembly.disk_sizes['system'] // MIB}M",
-        "qemu": assembly.machine.qemu,
+        "qemu": f"{EMULATOR_FOLDER}/{assembly.machine.qemu}",
     }
     log, failure = log_file("packer"), None
     # Packer and its QEMU get no network, and cannot outlive us. Its plug-ins' sockets need a

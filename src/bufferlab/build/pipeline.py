@@ -1,4 +1,4 @@
-"""Packages, then kernel, system disk and engine disk, then Packer: for every profile alike."""
+"""Packages, then QEMU, kernel, system and engine disks, then Packer: for every profile alike."""
 
 import os
 from dataclasses import asdict, dataclass
@@ -7,7 +7,7 @@ from typing import Any
 
 from bufferlab.base import paths
 from bufferlab.base.files import read_json
-from bufferlab.build import buildroot, oracle, packages
+from bufferlab.build import buildroot, emulator, oracle, packages
 from bufferlab.build.engine import engine_stage
 from bufferlab.build.kernel import kernel_stage
 from bufferlab.build.packages import Root
@@ -16,6 +16,7 @@ from bufferlab.build.roots import BuildRoot
 from bufferlab.build.stages import Cache, Stage
 from bufferlab.build.system import debian_system_stage
 from bufferlab.model.image import MANIFEST_FORMAT, Image
+from bufferlab.model.machine import load_machine
 from bufferlab.model.parts import ENGINES
 from bufferlab.model.profile import Profile
 
@@ -59,7 +60,8 @@ def plan(profile: Profile, *, strict: bool = False) -> Plan:
     if installer:
         other_inputs.append(installer.manifest_entry)
     engine = engine_stage(profile.engine, *engine_roots, installer)
-    return Plan(list(roots.values()), [kernel, system, engine], other_inputs, other_files)
+    qemu = emulator.emulator_stage(root(emulator.ROOT), load_machine(profile.machine).qemu)
+    return Plan(list(roots.values()), [qemu, kernel, system, engine], other_inputs, other_files)
 
 
 def build_image(profile: Profile, cache: Cache, *, strict: bool = False) -> Image:

@@ -55,7 +55,8 @@ def write_export(image: Image, datasets: Sequence[tuple[Settings, Dataset]], fol
 
 def open_export(folder: Path) -> Image:
     manifest = read_json(folder / "manifest.json")
-    if not manifest or _MANIFEST_KEYS - manifest.keys() or manifest["format"] != MANIFEST_FORMAT:
+    known = range(1, MANIFEST_FORMAT + 1)
+    if not manifest or _MANIFEST_KEYS - manifest.keys() or manifest["format"] not in known:
         raise BadInput(
             f"{folder} has no manifest.json that this bufferlab can read",
             hint="give a folder that `bufferlab export` finished",

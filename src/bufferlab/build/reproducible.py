@@ -15,10 +15,10 @@ from bufferlab.build.pipeline import plan
 from bufferlab.model.image import Image
 from bufferlab.model.profile import Profile
 
-PROMISED = ("kernel", "kernel_symbols", "module", "system", "engine")
+PROMISED = ("kernel", "kernel_symbols", "module", "system", "engine", "emulator")
 _OWN_FILES = ("kernel", "workload", "buildroot-overlay", "experiments", "packer.json",
               "images/locks", "images/machines", "images/profiles",
-              "images/roots.toml")  # fmt: skip
+              "images/drives", "images/roots.toml")  # fmt: skip
 _NOBODY = 65534
 
 

@@ -77,7 +77,12 @@ def remove_built(*, downloads: bool) -> None:
     if not home.exists():
         return
     with claimed(home), scratch_folder("clean") as bin_folder:
-        marks = ["stages/*/lock", "trees/linux-*/linux", *["downloads/.locks"] * downloads]
+        marks = [
+            "stages/*/lock",
+            "emulators/lock",
+            "trees/linux-*/linux",
+            *["downloads/.locks"] * downloads,
+        ]
         ours = [mark.parent for pattern in marks for mark in home.glob(pattern)]
         ours += [path for path in home.glob("received/*") if re.match("[0-9a-f]{64}", path.name)]
         links = (path for path in home.iterdir() if path.is_symlink())

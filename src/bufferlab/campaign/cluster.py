@@ -14,7 +14,7 @@ from bufferlab.base.errors import BadInput, LabError
 from bufferlab.base.files import sha256_of, write_atomically
 from bufferlab.base.sizes import MIB
 from bufferlab.campaign import worker
-from bufferlab.campaign.local import Materials, keep
+from bufferlab.campaign.outcome import Materials, keep
 from bufferlab.model.experiment import Repetition
 from bufferlab.results.store import Results
 
@@ -48,11 +48,12 @@ def connect(address: str) -> Any:
 
 def _files_of(materials: Materials) -> list[Path]:
     image, dataset = materials.image, materials.dataset
-    return [*map(image.artifact, _BOOTED), dataset.data_disk, dataset.log_disk]
+    own_qemu = ["emulator"] if "emulator" in image.hashes else []
+    return [*map(image.artifact, [*_BOOTED, *own_qemu]), dataset.data_disk, dataset.log_disk]
 
 
 class Dispatcher:
-    """Places each job itself: Dask alone would give a worker a guest for each core, not pair."""
+    """Places each job itself: Dask alone would not give a guest on the host's clock two cores."""
 
     def __init__(self, client: Any, results: Results, materials: dict[int, Materials]) -> None:
         self._client, self._results, self._materials = client, results, materials
@@ -62,14 +63,15 @@ class Dispatcher:
         self._losses: Counter[str] = Counter()
         self._stalled: set[str] = set()
 
-    def run(self, pending: Sequence[Repetition]) -> None:
+    def run(self, pending: Sequence[Repetition], jobs: int | None = None) -> None:
+        cores_a_guest = 2 if any(each.cell.settings.clock == "host" for each in pending) else 1
         self._waiting.extend(pending)
         last_worker_seen = time.monotonic()
         while self._waiting or self._running:
             cores = self._cores_by_worker()
             self._collect(set(cores))
             for address, count in cores.items():
-                self._fill(address, max(1, count // 2))
+                self._fill(address, jobs or max(1, count // cores_a_guest))
                 last_worker_seen = time.monotonic()
             if time.monotonic() - last_worker_seen > NO_WORKER_SECONDS:
                 raise LabError(
@@ -100,7 +102,9 @@ class Dispatcher:
                     raise
                 return
             files = {path.name: _hash_of(path) for path in _files_of(materials)}
-            job = worker.Job(repetition, self._results.experiment.seed, materials, files, slots)
+            experiment = self._results.experiment
+            most_ram = max(cell.settings.ram for cell in experiment.cells)
+            job = worker.Job(repetition, experiment.seed, materials, files, slots, most_ram)
             # Wrapped, so that Dask does not take the job's own fields for tasks.
             future = self._client.submit(
                 functools.partial(worker.run_job, job),

@@ -1,19 +1,23 @@
 """What --dry-run prints. It depends on what the file means, not on how it is spelt."""
 
 from bufferlab.base import progress
-from bufferlab.measure.workloads import workload_of
+from bufferlab.campaign.order import estimated_seconds
 from bufferlab.model.experiment import Experiment
 from bufferlab.model.settings import show_value
-
-_BOOT_SECONDS = 4
 
 
 def run_seconds(experiment: Experiment) -> tuple[float, float]:
     """The least and the most, which differ if it repeats until a precision is met."""
-    cells = (workload_of(cell.settings) for cell in experiment.cells)
-    a_round = sum(_BOOT_SECONDS + workload.estimated_seconds() for workload in cells)
+
+    def seconds(repetitions: int) -> float:
+        total = 0.0
+        for cell in experiment.cells:
+            once, each = estimated_seconds(cell)
+            total += (once + each * repetitions) / (2 if cell.settings.clock == "virtual" else 1)
+        return total
+
     most = experiment.precision.most if experiment.precision else experiment.repetitions
-    return a_round * experiment.repetitions, a_round * most
+    return seconds(experiment.repetitions), seconds(most)
 
 
 def describe(experiment: Experiment) -> str:

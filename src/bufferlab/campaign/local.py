@@ -1,111 +1,91 @@
-"""Runs the repetitions that a folder still lacks. One that fails does not stop the others."""
+"""Runs repetitions on this host, side by side. One that fails does not stop the others."""
 
-import statistics
+import os
+import queue
+import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from pathlib import Path
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 
 from rich.console import Console
 from rich.text import Text
 
-from bufferlab.base import paths, progress
+from bufferlab.base import progress
 from bufferlab.base.errors import LabError
-from bufferlab.base.files import require_space
-from bufferlab.base.sizes import MIB
-from bufferlab.measure.host import describe_host
-from bufferlab.measure.repetition import measure
+from bufferlab.campaign.order import Order
+from bufferlab.campaign.outcome import Materials, guests_that_fit, keep, run_one
+from bufferlab.measure.repetition import Repeater, can_reuse_guest
 from bufferlab.model.experiment import Repetition
-from bufferlab.model.image import Dataset, Image
 from bufferlab.results.store import Record, Results
-
-
-@dataclass(frozen=True)
-class Materials:
-    """What a cell boots."""
-
-    image: Image
-    dataset: Dataset
-
-
-def run_one(
-    repetition: Repetition,
-    materials: Materials,
-    seed: int,
-    console_log: Path,
-    announce: Callable[[str], None] = lambda _: None,
-) -> Record | LabError:
-    settings = repetition.cell.settings
-    try:
-        spilled = min(settings.swap, settings.total_cache)
-        require_space(paths.home(), spilled + 256 * MIB, "a guest's swap and overlays")
-        record = measure(
-            materials.image,
-            materials.dataset,
-            settings,
-            seed=seed,
-            repetition=repetition.number,
-            console_log=console_log,
-            announce=announce,
-        )
-    except LabError as error:
-        return error
-    finished = datetime.now(UTC).isoformat(timespec="seconds")
-    return {**record, "host": describe_host(), "finished": finished}
-
-
-def keep(results: Results, repetition: Repetition, outcome: Record | LabError) -> str:
-    """Stores the outcome, and returns a few words about it."""
-    if isinstance(outcome, LabError):
-        results.add_failure(repetition, outcome)
-        return f"FAILED: {outcome.explain()}"
-    results.add(repetition, outcome)
-    results.write_csv()
-    found = outcome["results"]
-    if found.get("out_of_memory"):
-        return "ran out of memory, which this cell allows"
-    if "tps" not in found:
-        return f"the command took {found['seconds']:.1f} s"
-    unsteady = repetition.cell.settings.warmup_seconds and not found["steady"]
-    rate = f"{found['tps']:.1f} transactions/s"
-    return rate + (", but no steady state was reached" if unsteady else "")
+from bufferlab.vm.patience import GLANCE_SECONDS, interruption
 
 
 def run_locally(
-    results: Results, pending: Sequence[Repetition], materials: dict[int, Materials]
+    results: Results,
+    pending: Sequence[Repetition],
+    materials: dict[int, Materials],
+    jobs: int | None = None,
 ) -> None:
-    took: dict[int, list[float]] = {}
-    for position, repetition in enumerate(pending, 1):
-        label = (
-            f"[{position}/{len(pending)}] {repetition.cell.name}, repetition {repetition.number}"
-        )
-        began = time.monotonic()
-        with _status(label, _time_left(pending[position - 1 :], took)) as announce:
-            outcome = run_one(
-                repetition,
-                materials[repetition.cell.number],
-                results.experiment.seed,
-                results.console_path(repetition),
-                announce,
-            )
-        took.setdefault(repetition.cell.number, []).append(time.monotonic() - began)
-        summary = keep(results, repetition, outcome)
-        progress.say(f"{label}: {summary}{_time_left(pending[position:], took)}")
+    """One clock after the other, so that a guest on the host's has the host to itself."""
+    for clock in ("virtual", "host"):
+        if chosen := [each for each in pending if each.cell.settings.clock == clock]:
+            fit = guests_that_fit(max(each.cell.settings.ram for each in chosen))
+            usual = min(len(os.sched_getaffinity(0)), fit) if clock == "virtual" else 1
+            _Batch(results, chosen, materials).run(min(jobs or usual, len(chosen)))
 
 
-def _time_left(pending: Sequence[Repetition], took: dict[int, list[float]]) -> str:
-    if not took or not pending:
-        return ""
-    by_cell = {cell: statistics.mean(times) for cell, times in took.items()}
-    typical = statistics.mean(by_cell.values())
-    seconds = sum(by_cell.get(each.cell.number, typical) for each in pending)
-    return f" (about {progress.duration(seconds)} left)"
+class _Batch:
+    """A thread for each guest. Only the calling thread writes results."""
+
+    def __init__(
+        self, results: Results, pending: Sequence[Repetition], materials: dict[int, Materials]
+    ) -> None:
+        self._results, self._materials, self._count = results, materials, len(pending)
+        self._order = Order(pending)
+        self._ended: queue.Queue[tuple[Repetition, Record | LabError]] = queue.Queue()
+        self._doing: dict[int, str] = {}
+        self._interrupted = threading.Event()
+
+    def run(self, jobs: int) -> None:
+        began, done = time.monotonic(), 0
+        with Console(stderr=True).status("") as status, ThreadPoolExecutor(jobs) as pool:
+            try:
+                slots = [pool.submit(self._serve, slot) for slot in range(jobs)]
+                while done < self._count:
+                    status.update(Text("\n".join(filter(None, list(self._doing.values())))))
+                    for slot in slots:
+                        if slot.done():
+                            slot.result()  # Raises what ended it.
+                    with suppress(queue.Empty):
+                        repetition, outcome = self._ended.get(timeout=GLANCE_SECONDS)
+                        done += 1
+                        line = f"{_label(repetition)}: {keep(self._results, repetition, outcome)}"
+                        if left := self._order.share_left(repetition):
+                            seconds = (time.monotonic() - began) * left / (1 - left)
+                            line += f" (about {progress.duration(seconds)} left)"
+                        progress.say(f"[{done}/{self._count}] {line}")
+            finally:
+                self._interrupted.set()
+
+    def _serve(self, slot: int) -> None:
+        interruption.set(self._interrupted)
+        while not self._interrupted.is_set() and (first := self._order.start_another()):
+            cell, materials = first.cell, self._materials[first.cell.number]
+            reuses = can_reuse_guest(cell.settings)
+            with closing(Repeater(materials.image, materials.dataset, cell.settings)) as repeater:
+                repetition: Repetition | None = first
+                while repetition:
+                    self._run(slot, repeater, repetition, reuses and self._order.has_more(cell))
+                    repetition = self._order.go_on_with(cell) if reuses else None
+
+    def _run(self, slot: int, repeater: Repeater, repetition: Repetition, more: bool) -> None:
+        def announce(phase: str) -> None:
+            self._doing[slot] = f"{_label(repetition)}: {phase}" * (phase != "done")
+
+        seed, log = self._results.experiment.seed, self._results.console_path(repetition)
+        self._ended.put((repetition, run_one(repeater, repetition, seed, log, announce, more)))
 
 
-@contextmanager
-def _status(label: str, time_left: str) -> Iterator[Callable[[str], None]]:
-    """On a terminal, a line that says what the guest is doing now."""
-    with Console(stderr=True).status(Text(label)) as status:
-        yield lambda phase: status.update(Text(f"{label}: {phase}{time_left}"))
+def _label(repetition: Repetition) -> str:
+    return f"{repetition.cell.name}, repetition {repetition.number}"

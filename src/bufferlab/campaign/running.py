@@ -12,13 +12,15 @@ from bufferlab.base.sizes import MIB
 from bufferlab.build import verified
 from bufferlab.build.lab import Lab
 from bufferlab.campaign.cluster import Dispatcher
-from bufferlab.campaign.local import Materials, run_locally
+from bufferlab.campaign.local import run_locally
+from bufferlab.campaign.outcome import Materials
 from bufferlab.campaign.shards import Shard
 from bufferlab.engines.registry import engine_of
 from bufferlab.measure.workloads import workload_of
 from bufferlab.model.experiment import Experiment, Repetition
 from bufferlab.model.image import Image
 from bufferlab.model.settings import Settings
+from bufferlab.results.method import method_of
 from bufferlab.results.store import (
     Results,
     image_identities,
@@ -35,6 +37,7 @@ def run_experiment(
     *,
     shard: Shard | None = None,
     cluster: object = None,
+    jobs: int | None = None,
 ) -> Results:
     """`cluster` is a client of dask.distributed."""
     for reason in experiment.left_out:
@@ -55,9 +58,9 @@ def run_experiment(
             materials = _gather(lab, pending, results)
             runnable = [each for each in pending if each.cell.number in materials]
             if cluster:
-                Dispatcher(cluster, results, materials).run(runnable)
+                Dispatcher(cluster, results, materials).run(runnable, jobs)
             else:
-                run_locally(results, runnable, materials)
+                run_locally(results, runnable, materials, jobs)
     return results
 
 
@@ -87,6 +90,7 @@ def _describe(image: Image, cells: Sequence[Settings]) -> dict[str, Any]:
         "workload": digest_of(
             [workload_of(s).identity(engine_of(image.profile, s)) for s in cells]
         ),
+        "method": method_of(image, cells),
         "profile": asdict(image.profile),
         "hashes": image.hashes,
         "kernel_release": image.manifest["kernel_release"],

@@ -8,7 +8,7 @@ from pathlib import Path
 from bufferlab.base.errors import BadInput, LabError
 from bufferlab.base.files import write_atomically
 from bufferlab.model.experiment import Experiment
-from bufferlab.results.store import Results, image_identities, load_results, open_results
+from bufferlab.results.store import Results, load_results, open_results, unlike_origins
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ def merge(folders: Sequence[Path], out: Path) -> Results:
     for part in parts:
         if part.experiment.identity != first.experiment.identity:
             raise BadInput(f"{part.folder} and {first.folder} hold different experiments")
-        if image_identities(part.images) != image_identities(first.images):
-            raise BadInput(f"{part.folder} and {first.folder} ran on different images")
+        if unlike := unlike_origins(part.images, first.images):
+            raise BadInput(f"beside {first.folder}, {part.folder} holds results from {unlike}")
     with open_results(out, first.experiment, first.images) as merged:
         for each in first.experiment.in_rounds():
             if each.key in merged.records:

@@ -8,7 +8,8 @@ from pathlib import Path
 from bufferlab.base import paths
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import require_space, scratch_folder, sha256_of
-from bufferlab.campaign.local import Materials, run_one
+from bufferlab.campaign.outcome import Materials, guests_that_fit, run_one
+from bufferlab.measure.repetition import Repeater
 from bufferlab.model.experiment import Repetition
 from bufferlab.results.store import Record
 
@@ -22,12 +23,13 @@ class Job:
     files: dict[str, str]
     """The hash of each file of the image and the dataset, by its name."""
     slots: int
+    most_ram: int
 
 
 @functools.cache
-def _guests_allowed(slots: int) -> threading.Semaphore:
+def _guests_allowed(slots: int, ram: int) -> threading.Semaphore:
     """A guest of a lost coordinator runs to its end, and its successor must wait for that."""
-    return threading.Semaphore(slots)
+    return threading.Semaphore(min(slots, guests_that_fit(ram)))
 
 
 def _received(digest: str) -> Path:
@@ -54,13 +56,12 @@ def receive(digest: str, offset: int, piece: bytes, size: int, sender: str) -> N
 
 def run_job(job: Job) -> tuple[Record | LabError, bytes]:
     """The outcome, and the console's log."""
-    with _guests_allowed(job.slots), scratch_folder("job") as folder:
+    with _guests_allowed(job.slots, job.most_ram), scratch_folder("job") as folder:
         for name, digest in job.files.items():
             (folder / name).symlink_to(_received(digest))
-        here = Materials(
-            replace(job.materials.image, folder=folder),
-            replace(job.materials.dataset, folder=folder),
-        )
+        image = replace(job.materials.image, folder=folder)
+        dataset = replace(job.materials.dataset, folder=folder)
+        repeater = Repeater(image, dataset, job.repetition.cell.settings)
         console = folder / "console.log"
-        outcome = run_one(job.repetition, here, job.seed, console)
+        outcome = run_one(repeater, job.repetition, job.seed, console)
         return outcome, console.read_bytes() if console.exists() else b""

@@ -6,8 +6,9 @@ import click
 
 from bufferlab.base import paths
 from bufferlab.build import doctor as checks
+from bufferlab.build.emulator import ROOT
 from bufferlab.build.lab import Lab
-from bufferlab.build.packages import refresh_locks
+from bufferlab.build.packages import recipes, refresh_locks
 from bufferlab.build.portable import refuse_to_export, write_bundle, write_export
 from bufferlab.build.reproducible import build_twice_and_compare
 from bufferlab.build.stages import Cache, remove_built
@@ -71,7 +72,9 @@ def doctor(lab: Lab, install: bool) -> int:
 @with_lab
 def lock(lab: Lab) -> None:
     """Pin the mirror's current packages in images/locks/, for this profile's Debian release."""
-    for path in refresh_locks({lab.profile.release, lab.profile.engine_release}):
+    for path in refresh_locks(
+        {lab.profile.release, lab.profile.engine_release, recipes()[ROOT].release}
+    ):
         click.echo(path)
 
 
@@ -89,7 +92,7 @@ def bundle(lab: Lab, folder: Path) -> None:
 @_datasets
 @click.argument("folder", type=FOLDER)
 def export(lab: Lab, datasets: tuple[str, ...], folder: Path) -> None:
-    """Copy the image to FOLDER, to run with --image FOLDER on a machine that has only QEMU."""
+    """Copy the image to FOLDER, to run with --image FOLDER on a machine that builds nothing."""
     refuse_to_export(lab.profile, folder)
     chosen = [lab.settings({"dataset": name}) for name in datasets or ("small", "large")]
     write_export(lab.image(), [(settings, lab.dataset(settings)) for settings in chosen], folder)

@@ -19,7 +19,7 @@ from bufferlab.engines import replay
 from bufferlab.engines.scripts import workload_script
 from bufferlab.measure.prepared import prepared
 from bufferlab.model.transactions import Stream
-from bufferlab.vm import copy
+from bufferlab.vm import copy, drives
 from bufferlab.vm.counters import snapshot, with_ratios
 from bufferlab.vm.guest import Guest
 from bufferlab.vm.terminal import interact
@@ -52,7 +52,7 @@ def _values(dataset: str, assignments: Sequence[str]) -> dict[str, Any]:
 
     from bufferlab.base.names import fold
 
-    values: dict[str, Any] = {"disk_speed": "host", "dataset": dataset}
+    values: dict[str, Any] = {"dataset": dataset}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         if not equals:
@@ -67,6 +67,8 @@ def _values(dataset: str, assignments: Sequence[str]) -> dict[str, Any]:
             values[fold(key)] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
             values[fold(key)] = text
+    if fold(str(values.setdefault("clock", "host"))) == "host":
+        values.setdefault("disk_speed", "host")
     if fold(str(values["dataset"])) == "none":
         del values["dataset"]
     return values
@@ -97,7 +99,7 @@ def _fresh_guest(lab: Lab, request: SimpleNamespace, default_dataset: str) -> It
             replay.upload(database, workload_script(lines, settings.access))
         for source in request.copy_in:
             copy.copy_in(guest, source)
-        guest.set_disk_speed(settings.disk_speed)
+        drives.slow_down(guest, settings)
         yield guest
         for path in request.copy_out:
             copy.copy_out(guest, path, request.copy_to)

@@ -37,6 +37,9 @@ def provision(guest: Guest, module: bytes) -> dict[str, object]:
     guest.require_health()
     return {
         "self_test": results,
+        "qemu_version": "{qemu[major]}.{qemu[minor]}.{qemu[micro]} ({package})".format(
+            **guest.ask_qemu("query-version")
+        ),
         "kernel_release": guest.read("/proc/sys/kernel/osrelease").strip(),
         "engine_version": " ".join(installed.strip().splitlines()[-1].split()),
     }

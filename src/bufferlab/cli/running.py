@@ -29,6 +29,9 @@ def _complete_experiment(
               help="The run's folder. By default, one under results/.")  # fmt: skip
 @click.option("--dry-run", is_flag=True, help="Check the file and list its cells; boot nothing.")
 @click.option("--shard", metavar="K/N", help="Run the Kth of N shares; `merge` joins them.")
+@click.option("--jobs", "-j", metavar="N", type=click.IntRange(1, 1024),
+              help="Guests side by side. By default, what the cores and memory allow on the "
+              "virtual clock, and one on the host's.")  # fmt: skip
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this dask.distributed cluster.")
 def run(
     lab: Lab,
@@ -36,6 +39,7 @@ def run(
     out: Path | None,
     dry_run: bool,
     shard: str | None,
+    jobs: int | None,
     scheduler: str | None,
 ) -> int:
     """Run an experiment, or go on with one that was interrupted; then report."""
@@ -51,7 +55,7 @@ def run(
         click.echo(describe(plan))
         return 0
     with connect(scheduler) if scheduler else nullcontext() as cluster:
-        results = run_experiment(lab, plan, path.stem, out, shard=share, cluster=cluster)
+        results = run_experiment(lab, plan, path.stem, out, shard=share, cluster=cluster, jobs=jobs)
     return _report_with_failures(results)
 
 
@@ -70,12 +74,16 @@ def report(folder: Path) -> None:
 
 
 def _report(results: Results) -> None:
+    from bufferlab.report.caveats import caveats
+    from bufferlab.report.groups import groups_of
     from bufferlab.report.html import write_report
     from bufferlab.report.text import summary_table
 
     write_report(results)
     for caution in {image["caution"] for image in results.images.values()} - {""}:
         progress.say(f"note: {caution}")
+    for caveat in caveats(groups_of(results)):
+        progress.say(f"note: {caveat}")
     click.echo(summary_table(results))
     click.echo(results.report_path.absolute())
 

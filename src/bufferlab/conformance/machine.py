@@ -6,9 +6,9 @@ from bufferlab.base.errors import LabError
 from bufferlab.base.sizes import MIB
 from bufferlab.conformance.expect import expect, expect_between
 from bufferlab.model.settings import read_settings
-from bufferlab.vm import procfs, tuning
+from bufferlab.vm import drives, procfs, tuning
 from bufferlab.vm.counters import snapshot
-from bufferlab.vm.guest import PERIOD_IOPS, Guest
+from bufferlab.vm.guest import Guest
 
 _PCI_IDS = {"lsi": (0x1000, 0x0012), "virtio-scsi": (0x1AF4, 0x1004)}
 
@@ -51,19 +51,19 @@ def six_scsi_disks_and_no_network(guest: Guest) -> str:
     return f"sda to sdf, each on its own {kind} controller"
 
 
-def period_disks_are_slow(guest: Guest) -> str:
+def a_disk_keeps_to_its_rate(guest: Guest) -> str:
     """A busy host can only make this slower, so it cannot fail by chance."""
-    reads = 2 * PERIOD_IOPS
+    reads = 2 * drives.THROTTLE_IOPS
     guest.run(f"bufferlab-probe write /data1/slow 4096 {reads}")
-    guest.set_disk_speed("period")
+    drives.slow_down(guest, read_settings({"disk_speed": f"{drives.THROTTLE_IOPS} iops"}))
     try:
         before, began = snapshot(guest), float(guest.read("/proc/uptime").split()[0])
         guest.run("bufferlab-probe direct /data1/slow 4096")
         seconds = float(guest.read("/proc/uptime").split()[0]) - began
     finally:
-        guest.set_disk_speed("host")
+        drives.slow_down(guest, guest.assembly.settings)
     rate = snapshot(guest).since(before)["data_reads"] / seconds
-    expect_between("reads a second", rate, 1, PERIOD_IOPS * 1.2)
+    expect_between("reads a second", rate, 1, drives.THROTTLE_IOPS * 1.2)
     return f"{rate:.0f} reads a second"
 
 
@@ -88,6 +88,6 @@ CHECKS = (
     the_cpus_are_the_machines,
     memory_and_swap,
     six_scsi_disks_and_no_network,
-    period_disks_are_slow,
+    a_disk_keeps_to_its_rate,
     bdflush_is_set_and_read_back,
 )

@@ -31,7 +31,9 @@ Check = Callable[..., str]
 def started_database(
     image: Image, dataset: Dataset, console_log: Path | None = None
 ) -> Iterator[Database]:
-    settings = read_settings(image.profile.defaults | {"dataset": "tiny", "cache": "64M"})
+    settings = read_settings(
+        image.profile.defaults | {"dataset": "tiny", "cache": "64M", "disk_speed": "host"}
+    )
     with prepared(image, dataset, settings, console_log=console_log) as started:
         started.start()
         yield started
@@ -101,7 +103,7 @@ def _heading(image: Image) -> list[str]:
         f"bufferlab {version('bufferlab')} verify {image.profile.flags}",
         f"parts: {', '.join(image.profile.parts)}",
         f"guest: Linux {image.manifest['kernel_release']}; {image.manifest['engine_version']}",
-        f"host: {json.dumps(describe_host())}",
+        f"host: {json.dumps(describe_host(image))}",
         *(f"{name}: {digest}" for name, digest in image.hashes.items()),
         f"{assemble(image).machine.qemu} {options}",
         "",

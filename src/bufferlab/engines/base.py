@@ -53,6 +53,12 @@ class Engine(ABC):
     """The one data file that a raw partition can replace, if there is one."""
     cache_variable: ClassVar[str] = ""
     """The variable that holds the cache's size."""
+    caches_all_reads: ClassVar[bool] = True
+    """Otherwise the kernel's counts include reads that never met the database's cache."""
+    turnover: ClassVar[float] = 1
+    """The share of its cache that misses must refill before it evicts as in a long run."""
+    steady_options: ClassVar[Mapping[str, str]] = {}
+    """For the lab's own workload, unless `options` says otherwise."""
     by_tables: ClassVar[Mapping[str, str]] = {}
     """For a value of the setting `tables`, another `module:Class` to use."""
 

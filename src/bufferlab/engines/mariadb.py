@@ -65,6 +65,14 @@ class MariaDB(Engine):
     raw_file = "ibdata1"
     cache_variable = "innodb_buffer_pool_size"
     by_tables: ClassVar[Mapping[str, str]] = {"myisam": "myisam:MyISAM"}
+    turnover = 0.42  # A page that is read once leaves through the old 37% of the list.
+    steady_options: ClassVar[Mapping[str, str]] = {
+        # The one way to turn purge off. It would add page requests of its own to the workload's,
+        # more of them the longer a transaction takes.
+        "innodb_force_recovery": "2",
+        # The default keeps 24M of the pool empty, and cleans it in bursts as long as a window.
+        "innodb_lru_scan_depth": "100",
+    }
     table_type = "InnoDB"
     # Innodb_buffer_pool_reads leaves out read-ahead, and would call a cold scan mostly hits.
     counter_queries: ClassVar[tuple[str, ...]] = (

@@ -25,6 +25,8 @@ class MyISAM(MariaDB):
     read_back_query = f"SHOW GLOBAL VARIABLES; SELECT key_cache_name, full_size FROM {_CACHES}"
     own_settings = ("keep_cache", "recycle_cache", "tables")
     raw_file = ""
+    caches_all_reads = False
+    turnover = 1
     cache_variable = "key_buffer_size"
     table_type = "MyISAM"
     counter_queries = (

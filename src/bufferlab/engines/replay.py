@@ -46,14 +46,14 @@ def replay(
     clients: int = 1,
     seconds: float | None = None,
     count: int | None = None,
-    first: int = 0,
     reconnect: bool = False,
     autocommit: bool = False,
 ) -> Window:
-    """Replays an uploaded script: all of it, `count` transactions, or for `seconds`."""
+    """Replays an uploaded script: all of it, or until `count` or `seconds` is reached."""
     guest = database.guest
-    flags = f"-w -c {clients} -f {first}" + " -r" * reconnect + " -a" * autocommit
-    flags += f" -t {seconds}" if seconds else f" -n {count}" if count else ""
+    flags = f"-w -c {clients}" + " -r" * reconnect + " -a" * autocommit
+    flags += f" -t {seconds}" * bool(seconds) + f" -n {count}" * bool(count)
+    flags += " -s" * bool(seconds and count)
     job = guest.agent.start(f"{CONTROL} replay {flags} {path}")
 
     def said(word: bytes) -> Callable[[], bool]:
@@ -63,12 +63,12 @@ def replay(
     database.require_success(job, "the workload")
     before = snapshot(guest)
     guest.agent.send_input(b"\n")
-    window = Window(**vars(observe(guest, job, before, until=said(b"done"))))
+    window = Window(**vars(observe(guest, job, before, guest.agent.now(), until=said(b"done"))))
     guest.agent.send_input(b"\n")
     guest.wait(job, CONNECT_SECONDS, "collecting the timings")
     database.require_success(job, "the workload")
     read_output(job.text, database.engine, window)
-    if count and len(window.timings) != count:
+    if count and not seconds and len(window.timings) != count:
         raise LabError(f"the clients ran {len(window.timings)} transactions of {count}")
     return window
 

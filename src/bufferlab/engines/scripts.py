@@ -8,6 +8,7 @@ from bufferlab.model.transactions import TRANSACTIONS
 
 _PAGES_A_STATEMENT = 128
 _ROWS_A_COMMIT = 1000
+_AGED_AT_ONCE = 200
 
 LOAD_TABLE_SQL = "CREATE TABLE loaded ({}, PRIMARY KEY (account_no))".format(
     ", ".join(f"{column.name} {column.sql_type}" for column in TABLES["customer"].columns)
@@ -40,6 +41,26 @@ def loading_script(rows: int) -> Script:
     copy = "INSERT INTO loaded SELECT * FROM customer WHERE account_no BETWEEN $1 AND $2"
     starts = range(0, rows, _ROWS_A_COMMIT)
     return Script([[copy]], [f"0\t{at + 1}\t{min(at + _ROWS_A_COMMIT, rows)}" for at in starts])
+
+
+def ageing_script(lines: Sequence[str]) -> Script:
+    """Reads and dirties the pages that these transactions would, in far fewer statements."""
+    touches = [(table, table == each.updates) for each in TRANSACTIONS for table in each.looks_up]
+    kinds = {}
+    for name, is_updated in touches:
+        columns = TABLES[name].columns
+        action = f"SELECT MAX({columns[-1].name}) FROM {name}"
+        if is_updated:
+            action = f"UPDATE {name} SET {columns[1].name} = {columns[1].name} + 1"
+        kinds[name] = [f"{action} WHERE {columns[0].name} IN ($1)"]
+    steps = []
+    for at in range(0, len(lines), _AGED_AT_ONCE):
+        keys: dict[str, list[str]] = {name: [] for name in kinds}
+        for values in (line.split("\t") for line in lines[at : at + _AGED_AT_ONCE]):
+            for name, place in TRANSACTIONS[int(values[0])].looks_up.items():
+                keys[name].append(values[place])
+        steps += [f"{kind}\t{','.join(each)}" for kind, each in enumerate(keys.values()) if each]
+    return Script(list(kinds.values()), steps)
 
 
 def filling_script(

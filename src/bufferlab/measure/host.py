@@ -3,17 +3,19 @@
 import os
 import platform
 import re
-from functools import cache
 from pathlib import Path
 
 from bufferlab.base import tools
 from bufferlab.base.files import digest_of
+from bufferlab.model.image import Image
+from bufferlab.model.machine import load_machine
 
 
-@cache
-def describe_host() -> dict[str, str | int]:
+def describe_host(image: Image) -> dict[str, str | int]:
     model = re.search(r"^model name\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.M)
-    version = tools.run(["qemu-system-i386", "--version"], what="QEMU").splitlines()[0]
+    if not (version := image.manifest.get("qemu_version")):  # An old image runs on the host's.
+        program = load_machine(image.profile.machine).qemu
+        version = tools.run([program, "--version"], what="QEMU").splitlines()[0]
     alike: dict[str, str | int] = {
         "cpu": model[1] if model else platform.machine(),
         "cores": os.cpu_count() or 1,
@@ -23,6 +25,6 @@ def describe_host() -> dict[str, str | int]:
         **alike,
         "name": platform.node(),
         "system": f"{platform.system()} {platform.release()}",
-        # Timings are pooled only between hosts of one kind.
+        # Timings on the host's clock are pooled only between hosts of one kind.
         "kind": digest_of(alike)[:8],
     }

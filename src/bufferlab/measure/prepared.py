@@ -9,7 +9,7 @@ from bufferlab.engines.database import Database
 from bufferlab.engines.registry import engine_of
 from bufferlab.model.image import Dataset, Image
 from bufferlab.model.settings import Settings
-from bufferlab.vm import storage, tuning
+from bufferlab.vm import drives, storage, tuning
 from bufferlab.vm.assembly import assemble
 from bufferlab.vm.supervisor import boot
 
@@ -28,6 +28,7 @@ def prepared(
     assembly = replace(assemble(image, settings, dataset), gdb_port=gdb_port)
     with boot(assembly, keep_console=console_log, on_paused=on_paused) as guest:
         tuning.apply(guest, settings)
+        drives.describe_to_kernel(guest, settings)
         storage.apply(guest, settings)
         database = Database(guest, engine_of(image.profile, settings), settings)
         if dataset:

@@ -1,11 +1,15 @@
-"""One repetition, in a fresh boot."""
+"""A cell's repetitions, each from the state that a fresh boot leads to."""
 
 import re
+import shutil
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from bufferlab.base.errors import LabError
+from bufferlab.engines.database import Database
+from bufferlab.engines.registry import engine_of
 from bufferlab.measure.prepared import prepared
 from bufferlab.measure.workloads import workload_of
 from bufferlab.measure.workloads.base import Phases
@@ -15,30 +19,81 @@ from bufferlab.model.settings import Settings
 _OUT_OF_MEMORY = re.compile(r".*(out of memory|cannot allocate memory).*", re.I)
 
 
-def measure(
-    image: Image,
-    dataset: Dataset,
-    settings: Settings,
-    *,
-    seed: int,
-    repetition: int,
-    console_log: Path | None = None,
-    announce: Callable[[str], None] = lambda _: None,
-) -> dict[str, Any]:
-    """The raw record. Its `results` become the repetition's row of cells.csv."""
-    phases = Phases(announce)
-    phases.begin("booting")
-    try:
-        with prepared(image, dataset, settings, console_log=console_log) as database:
-            record = workload_of(settings).run(database, dataset, f"{seed} {repetition}", phases)
+def can_reuse_guest(settings: Settings) -> bool:
+    return settings.clock == "virtual" and workload_of(settings).shares_set_up
+
+
+class Repeater:
+    """On the virtual clock, set-up always ends alike, so a snapshot saves doing it again."""
+
+    def __init__(self, image: Image, dataset: Dataset, settings: Settings) -> None:
+        if not image.profile.before_drives:
+            added = workload_of(settings).engine_options(engine_of(image.profile, settings))
+            options = tuple({**added, **dict(settings.options)}.items())
+            settings = settings.model_copy(update={"options": options})
+        self.image, self._dataset, self._settings = image, dataset, settings
+        self._held = ExitStack()
+        self._saved: Database | None = None
+
+    def close(self) -> None:
+        self._saved = None
+        self._held.close()
+
+    def measure(
+        self,
+        seed: int,
+        repetition: int,
+        *,
+        console_log: Path | None = None,
+        announce: Callable[[str], None] = lambda _: None,
+        more_to_come: bool = False,
+    ) -> dict[str, Any]:
+        """The raw record. Its `results` become the repetition's row of cells.csv."""
+        phases, dataset = Phases(announce), self._dataset
+        try:
+            record = self._run(f"{seed} {repetition}", phases, console_log, more_to_come)
+            record["results"]["out_of_memory"] = 0
+        except LabError as error:
+            if not (self._settings.allow_oom and (sign := _OUT_OF_MEMORY.search(error.explain()))):
+                raise
+            record = {"results": {"out_of_memory": 1}, "series": [], "cause": sign[0].strip(" |")}
+        phases.begin("done")
+        return record | {
+            "phase_seconds": phases.seconds,
+            "dataset": {"rows_sha256": dataset.rows_sha256, "bytes_on_disk": dataset.bytes_on_disk},
+        }
+
+    def _run(self, seed: str, phases: Phases, log: Path | None, keep: bool) -> dict[str, Any]:
+        settings, workload = self._settings, workload_of(self._settings)
+        keep = keep and can_reuse_guest(settings)
+        database, self._saved = self._saved, None
+        with self._held.pop_all() as held:  # An error passes through the guest, and ends it.
+            if database:
+                phases.begin("restoring the filled guest")
+                held.callback(_keep_console, database, log)
+                database.guest.restore()
+            else:
+                phases.begin("booting")
+                booting = prepared(self.image, self._dataset, settings, console_log=log)
+                database = held.enter_context(booting)
+                workload.set_up(database, self._dataset, phases)
+                if keep:
+                    database.guest.save()
+            record = workload.run(database, seed, phases)
             database.guest.require_health()
-        record["results"]["out_of_memory"] = 0
-    except LabError as error:
-        if not (settings.allow_oom and (sign := _OUT_OF_MEMORY.search(error.explain()))):
-            raise
-        record = {"results": {"out_of_memory": 1}, "series": [], "cause": sign[0].strip(" |")}
-    phases.begin("done")
-    return record | {
-        "phase_seconds": phases.seconds,
-        "dataset": {"rows_sha256": dataset.rows_sha256, "bytes_on_disk": dataset.bytes_on_disk},
-    }
+            if keep:
+                self._held, self._saved = held.pop_all(), database
+                _keep_console(database, log)
+        return record
+
+
+def _keep_console(database: Database, log: Path | None) -> None:
+    if log:
+        with suppress(OSError):  # A full disk must not hide the first error.
+            shutil.copyfile(database.guest.console_log, log)
+
+
+def measure(
+    image: Image, dataset: Dataset, settings: Settings, *, seed: int, repetition: int
+) -> dict[str, Any]:
+    return Repeater(image, dataset, settings).measure(seed, repetition)

@@ -2,21 +2,29 @@
 
 from collections.abc import Mapping
 
+from bufferlab.engines.base import Engine
+from bufferlab.model.settings import Settings
+
 LAYERS = ("database", "page_cache", "swap", "disk")
 
 
-def shares_served(counts: Mapping[str, int], db_page_size: int) -> dict[str, float | None]:
-    """Four shares that add up to 1, or four Nones if nothing was read.
+def shares_served(
+    counts: Mapping[str, int], engine: Engine, settings: Settings
+) -> dict[str, float | None]:
+    """Four shares that add up to 1, or four Nones if they cannot be known.
 
     The database counts a page that it found in swap as a hit, so swap's share is carved out of
-    those. It is an estimate: it takes every byte swapped in for a byte of the database's cache.
+    those. It is an estimate: it takes every byte that was wanted from swap for a byte of the cache.
     """
     logical = counts["db_logical_reads"]
-    if not logical:
+    if not logical or not engine.caches_all_reads:
         return {f"share_{layer}": None for layer in LAYERS}
     missed = min(1.0, counts["db_physical_reads"] / logical)
-    page_reads = counts["page_hits"] + counts["page_misses"]
+    # With direct I/O, whatever the page cache served was some other file.
+    page_reads = counts["page_hits"] + counts["page_misses"] if settings.io == "buffered" else 0
     page_cache = missed * counts["page_hits"] / page_reads if page_reads else 0.0
-    swap = min(1 - missed, counts["swap_in_pages"] * 4096 / db_page_size / logical)
+    unused = counts.get("swap_read_ahead_pages", 0) - counts.get("swap_read_ahead_hits", 0)
+    wanted = max(0, counts["swap_in_pages"] - unused) * 4096
+    swap = min(1 - missed, wanted / engine.page_size(settings) / logical)
     served = (1 - missed - swap, page_cache, swap, missed - page_cache)
     return {f"share_{layer}": share for layer, share in zip(LAYERS, served, strict=True)}

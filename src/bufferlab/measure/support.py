@@ -1,21 +1,45 @@
 """Whether a profile's machine, kernel and engine can honour a cell's settings."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from bufferlab.base import progress
 from bufferlab.base.errors import BadInput
 from bufferlab.base.sizes import format_size, parse_size
 from bufferlab.engines.registry import engine_of
 from bufferlab.model.experiment import Experiment
 from bufferlab.model.experiment_file import read_experiment
 from bufferlab.model.machine import load_machine
-from bufferlab.model.parts import KERNELS
 from bufferlab.model.profile import Profile
 from bufferlab.model.settings import SettingError, Settings
 from bufferlab.vm import storage, tuning
 
+_BEYOND_THE_VIRTUAL_CLOCK = {
+    "cpus": "all CPUs share one instruction count, so more of them add no speed",
+    "huge_pages": "a TLB miss costs nothing, so huge pages save next to no time",
+}
+
 
 def load_experiment(path: Path, profile: Profile) -> Experiment:
-    return read_experiment(path, profile.defaults, lambda each: check_settings(each, profile))
+    experiment = read_experiment(path, profile.defaults, lambda each: check_settings(each, profile))
+    for caution in cautions([cell.settings for cell in experiment.cells]):
+        progress.warn(caution)
+    return experiment
+
+
+def cautions(cells: Sequence[Settings]) -> Iterator[str]:
+    """About what these cells can run, but cannot show."""
+    virtual = [settings for settings in cells if settings.clock == "virtual"]
+    for name, why in _BEYOND_THE_VIRTUAL_CLOCK.items():
+        if len({getattr(settings, name) for settings in virtual}) > 1:
+            yield f'on the virtual clock {why}; to time {name}, set clock = "host"'
+    on_lsi = {s.disk_speed: s.drive_model for s in cells if s.controller == "lsi"}
+    for name, drive in on_lsi.items():
+        if drive and drive.queue_depth > 1:
+            yield (
+                f"{name} serves requests in parallel, but the LSI controller passes on one at a "
+                'time; set controller = "virtio-scsi"'
+            )
 
 
 def check_settings(settings: Settings, profile: Profile) -> str:
@@ -30,7 +54,7 @@ def check_settings(settings: Settings, profile: Profile) -> str:
         raise SettingError("kernel_variant", error.cause) from None
     if chosen != settings.kernel_variant:
         raise SettingError("kernel_variant", f"its folder is spelt {chosen!r}")
-    tuning.check(settings, KERNELS[profile.kernel])
+    tuning.check(settings, profile.kernel_part)
     storage.check(settings)
     if reason := engine.reason_to_leave_out(settings):
         return reason

@@ -1,88 +1,103 @@
-"""Brings a fresh guest to a steady state: run, slow the disks, and check."""
+"""Brings filled caches to a steady state: age them, run, and check."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from itertools import islice
 
 from bufferlab.engines.database import Database
 from bufferlab.engines.replay import Window, replay, upload
 from bufferlab.engines.scripts import workload_script
+from bufferlab.measure.ageing import age_caches
 from bufferlab.model.transactions import Stream
+from bufferlab.vm import drives
 
-PROBE_SECONDS = 3
+PROBE_TRANSACTIONS = 230
 PROBES_MAX = 12
 STEADY_MARGIN = 0.15
-STEADY_COUNTS = ("transactions", "db_physical_reads", "data_reads", "swap_reads")
+STEADY_COUNTS = ("db_physical_reads", "data_reads", "data_writes", "swap_reads")
 
 _WARMUP_PATH = "/scratch/warmup"
+# Warm-up is counted in transactions, so that it ends in the same state at any speed.
+_TRANSACTIONS_A_SECOND = 100
+_SLOWEST_TPS = 5  # Scans are slower, and get fewer.
+_OLD_PROBE_SECONDS = 3
 _FASTEST_TPS = {"tcg": 10_000, "kvm": 100_000}
 # The replayer holds a stream in the guest's memory, at about 25 bytes a transaction.
 _STREAM_MAX = 2_000_000
 _HEADROOM = 4
+# Requests a transaction. Writes come in batches, and so small a change moves no timing.
+_NEGLIGIBLE = 0.1
 
 Probe = dict[str, float]
 
 
 def agree(earlier: Probe, later: Probe) -> bool:
-    """Each rate is within the margin, plus two standard errors of counts as small as these."""
+    """Throughput within the margin. Counts, for each transaction, get two standard errors more."""
+    both = earlier, later
+    speeds = [probe["transactions"] / probe["seconds"] for probe in both]
+    if abs(speeds[0] - speeds[1]) > STEADY_MARGIN * sum(speeds) / 2:
+        return False
     for name in STEADY_COUNTS:
-        rates = [probe[name] / probe["seconds"] for probe in (earlier, later)]
-        error = math.sqrt(sum(probe[name] / probe["seconds"] ** 2 for probe in (earlier, later)))
-        if abs(rates[0] - rates[1]) > STEADY_MARGIN * sum(rates) / 2 + 2 * error:
+        rates = [probe[name] / probe["transactions"] for probe in both]
+        error = math.sqrt(sum(probe[name] / probe["transactions"] ** 2 for probe in both))
+        if abs(rates[0] - rates[1]) > max(STEADY_MARGIN * sum(rates) / 2 + 2 * error, _NEGLIGIBLE):
             return False
     return True
 
 
-@dataclass
-class Warmup:
-    database: Database
-    stream: Stream
-    _used: int = 0
-    _host_tps: float = 0
-
-    def enough_for(self, seconds: int) -> int:
-        """How many transactions a timed run could possibly get through."""
-        settings = self.database.settings
-        tps = max(_HEADROOM * self._host_tps, 1000) if self._host_tps else None
-        most = int(seconds * (tps or _FASTEST_TPS[settings.accelerator]))
-        return min(most, _STREAM_MAX) + 20 * settings.clients
-
-    def run_at_host_speed(self) -> None:
-        if seconds := self.database.settings.warmup_seconds:
-            self._upload_next(self.enough_for(seconds))
-            window = self._run(seconds, first=0)
-            self._host_tps = len(window.timings) / window.seconds
-
-    def slow_down_and_settle(self) -> list[Probe]:
-        """Probes until two in a row agree. With no warm-up, the run is meant to start cold."""
-        settings = self.database.settings
-        if settings.warmup_seconds:
-            self._upload_next(self.enough_for(PROBE_SECONDS * PROBES_MAX))
-        self.database.guest.set_disk_speed(settings.disk_speed)
-        probes: list[Probe] = []
-        first = 0
-        while settings.warmup_seconds and len(probes) < PROBES_MAX and not is_steady(probes):
-            window = self._run(PROBE_SECONDS, first)
-            first += max(timing.index for timing in window.timings) + 1
-            counts = window.counts | {"transactions": len(window.timings)}
-            probes.append({"seconds": window.seconds} | {n: counts[n] for n in STEADY_COUNTS})
-        return probes
-
-    def _upload_next(self, count: int) -> None:
-        lines = self.stream.take(self._used + count)[self._used :]
-        self._used += count
-        upload(self.database, workload_script(lines, self.database.settings.access), _WARMUP_PATH)
-
-    def _run(self, seconds: int, first: int) -> Window:
-        settings = self.database.settings
-        return replay(
-            self.database,
-            _WARMUP_PATH,
-            clients=settings.clients,
-            seconds=seconds,
-            first=first,
-            reconnect=settings.connection == "per-transaction",
-        )
-
-
 def is_steady(probes: list[Probe]) -> bool:
     return len(probes) >= 2 and agree(probes[-2], probes[-1])
+
+
+class Warmup:
+    """With no `warmup_seconds` it runs nothing: that is a cold start."""
+
+    def __init__(self, database: Database, stream: Stream) -> None:
+        self._database, self._settings = database, database.settings
+        self._lines: Iterator[str] = iter(stream)
+        # An old exported image is warmed as it was then: by time, and with no ageing.
+        self._is_timed = database.guest.assembly.profile.before_drives
+        self._tps = 0.0
+
+    def enough_for(self, seconds: float) -> int:
+        """How many transactions a timed run could possibly get through."""
+        fastest = _FASTEST_TPS[self._settings.accelerator]
+        tps = max(_HEADROOM * self._tps, 1000) if self._tps else fastest
+        return min(int(seconds * tps), _STREAM_MAX) + 20 * self._settings.clients
+
+    def age_and_run(self) -> None:
+        if not (seconds := self._settings.warmup_seconds):
+            return
+        if not self._is_timed and self._settings.access == "indexed":
+            age_caches(self._database, self._next)
+        window = self._run(seconds * _TRANSACTIONS_A_SECOND, seconds)
+        self._tps = len(window.timings) / window.seconds
+
+    def slow_down_and_settle(self) -> list[Probe]:
+        """Probes until two in a row agree."""
+        settings = self._settings
+        drives.slow_down(self._database.guest, settings)
+        probes: list[Probe] = []
+        while settings.warmup_seconds and len(probes) < PROBES_MAX and not is_steady(probes):
+            window = self._run(max(PROBE_TRANSACTIONS, 5 * settings.clients), _OLD_PROBE_SECONDS)
+            counts = {name: window.counts[name] for name in STEADY_COUNTS}
+            probes.append(
+                {"seconds": window.seconds, "transactions": len(window.timings), **counts}
+            )
+        return probes
+
+    def _next(self, count: int) -> list[str]:
+        return list(islice(self._lines, count))
+
+    def _run(self, count: int, seconds_if_timed: int) -> Window:
+        settings = self._settings
+        lines = self._next(self.enough_for(seconds_if_timed) if self._is_timed else count)
+        upload(self._database, workload_script(lines, settings.access), _WARMUP_PATH)
+        return replay(
+            self._database,
+            _WARMUP_PATH,
+            clients=settings.clients,
+            count=None if self._is_timed else count,
+            seconds=seconds_if_timed if self._is_timed else count / _SLOWEST_TPS,
+            reconnect=settings.connection == "per-transaction",
+        )

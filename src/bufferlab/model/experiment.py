@@ -85,12 +85,14 @@ class Experiment:
 
     @property
     def identity(self) -> str:
-        """Settings at their defaults are left out, so a release that adds one changes nothing."""
-        defaults = Settings().written()
-        cells = [
-            [cell.name, {k: v for k, v in cell.settings.written().items() if defaults.get(k) != v}]
-            for cell in self.cells
-        ]
+        """Settings at their defaults are left out, so a release that adds one changes nothing.
+
+        So is the clock, which belongs to the method.
+        """
+        usual, cells = Settings().written(), []
+        for cell in self.cells:
+            own = {k: v for k, v in cell.settings.written().items() if usual.get(k) != v}
+            cells.append([cell.name, {k: v for k, v in own.items() if k != "clock"}])
         parts = [self.title, self.seed, self.repetitions, cells, self.stored()["claims"]]
         return digest_of(parts + [asdict(goal) for goal in [self.precision] if goal])
 

@@ -30,7 +30,7 @@ def read_experiment(path: Path, defaults: Values, check: Check) -> Experiment:
     if not (document := read_toml(path)):
         raise BadInput(f"{path}: is empty", hint="docs/experiments.md has an example")
     try:
-        experiment = _plan(document, defaults, check)
+        experiment = _plan(document, defaults, check, path.parent)
     except SettingError as error:
         raise BadInput(f"{path}: {error}", hint="docs/experiments.md lists every key") from None
     known = [cell.name for cell in experiment.cells]
@@ -54,7 +54,7 @@ def _at(key: str) -> Iterator[None]:
         raise SettingError(key, str(error)) from None
 
 
-def _plan(document: Values, defaults: Values, check: Check) -> Experiment:
+def _plan(document: Values, defaults: Values, check: Check, folder: Path) -> Experiment:
     top: Values = {}
     for written, value in document.items():
         with _at(written.strip()[:100]):
@@ -68,7 +68,7 @@ def _plan(document: Values, defaults: Values, check: Check) -> Experiment:
 
     kept: list[tuple[str, Settings]] = []
     left_out = []
-    for name, settings in _named(_combinations(top, defaults, check)):
+    for name, settings in _named(_combinations(top, defaults, check, folder)):
         if reason := check(settings):
             left_out.append(f"{name}: {reason}")
         else:
@@ -160,7 +160,7 @@ def _overlay(below: Values, above: Values) -> Values:
 
 
 def _combinations(
-    top: Values, defaults: Values, check: Check
+    top: Values, defaults: Values, check: Check, folder: Path
 ) -> list[tuple[str, list[str], Settings]]:
     fixed = _section(top.get("fixed", {}), "fixed")
     unordered = _section(top.get("sweep", {}), "sweep")
@@ -181,7 +181,7 @@ def _combinations(
         point = dict(zip(sweep, swept, strict=True))
         try:
             values = _overlay(_overlay(defaults | fixed, own), point)
-            settings = read_settings(values)
+            settings = read_settings(values, folder)
             check(settings)
         except SettingError as error:
             origin = "sweep" if error.key in sweep else place if error.key in own else "fixed"
@@ -192,7 +192,11 @@ def _combinations(
 
 def _named(combinations: list[tuple[str, list[str], Settings]]) -> list[tuple[str, Settings]]:
     """A cell is called by its given name, then by the settings that tell it from the others."""
-    varied = varied_settings([settings for _, _, settings in combinations])
+    every = [settings for _, _, settings in combinations]
+    varied = set(varied_settings(every)) - {"drive"}
+    # Where the clock only follows from other settings, those name the cell.
+    if len(set(every)) == len({each.model_copy(update={"clock": ""}) for each in every}):
+        varied.discard("clock")
     cells: dict[str, Settings] = {}
     for given, swept, settings in combinations:
         written = settings.written()

@@ -7,7 +7,7 @@ from typing import Any
 from bufferlab.base.files import digest_of
 from bufferlab.model.profile import Profile
 
-MANIFEST_FORMAT = 1
+MANIFEST_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Image:
 
     @property
     def profile(self) -> Profile:
-        return Profile(**self.manifest["profile"])
+        return Profile(**self.manifest["profile"] | {"before_drives": self.manifest["format"] == 1})
 
     @property
     def hashes(self) -> dict[str, str]:

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+LATE_AT_MOST = 0.01
+"""Of a window's requests. With more, the host shows through its timings."""
+
 
 @dataclass(frozen=True)
 class Metric:

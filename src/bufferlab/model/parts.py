@@ -23,6 +23,9 @@ class Kernel:
     bdflush: dict[str, str | int]
     """For each name, the sysctl that stands in for it, or its place in vm.bdflush."""
     tested: bool = False
+    models_drives: bool = False
+    """It has drives.c. Otherwise QEMU throttles its disks."""
+    virtio_agent: bool = False
     lacks: dict[str, str] = field(default_factory=dict)
     """For `setting` or `setting=value`, the end of a sentence that begins "Linux VERSION"."""
     unnamed_atime: str = ""

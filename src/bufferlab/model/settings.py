@@ -2,12 +2,29 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 from bufferlab.base import names
+from bufferlab.base.errors import BadInput
 from bufferlab.base.sizes import GIB, KIB, MIB, format_size
+from bufferlab.model.drive import (
+    SHIPPED_DRIVES,
+    Drive,
+    drive_from,
+    fixed_rate,
+    read_drive,
+    shipped_drive,
+)
 from bufferlab.model.parts import ENGINES
 from bufferlab.model.profile import STANDARD, VARIANT_NAME
 from bufferlab.model.schema import CUSTOMERS, TABLES
@@ -50,10 +67,16 @@ def _read_tables(value: object) -> tuple[str, ...]:
 def _read_disk_speed(value: object) -> str:
     if rate := re.fullmatch(r"\s*([0-9]+)\s*iops\s*", str(value), re.I):
         return f"{read_whole_number(rate[1], 10, 100_000)} iops"
+    if _is_a_path(value):
+        return one_line(value)
     try:
-        return names.choose(value, ("period", "host"), "value")
+        return names.choose(value, (*SHIPPED_DRIVES, "host"), "value")
     except ValueError as error:
-        raise ValueError(f'{error} (or give a rate, like "40 iops")') from None
+        raise ValueError(f'{error} (or give a rate like "40 iops", or a drive file)') from None
+
+
+def _is_a_path(value: object) -> bool:
+    return isinstance(value, str) and ("/" in value or value.strip().lower().endswith(".toml"))
 
 
 def _read_variant(value: object) -> str:
@@ -68,6 +91,7 @@ _WORKLOAD_ONLY = (
     *("clients", "mix", "keys", "access", "connection", "transactions", "seconds"),
     *("warmup_seconds", "by_object", "load_rows"),
 )
+_NEED_HOST_CLOCK = {"disk_speed": "host", "accelerator": "kvm"}
 _NAMED_CACHE = size(4 * MIB, 64 * GIB, step=MIB, or_none=True)
 _BDFLUSH = pairs(
     lambda name: names.choose(name, BDFLUSH_NAMES, "bdflush parameter"),
@@ -91,6 +115,9 @@ class Settings(BaseModel):
     ram: Annotated[int, size(128 * MIB, 1024 * GIB, step=MIB)] = 768 * MIB
     swap: Annotated[int, size(MIB, 1024 * GIB, step=MIB, or_none=True)] = 1536 * MIB
     disk_speed: Annotated[str, BeforeValidator(_read_disk_speed)] = "period"
+    drive: Annotated[Pairs, pairs(identifier, one_line)] = ()
+    """What the file that disk_speed names held, so that a stored run does not need it."""
+    clock: Annotated[str, one_of("virtual", "host")] = "virtual"
     controller: Annotated[str, one_of("lsi", "virtio-scsi")] = "lsi"
     accelerator: Annotated[str, one_of("tcg", "kvm")] = "tcg"
     # Kernel
@@ -138,7 +165,15 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _implied(cls, values: dict[str, Any]) -> dict[str, Any]:
+    def _implied(cls, values: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        if any(names.fold(str(values.get(k))) == v for k, v in _NEED_HOST_CLOCK.items()):
+            values = {"clock": "host", **values}
+        if _is_a_path(values.get("disk_speed")) and not values.get("drive"):
+            try:
+                drive = read_drive(Path(info.context or "", values["disk_speed"].strip()))
+            except (ValueError, BadInput) as error:
+                raise SettingError("disk_speed", str(error)) from None
+            values = values | {"drive": drive.model_dump(exclude_defaults=True)}
         is_raw = names.fold(str(values.get("filesystem"))) == "raw"
         values = {"io": "direct", **values} if is_raw else values
         return {"dataset": "tiny", **values} if values.get("command") else values
@@ -148,6 +183,17 @@ class Settings(BaseModel):
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
+        for name, value in _NEED_HOST_CLOCK.items() if self.clock == "virtual" else ():
+            if getattr(self, name) == value:
+                raise SettingError(
+                    "clock", f'{name} = "{value}" needs the host\'s; leave clock out'
+                )
+        if self.drive and not _is_a_path(self.disk_speed):
+            raise SettingError("drive", "the lab fills this in; name a drive file in disk_speed")
+        try:
+            self.drive_model  # noqa: B018
+        except ValueError as error:
+            raise SettingError("drive", str(error)) from None
         for name in _WORKLOAD_ONLY if self.command else ():
             if not self.is_default(name):
                 raise SettingError(name, "a command replaces the workload that this would shape")
@@ -169,6 +215,14 @@ class Settings(BaseModel):
     @property
     def length_in_transactions(self) -> int | None:
         return None if self.seconds or self.command else self.transactions or DEFAULT_TRANSACTIONS
+
+    @property
+    def drive_model(self) -> Drive | None:
+        if self.drive:
+            return drive_from(dict(self.drive))
+        if self.disk_speed.endswith(" iops"):
+            return fixed_rate(int(self.disk_speed.split()[0]))
+        return None if self.disk_speed == "host" else shipped_drive(self.disk_speed)
 
     @property
     def total_cache(self) -> int:
@@ -203,7 +257,7 @@ SIZE_SETTINGS = {
     *("ram", "swap", "read_ahead", "request_size"),
     *("cache", "keep_cache", "recycle_cache", "page_size", "log_buffer", "log_file"),
 }
-TABLE_SETTINGS = {"bdflush", "sysctl", "options", "environment"}
+TABLE_SETTINGS = {"drive", "bdflush", "sysctl", "options", "environment"}
 
 
 def setting_name(written: str) -> str:
@@ -213,10 +267,11 @@ def setting_name(written: str) -> str:
         raise SettingError(written.strip()[:100], str(error)) from None
 
 
-def read_settings(values: Mapping[str, object]) -> Settings:
-    """Raises SettingError, which names the key and the reason."""
+def read_settings(values: Mapping[str, object], folder: Path | None = None) -> Settings:
+    """Raises SettingError, which names the key and the reason. Paths are relative to `folder`."""
     try:
-        return Settings.model_validate({setting_name(key): value for key, value in values.items()})
+        spelt = {setting_name(key): value for key, value in values.items()}
+        return Settings.model_validate(spelt, context=folder)
     except ValidationError as failure:
         first = failure.errors()[0]
         cause = first.get("ctx", {}).get("error", first["msg"])

@@ -38,7 +38,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise BadInput(f"{path}: cannot be read: {error.strerror}") from None
     if len(content) > FILE_SIZE_MAX:
         raise BadInput(
-            f"{path}: larger than {FILE_SIZE_MAX // MIB} MB, the limit for an experiment file",
+            f"{path}: larger than {FILE_SIZE_MAX // MIB} MB, the limit for such a file",
             hint="use [sweep] in place of a long list of cells, or split the file",
         )
     # A legacy code page cannot be told from another, and a wrong guess would garble a title.

@@ -21,6 +21,10 @@ class Transaction:
     """What $1, $2... are: a key of the table named, an `amount` or some `letters`."""
     statements: tuple[str, ...]
     """`{unindexed}` marks the look-ups that the study's database had no index for."""
+    looks_up: dict[str, int]
+    """The tables that it finds a row in, for a foreign key too, and which value is the key."""
+    updates: str = ""
+    """One of those."""
 
     def sql(self, access: str) -> tuple[str, ...]:
         # Arithmetic on a column keeps every engine from using its index.
@@ -40,17 +44,27 @@ TRANSACTIONS = (
             "WHERE account_no{unindexed} = $1",
             "SELECT name, description, cost FROM item WHERE item_no = $2",
         ),
+        {"customer": 1, "account": 1, "history": 1, "item": 2},
+        updates="history",
     ),
     Transaction(
-        "payment", ("customer", "amount"), (f"INSERT INTO payment VALUES ($1, $2, {_TODAY})",)
+        "payment",
+        ("customer", "amount"),
+        (f"INSERT INTO payment VALUES ($1, $2, {_TODAY})",),
+        {"customer": 1},
     ),
-    Transaction("check_order", ("orders",), ("SELECT * FROM orders WHERE order_no = $1",)),
+    Transaction(
+        "check_order", ("orders",), ("SELECT * FROM orders WHERE order_no = $1",), {"orders": 1}
+    ),
     Transaction(
         "delivery",
         ("customer", "stock", "amount", "letters", "letters"),
         (f"INSERT INTO delivery VALUES ($1, $2, $3, {', '.join([_TODAY] * 4)}, '$4', '$5')",),
+        {"customer": 1, "stock": 2},
     ),
-    Transaction("stock", ("stock",), ("SELECT quantity, cost FROM stock WHERE item_no = $1",)),
+    Transaction(
+        "stock", ("stock",), ("SELECT quantity, cost FROM stock WHERE item_no = $1",), {"stock": 1}
+    ),
 )
 STUDY_MIX = (10, 10, 1, 1, 1)
 
@@ -66,14 +80,14 @@ class Stream:
 
     def take(self, count: int) -> list[str]:
         """Each is the transaction's number in TRANSACTIONS, then its values, with tabs between."""
-        return list(itertools.islice(self._lines(), count))
+        return list(itertools.islice(self, count))
 
     def sha256(self, count: int) -> str:
         return hashlib.sha256(
             "".join(f"{line}\n" for line in self.take(count)).encode()
         ).hexdigest()
 
-    def _lines(self) -> Iterator[str]:
+    def __iter__(self) -> Iterator[str]:
         # Python promises the same sequence in every version for random() alone.
         draw = random.Random(self.seed).random
         exponent = _SKEW if self.keys == "skewed" else 1

@@ -8,6 +8,7 @@ from bufferlab.model.metrics import METRICS
 from bufferlab.report import groups as g
 from bufferlab.report.groups import Group, Measure
 from bufferlab.report.text import plain_table
+from bufferlab.results.method import in_words
 from bufferlab.results.store import Results
 from bufferlab.stats.comparisons import Difference, difference, holm
 from bufferlab.stats.intervals import LEVEL
@@ -86,6 +87,10 @@ def cautions(before: Results, after: Results) -> Iterator[str]:
         ),
     }
     pairs = paired_groups(before, after)
+    methods = [{in_words(x["method"]) for x in run.images.values()} for run in (before, after)]
+    if methods[0] != methods[1]:
+        both = " against ".join(f"({'; '.join(sorted(each))})" for each in methods)
+        yield f"the two runs used different methods, so timings differ for that alone: {both}"
     for words, aspect in aspects.items():
         if any(aspect(first) != aspect(second) for first, second in pairs):
             yield f"the two runs {words}"

@@ -39,7 +39,7 @@ def _out_of_memory(group: Group) -> str:
     )
 
 
-def _names(groups: Sequence[Group]) -> str:
+def names_of(groups: Sequence[Group]) -> str:
     names = [group.name for group in groups[:_NAMES_AT_MOST]]
     if len(groups) > _NAMES_AT_MOST:
         names.append(f"{len(groups) - _NAMES_AT_MOST} more")
@@ -57,7 +57,7 @@ def _best(best: Group, others: Sequence[Group]) -> str:
     close = [other for other, p in zip(others, adjusted, strict=True) if p >= 1 - LEVEL]
     if not close:
         return f"{sentence} Its lead over every other cell is larger than the noise."
-    return f"{sentence} These repetitions cannot tell it from {_names(close)}."
+    return f"{sentence} These repetitions cannot tell it from {names_of(close)}."
 
 
 def _disk_work(group: Group) -> str:
@@ -121,7 +121,7 @@ def _deferred(groups: Sequence[Group]) -> str:
     behind = [group for group in groups if group.mean(per_transaction) > 0.1]
     if not behind:
         return ""
-    where = "in every cell" if len(behind) == len(groups) else f"with {_names(behind)}"
+    where = "in every cell" if len(behind) == len(groups) else f"with {names_of(behind)}"
     return (
         f"A caveat: {where}, the database's dirty pages were still growing, so some "
         "of the writing was put off past the end of the measurement. A much longer run would "

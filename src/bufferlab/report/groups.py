@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 from bufferlab.measure.shares import LAYERS
 from bufferlab.measure.workloads import workload_of
 from bufferlab.model.experiment import Cell
-from bufferlab.model.metrics import METRICS, metric_named
+from bufferlab.model.metrics import LATE_AT_MOST, METRICS, metric_named
 from bufferlab.results.store import Record, Results
 from bufferlab.results.table import Row
 from bufferlab.stats.intervals import Estimate, estimate
+
+ANY_HOST = "any host"
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ SHARES = {layer: readable_measure(f"share_{layer}") for layer in LAYERS}
 
 @dataclass
 class Group:
-    """One cell on one kind of host. Timings from unlike hosts are never pooled."""
+    """One cell on one kind of host. On the virtual clock, all hosts are of one kind."""
 
     cell: Cell
     host_kind: str
@@ -101,6 +103,11 @@ class Group:
         return workload_of(self.cell.settings).speed == "tps"
 
     @property
+    def late(self) -> int:
+        """How many repetitions the host showed through in."""
+        return sum(share > LATE_AT_MOST for share in self.values(exact_measure("late_ratio")))
+
+    @property
     def steady(self) -> str:
         if not self.has_transactions or not self.cell.settings.warmup_seconds:
             return "not checked"
@@ -115,12 +122,17 @@ def printed_measures(groups: Sequence[Group]) -> list[Measure]:
     return [readable_measure(name) for name in sorted(printed)]
 
 
+def pool_of(cell: Cell, record: Record) -> str:
+    return ANY_HOST if cell.settings.clock == "virtual" else str(record["host"]["kind"])
+
+
 def groups_of(results: Results) -> list[Group]:
-    kinds = {record["host"]["kind"] for record in results.records.values()}
+    done = [each for each in results.experiment.in_rounds() if each.key in results.records]
+    kinds = {each.key: pool_of(each.cell, results.records[each.key]) for each in done}
+    are_unlike = len(set(kinds.values()) - {ANY_HOST}) > 1
     groups: dict[tuple[str, int], Group] = {}
-    for repetition in results.experiment.in_rounds():
-        if record := results.records.get(repetition.key):
-            cell, kind = repetition.cell, record["host"]["kind"]
-            name = cell.name if len(kinds) == 1 else f"{cell.name} on {kind}"
-            groups.setdefault((kind, cell.number), Group(cell, kind, name)).records.append(record)
+    for repetition in done:
+        cell, kind, record = repetition.cell, kinds[repetition.key], results.records[repetition.key]
+        name = f"{cell.name} on {kind}" if are_unlike and kind != ANY_HOST else cell.name
+        groups.setdefault((kind, cell.number), Group(cell, kind, name)).records.append(record)
     return [groups[key] for key in sorted(groups)]

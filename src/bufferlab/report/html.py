@@ -7,15 +7,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bufferlab.base.files import write_atomically
 from bufferlab.engines.registry import engine_of
-from bufferlab.measure.warmup import PROBE_SECONDS, STEADY_MARGIN
+from bufferlab.measure.warmup import STEADY_MARGIN
 from bufferlab.model.experiment import Experiment
 from bufferlab.model.metrics import METRICS
 from bufferlab.model.profile import Profile
 from bufferlab.model.settings import show_value
 from bufferlab.report import findings, objects, plots
 from bufferlab.report import groups as g
+from bufferlab.report.caveats import caveats
 from bufferlab.report.groups import Group, Measure
 from bufferlab.report.verdicts import verdicts
+from bufferlab.results.method import in_words
 from bufferlab.results.store import Results
 
 # More cannot be read in one figure. The tables hold every cell.
@@ -72,6 +74,8 @@ def write_report(results: Results) -> None:
         experiment=experiment,
         missing=len(results.pending()),
         groups=groups,
+        caveats=list(caveats(groups)),
+        methods=sorted({in_words(image["method"]) for image in results.images.values()}),
         findings=findings.overall(groups),
         figures=_figures(groups[:PLOTTED_AT_MOST], experiment) if groups else None,
         plotted_at_most=PLOTTED_AT_MOST,
@@ -79,7 +83,6 @@ def write_report(results: Results) -> None:
         tables=_tables(groups),
         by_object=[_by_object(x, results) for x in groups if x.cell.settings.by_object],
         drift=g.readable_measure("tps_drift"),
-        probe_seconds=PROBE_SECONDS,
         steady_margin=STEADY_MARGIN,
         hosts=hosts.values(),
         datasets=datasets,
@@ -118,6 +121,7 @@ def _figures(groups: Sequence[Group], experiment: Experiment) -> dict[str, Any]:
         }
 
     workloads = [group for group in groups if group.values(g.TPS)]
+    shared = [group for group in groups if group.values(g.SHARES["database"])]
     study = {}
     if "cache" in experiment.varied or len(experiment.cells) == 1:
         for number, dataset in _SIZE_FIGURES.items() if "dataset" in experiment.varied else ():
@@ -132,8 +136,8 @@ def _figures(groups: Sequence[Group], experiment: Experiment) -> dict[str, Any]:
     shown = {measure.label for _, measure in _STUDY_FIGURES if study}
     main = {m.label: m for m in wanted if m.label not in shown and any(x.values(m) for x in groups)}
     return {
-        "shares": workloads
-        and {"finding": findings.who_served(workloads), "svg": plots.shares_plot(workloads)},
+        "shares": shared
+        and {"finding": findings.who_served(shared), "svg": plots.shares_plot(shared)},
         "main": [intervals(measure) for measure in main.values()],
         "study": study,
         "series": [

@@ -10,6 +10,7 @@ from bufferlab.base.errors import BadInput
 from bufferlab.base.files import write_atomically
 from bufferlab.model.sources import read_toml, shipped
 from bufferlab.report.verdicts import OUTCOMES, Verdict, verdicts
+from bufferlab.results.method import in_words
 from bufferlab.results.store import Results
 
 _HEADING = "# Scorecard\n"
@@ -83,6 +84,7 @@ def _section(run: Results) -> Section:
     hardware = [
         *sorted({f"Host: {h['cpu']}, {h['cores']} cores; QEMU {h['qemu']}" for h in hosts}),
         *sorted({f"Accelerator: {cell.settings.accelerator}" for cell in run.experiment.cells}),
+        *sorted({f"Method: {in_words(image['method'])}" for image in images}),
         *sorted({f"Guest: Linux {i['kernel_release']}; {i['engine_version']}" for i in images}),
     ]
     title, claims = run.experiment.title, [_entry(verdict) for verdict in verdicts(run)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bufferlab.base.names import fold
 from bufferlab.model.claims import EVERY_CELL, Bound, Claim
 from bufferlab.report.causes import what_differs
-from bufferlab.report.groups import Group, exact_measure, groups_of
+from bufferlab.report.groups import ANY_HOST, Group, exact_measure, groups_of
 from bufferlab.results.store import Results
 from bufferlab.stats.comparisons import difference
 from bufferlab.stats.intervals import LEVEL, Interval, estimate
@@ -30,9 +30,10 @@ class Verdict:
 
 def verdicts(results: Results) -> list[Verdict]:
     """From the kind of host that has the most repetitions, since kinds are never pooled."""
-    kinds = [record["host"]["kind"] for record in results.records.values()]
+    found = groups_of(results)
+    kinds = [x.host_kind for x in found for _ in x.records if x.host_kind != ANY_HOST]
     kind = max(sorted(set(kinds)), key=kinds.count, default="")
-    measured = {group.cell.number: group for group in groups_of(results) if group.host_kind == kind}
+    measured = {x.cell.number: x for x in found if x.host_kind in (kind, ANY_HOST)}
     groups = [
         measured.get(cell.number, Group(cell, kind, cell.name)) for cell in results.experiment.cells
     ]

@@ -11,10 +11,11 @@ from bufferlab.base.errors import BadInput, LabError
 from bufferlab.base.files import digest_of, exclusive, read_json, write_atomically, write_json
 from bufferlab.measure.workloads import workload_of
 from bufferlab.model.experiment import Experiment, Repetition
+from bufferlab.results.method import in_words
+from bufferlab.results.migration import RESULTS_FORMAT, migrated
 from bufferlab.results.table import Row, setting_columns, to_csv
 from bufferlab.stats.intervals import is_within
 
-RESULTS_FORMAT = 1
 _HEADER = "run.json"
 
 Record = dict[str, Any]
@@ -116,13 +117,14 @@ def load_results(folder: str | Path) -> Results:
             f"{folder} is not a run's folder: its {_HEADER} {state}",
             hint="give the folder that `bufferlab run` printed",
         )
-    if header.get("format") != RESULTS_FORMAT:
+    if header.get("format") not in range(1, RESULTS_FORMAT + 1):
         raise BadInput(
             f"{folder} has results of format {header.get('format')}, and this bufferlab reads "
-            f"format {RESULTS_FORMAT}",
+            f"formats 1 to {RESULTS_FORMAT}",
             hint="upgrade bufferlab",
         )
     try:
+        header = migrated(header)
         results = Results(folder, Experiment.from_stored(header["experiment"]), header["images"])
     except (KeyError, TypeError, ValueError) as error:
         raise BadInput(
@@ -158,9 +160,9 @@ def open_results(
     refuse_other_experiment(folder, experiment)
     with exclusive(folder / ".lock", str(folder)):
         stored = refuse_other_experiment(folder, experiment)
-        if stored and image_identities(stored.images) != image_identities(images):
+        if stored and (unlike := unlike_origins(stored.images, images)):
             raise BadInput(
-                f"{folder} holds results from a different image, or another release's workload",
+                f"{folder} holds results from {unlike}",
                 hint="choose another folder with --out; nothing was changed",
             )
         results = Results(folder, experiment, dict(images))
@@ -175,5 +177,14 @@ def open_results(
         yield results
 
 
-def image_identities(images: Mapping[str, Any]) -> dict[str, tuple[str, str]]:
-    return {name: (image["identity"], image["workload"]) for name, image in images.items()}
+def image_identities(images: Mapping[str, Any]) -> dict[str, list[object]]:
+    return {name: [x["identity"], x["workload"], x["method"]] for name, x in images.items()}
+
+
+def unlike_origins(stored: Mapping[str, Any], fresh: Mapping[str, Any]) -> str:
+    """Why the stored results cannot stand beside the others; empty if they can."""
+    for name in stored.keys() & fresh.keys():
+        if (method := stored[name]["method"]) != fresh[name]["method"]:
+            return f"a different method ({in_words(method)}), or other drives"
+    is_same = image_identities(stored) == image_identities(fresh)
+    return "" if is_same else "a different image, or another release's workload"

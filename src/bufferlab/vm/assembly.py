@@ -5,9 +5,10 @@ from pathlib import Path
 
 from bufferlab.model.image import Dataset, Image
 from bufferlab.model.machine import Machine, data_disk_of, load_machine
-from bufferlab.model.parts import KERNELS, Kernel
+from bufferlab.model.parts import Kernel
 from bufferlab.model.profile import Profile
 from bufferlab.model.settings import Settings, read_settings
+from bufferlab.vm import emulator
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Assembly:
     disks: tuple[Disk, ...]
     """All but swap, which is made anew for each boot."""
     settings: Settings
+    emulator: Path | None = None
+    """The folder of the image's own QEMU. An old exported image runs on the host's."""
     period_platform: bool = False
     """Boot any kernel as 2.4 must be booted: with no ACPI and no sysfs."""
     gdb_port: int | None = None
@@ -35,7 +38,15 @@ class Assembly:
 
     @property
     def kernel(self) -> Kernel:
-        return KERNELS[self.profile.kernel]
+        return self.profile.kernel_part
+
+    @property
+    def models_drives(self) -> bool:
+        return self.kernel.models_drives and not self.period_platform
+
+    @property
+    def virtio_agent(self) -> bool:
+        return self.kernel.virtio_agent and not self.period_platform
 
     @property
     def disk_sizes(self) -> dict[str, int]:
@@ -53,5 +64,12 @@ def assemble(
         Disk("engine", image.artifact("engine_layer"), backing=image.artifact("engine")),
         *(Disk(role, file) for role, file in files.items()),
     )
-    settings = settings or read_settings(image.profile.defaults)
-    return Assembly(image.profile, image.artifact("kernel"), disks, settings)
+    digest = image.hashes.get("emulator")
+    qemu = emulator.unpacked(image.artifact("emulator"), digest) if digest else None
+    settings = settings or at_host_speed(image.profile)
+    return Assembly(image.profile, image.artifact("kernel"), disks, settings, qemu)
+
+
+def at_host_speed(profile: Profile) -> Settings:
+    """For a boot that measures no time."""
+    return read_settings(profile.defaults | {"disk_speed": "host"})

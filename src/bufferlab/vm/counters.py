@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bufferlab.model.machine import DATA_DISKS
+from bufferlab.model.machine import DATA_DISKS, DEVICE_NAMES
 from bufferlab.vm import procfs
 from bufferlab.vm.guest import Guest
 
@@ -26,8 +26,8 @@ class Snapshot:
 
 
 def snapshot(guest: Guest) -> Snapshot:
-    ours, stat, vmstat, meminfo = guest.agent.read_files(
-        "/proc/bufferlab", "/proc/stat", "/proc/vmstat", "/proc/meminfo"
+    ours, drives, stat, vmstat, meminfo = guest.agent.read_files(
+        "/proc/bufferlab", "/proc/bufferlab_drives", "/proc/stat", "/proc/vmstat", "/proc/meminfo"
     )
     disks = {disk["device"]: disk["stats"] for disk in guest.ask_qemu("query-blockstats")}
     devices = procfs.parse_bufferlab(ours).values()
@@ -36,6 +36,12 @@ def snapshot(guest: Guest) -> Snapshot:
     for group, roles in _DISK_GROUPS.items():
         for name, field in _DISK_FIELDS.items():
             totals[f"{group}_{name}"] = sum(disks[role][field] for role in roles)
+    if modelled := procfs.parse_pairs(drives):
+        totals["modelled_requests"] = sum(disk["requests"] for disk in modelled.values())
+        totals["late_requests"] = sum(disk["late"] for disk in modelled.values())
+        for group, roles in _DISK_GROUPS.items():
+            busy = sum(modelled[DEVICE_NAMES[role]]["busy_ns"] for role in roles)
+            totals[f"{group}_busy_us"] = busy // 1000
     return Snapshot(totals, procfs.memory_levels(meminfo))
 
 
@@ -50,5 +56,7 @@ def with_ratios(counts: dict[str, int]) -> dict[str, float | None]:
         )
         for cache in ("getblk", "page")
     }
+    if "late_requests" in counts:
+        ratios["late_ratio"] = ratio(counts["late_requests"], counts["modelled_requests"])
     busy = counts["cpu_busy_ticks"]
     return {**counts, **ratios, "cpu_busy_ratio": ratio(busy, busy + counts["cpu_idle_ticks"])}

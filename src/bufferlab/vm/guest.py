@@ -1,7 +1,7 @@
 """A running guest, and what the host can ask of it."""
 
+import itertools
 import shlex
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,18 +18,9 @@ from bufferlab.vm.assembly import Assembly
 from bufferlab.vm.monitor import Monitor
 from bufferlab.vm.qemu import CONSOLE_LOG
 
-# About what a 10,000 rpm SCSI disk of 2002 managed. A throttle has no seek model.
-PERIOD_IOPS = 120
-PERIOD_BYTES_A_SECOND = 20_000_000
 HEARTBEAT_SECONDS = 10
 SERIAL_INPUT_MAX = 8192
 _STAGED_AT_ONCE = 64 * MIB
-
-
-def iops_of(disk_speed: str) -> int:
-    """0 is no limit."""
-    named = {"period": PERIOD_IOPS, "host": 0}
-    return named[disk_speed] if disk_speed in named else int(disk_speed.split()[0])
 
 
 @dataclass
@@ -39,6 +30,7 @@ class Guest:
     agent: Agent
     monitor: Monitor
     _staged_until: int = 6 * GIB
+    _staged_when_saved: int = 0
 
     @property
     def console_log(self) -> Path:
@@ -56,7 +48,7 @@ class Guest:
     def _stage_on_disk(self, content: bytes) -> str:
         """Writes past the engine disk's filesystem, and returns a command that reads it back.
 
-        The serial line takes 60 kB a second. Each use gets fresh blocks, which no cache holds.
+        That is quicker than the agent's line. Each use gets fresh blocks, which no cache holds.
         """
         start = self._staged_until
         self._staged_until += (len(content) // MIB + 2) * MIB
@@ -64,9 +56,7 @@ class Guest:
             raise LabError("too much was copied into one guest", hint="the limit is 2.5 GB a boot")
         for at in range(0, len(content), _STAGED_AT_ONCE):
             size = (self.folder / "staged").write_bytes(content[at : at + _STAGED_AT_ONCE])
-            command = f'qemu-io engine "write -q -s staged {start + at} {size}"'
-            if complaint := self.ask_qemu("human-monitor-command", **{"command-line": command}):
-                raise GuestLost(f"QEMU could not pass a file to the guest: {complaint}")
+            self._by_hand(f'qemu-io engine "write -q -s staged {start + at} {size}"')
         blocks, rest = divmod(len(content), 4096)
         read = (
             f"dd if={device_of('engine')} bs=4096 skip={start // 4096} count={blocks + bool(rest)}"
@@ -100,15 +90,13 @@ class Guest:
         self, job: Job, timeout: float, what: str, until: Callable[[], bool] = lambda: False
     ) -> None:
         """Until the job ends. A hung guest is noticed long before a generous deadline."""
-        deadline = time.monotonic() + timeout + self.agent.grace
-
-        def over() -> bool:
-            return job.status is not None or until()
-
-        while not self.agent.wait_until(over, min(HEARTBEAT_SECONDS, deadline - time.monotonic())):
-            if time.monotonic() >= deadline:
+        stopwatch = self.agent.stopwatch
+        deadline, beats = stopwatch.read() + timeout + self.agent.grace, itertools.count(1)
+        while not self.agent.wait_until(lambda: job.status is not None or until(), 0.5):
+            if stopwatch.read() >= deadline:
                 raise Silence(f"{what} did not end in {timeout:.0f} s")
-            self.agent.read_files()
+            if next(beats) % (2 * HEARTBEAT_SECONDS) == 0:
+                self.agent.read_files()
 
     def put(self, path: str, content: str | bytes) -> None:
         folder = shlex.quote(path.rpartition("/")[0] or "/")
@@ -133,20 +121,24 @@ class Guest:
     def ask_qemu(self, command: str, **arguments: object) -> Any:
         return self.monitor.ask(command, **arguments)
 
+    def save(self) -> None:
+        """Keeps the memory and the disks as they are, between two jobs, for `restore`."""
+        self._by_hand("savevm saved")
+        self._staged_when_saved = self._staged_until
+
+    def restore(self) -> None:
+        self._by_hand("loadvm saved")
+        self._staged_until = self._staged_when_saved
+        self.agent.read_files()  # Its answer has the time, which went back too.
+
+    def _by_hand(self, command: str) -> None:
+        """A command of QEMU's human monitor, which says nothing if it works."""
+        if complaint := self.ask_qemu("human-monitor-command", **{"command-line": command}):
+            hint = "check the host's free space under BUFFERLAB_HOME"
+            raise GuestLost(f"QEMU could not do `{command}`: {complaint.strip()}", hint=hint)
+
     def quit(self) -> None:
         """Ends QEMU in good order, which a disk that keeps its writes needs."""
         self.ask_qemu("stop")
         with suppress(GuestLost):  # It may go before it answers.
             self.ask_qemu("quit")
-
-    def set_disk_speed(self, speed: str) -> None:
-        iops = iops_of(speed)
-        bps = PERIOD_BYTES_A_SECOND * iops // PERIOD_IOPS
-        for role in self.assembly.disk_sizes:
-            self.ask_qemu(
-                "block_set_io_throttle",
-                device=role, iops=iops, bps=bps, iops_rd=0, iops_wr=0, bps_rd=0, bps_wr=0,
-            )  # fmt: skip
-        in_force = {disk["inserted"]["iops"] for disk in self.ask_qemu("query-block")}
-        if in_force != {iops}:
-            raise LabError(f"disk_speed = {speed} did not take effect: QEMU has {in_force} IOPS")

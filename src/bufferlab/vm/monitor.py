@@ -4,12 +4,14 @@ import asyncio
 import socket
 import threading
 from collections.abc import Coroutine, Iterator
+from concurrent.futures import wait
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from qemu.qmp import QMPClient, QMPError
 
 from bufferlab.base.errors import GuestLost
+from bufferlab.vm.patience import GLANCE_SECONDS, Stopwatch
 
 ANSWER_SECONDS = 120
 
@@ -17,7 +19,8 @@ ANSWER_SECONDS = 120
 class Monitor:
     """The library is asynchronous. Its loop gets a thread, since a notebook's is already in use."""
 
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop, stopwatch: Stopwatch) -> None:
+        self._stopwatch = stopwatch
         self._loop = loop
         self._client = QMPClient()
 
@@ -25,11 +28,16 @@ class Monitor:
         return self._await(self._client.execute(command, arguments), command)
 
     def _await(self, step: Coroutine[Any, Any, Any], what: str) -> Any:
-        limited = asyncio.wait_for(step, ANSWER_SECONDS)
+        future = asyncio.run_coroutine_threadsafe(step, self._loop)
+        deadline = self._stopwatch.read() + ANSWER_SECONDS
+        while not wait([future], GLANCE_SECONDS).done:
+            if self._stopwatch.read() > deadline:
+                future.cancel()
+                raise GuestLost(f"QEMU did not answer {what}: it is silent")
         try:
-            return asyncio.run_coroutine_threadsafe(limited, self._loop).result()
+            return future.result()
         except (QMPError, OSError, EOFError) as error:
-            raise GuestLost(f"QEMU did not answer {what}: {error or 'it is silent'}") from None
+            raise GuestLost(f"QEMU did not answer {what}: {error}") from None
 
     @classmethod
     @contextmanager
@@ -37,12 +45,12 @@ class Monitor:
         loop = asyncio.new_event_loop()
         thread = threading.Thread(target=loop.run_forever, daemon=True)
         thread.start()
-        monitor = cls(loop)
+        monitor = cls(loop, Stopwatch.of_peer(line))
         try:
             monitor._await(monitor._client.connect(line), "our greeting")
             yield monitor
         finally:
-            with suppress(GuestLost):
+            with suppress(GuestLost, KeyboardInterrupt):
                 monitor._await(monitor._client.disconnect(), "our goodbye")
             loop.call_soon_threadsafe(loop.stop)
             thread.join()

@@ -1,11 +1,15 @@
 """Watches a job in the guest, with every counter over the same window."""
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
+from bufferlab.base.errors import LabError
+from bufferlab.model.settings import Settings
 from bufferlab.vm.agent import Job, Silence
-from bufferlab.vm.counters import Snapshot, snapshot
+from bufferlab.vm.counters import Snapshot, snapshot, with_ratios
 from bufferlab.vm.guest import Guest
 
 SAMPLE_SECONDS = 1.0
@@ -14,31 +18,54 @@ SAMPLES_BEFORE_THINNING = 300
 IDLE_SECONDS = 180
 # An idle engine still writes now and then, so one request is not enough.
 _SIGNS_OF_WORK = ("data_reads", "data_writes", "swap_reads", "swap_writes", "log_writes")
+STALL_SECONDS = 1
+_CPU_LIMIT = 0.85
 LONGEST_SECONDS = 48 * 3600
 
 
 @dataclass
 class Observation:
     seconds: float = 0
+    wall_seconds: float = 0
     counts: dict[str, int] = field(default_factory=dict)
     levels: dict[str, int] = field(default_factory=dict)
     """Memory, at the window's end."""
     series: list[dict[str, float]] = field(default_factory=list)
     """The kernel's and the disks' counts since the window began, and memory, as time passed."""
 
+    def columns(self, settings: Settings, busy_at_most: int) -> dict[str, Any]:
+        """What every workload's row has. It can keep at most that many CPUs busy."""
+        counts = with_ratios(self.counts)
+        # On the virtual clock, all CPUs together run one instruction a nanosecond.
+        capacity = 1 if settings.clock == "virtual" else min(busy_at_most, settings.cpus)
+        busy_cpus = (counts["cpu_busy_ratio"] or 0) * settings.cpus
+        return {
+            "seconds": self.seconds,
+            "wall_seconds": self.wall_seconds,
+            **counts,
+            **self.levels,
+            "cpu_limited": busy_cpus >= _CPU_LIMIT * capacity,
+            **({"host_load": os.getloadavg()[0]} if settings.clock == "host" else {}),
+        }
+
 
 def observe(
-    guest: Guest, job: Job, before: Snapshot, until: Callable[[], bool] = lambda: False
+    guest: Guest,
+    job: Job,
+    before: Snapshot,
+    began: float,
+    until: Callable[[], bool] = lambda: False,
 ) -> Observation:
     """From `before` until the job ends, or `until` holds."""
     series: list[dict[str, float]] = []
     last = before
-    began = now = last_active = time.monotonic()
+    agent, wall, stalled = guest.agent, time.monotonic(), guest.agent.stopwatch.stalled
+    now = last_active = began
     ended = False
     while not ended:
         interval = SAMPLE_SECONDS * (1 + len(series) // SAMPLES_BEFORE_THINNING) ** 2
-        ended = guest.agent.wait_until(lambda: until() or job.status is not None, interval)
-        now, previous, last = time.monotonic(), last, snapshot(guest)
+        ended = agent.wait_until(lambda: until() or job.status is not None, interval)
+        now, previous, last = agent.now(), last, snapshot(guest)
         series.append({"time": round(now - began, 3), **last.since(before), **last.levels})
         step = last.since(previous)
         is_computing = step["cpu_busy_ticks"] > step["cpu_idle_ticks"] / 10
@@ -46,4 +73,11 @@ def observe(
             last_active = now
         if now - last_active > IDLE_SECONDS or now - began > LONGEST_SECONDS:
             raise Silence(f"the workload hung: no disk or CPU work for {now - last_active:.0f} s")
-    return Observation(now - began, last.since(before), last.levels, series)
+    if not agent.virtual and (stalled := agent.stopwatch.stalled - stalled) > STALL_SECONDS:
+        raise LabError(
+            f"the host stopped the guest for {stalled:.0f} s of a window on the host's clock",
+            hint='repeat the command; with clock = "virtual", a pause does no harm',
+        )
+    return Observation(
+        now - began, time.monotonic() - wall, last.since(before), last.levels, series
+    )

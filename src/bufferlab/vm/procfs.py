@@ -6,6 +6,7 @@ from bufferlab.base.errors import LabError
 
 CACHE_COUNTERS = ("getblk_hits", "getblk_misses", "page_hits", "page_misses")
 _CPU_FIELDS = ("user", "nice", "system", "idle", "iowait", "irq", "softirq")
+_READ_AHEAD = {"swap_ra": "swap_read_ahead_pages", "swap_ra_hit": "swap_read_ahead_hits"}
 _MEMORY_FIELDS = {
     "MemFree": "mem_free_kb",
     "Buffers": "buffers_kb",
@@ -17,12 +18,17 @@ _MEMORY_FIELDS = {
 }
 
 
+def parse_pairs(text: str) -> dict[str, dict[str, int]]:
+    """Lines of a device and its `name=value` pairs."""
+    return {
+        device: {name: int(value) for name, value in re.findall(r"(\w+)=([0-9]+)", pairs)}
+        for device, pairs in re.findall(r"^([0-9]+:[0-9]+|sd[a-z]) (.*)$", text, re.M)
+    }
+
+
 def parse_bufferlab(text: str) -> dict[str, dict[str, int]]:
     """By device, as in `8:65`."""
-    devices = {
-        device: {name: int(value) for name, value in re.findall(r"(\w+)=([0-9]+)", pairs)}
-        for device, pairs in re.findall(r"^([0-9]+:[0-9]+) (.*)$", text, re.M)
-    }
+    devices = parse_pairs(text)
     if not devices or any(set(CACHE_COUNTERS) - set(counts) for counts in devices.values()):
         raise LabError(
             f"the guest's /proc/bufferlab is missing or malformed: {text[:100]!r}",
@@ -47,6 +53,7 @@ def parse_activity(stat: str, vmstat: str) -> dict[str, int]:
             "context_switches": lines["ctxt"][0],
             "cpu_busy_ticks": sum(cpu.values()) - idle,
             "cpu_idle_ticks": idle,
+            **{ours: lines[its][0] for its, ours in _READ_AHEAD.items() if its in lines},
         }
     except (KeyError, ValueError) as error:
         raise LabError(f"cannot read the guest's /proc/stat and vmstat: {error!r}") from None

@@ -1,4 +1,4 @@
-"""The frames of the agent's serial line. The guest's half, and their meaning, is in agent.c."""
+"""The frames of the agent's line. The guest's half, and their meaning, is in agent.c."""
 
 import re
 from dataclasses import dataclass
@@ -51,5 +51,5 @@ class FrameDecoder:
     def _garbled(self) -> GuestLost:
         return GuestLost(
             f"the guest's agent line is garbled: {bytes(self._pending[:40])!r}",
-            hint="nothing else in the guest may use /dev/ttyS1",
+            hint="nothing else in the guest may use the agent's port",
         )

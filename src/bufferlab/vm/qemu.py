@@ -2,10 +2,12 @@
 
 from bufferlab.base.sizes import MIB
 from bufferlab.model.machine import DEVICE_NAMES
+from bufferlab.model.settings import Settings
 from bufferlab.vm.assembly import Assembly
 
 # Names in the folder that QEMU runs in. Nothing that a user named reaches a QEMU option.
 KERNEL_FILE = "kernel"
+EMULATOR_FOLDER = "emulator"
 CONSOLE_LOG = "console.log"
 CONSOLE_SOCKET = "console.sock"
 AGENT_SOCKET = "agent.sock"
@@ -19,7 +21,7 @@ def qemu_options(assembly: Assembly) -> list[tuple[str, ...]]:
         ("-nodefaults",),  # Among them, a network card.
         ("-no-user-config",),
         ("-machine", machine.board + ("" if acpi else ",acpi=off")),
-        ("-accel", "kvm" if settings.accelerator == "kvm" else "tcg,thread=multi"),
+        *_clock_options(settings),
         ("-cpu", machine.cpu),
         # Linux 2.4 finds CPUs in the MP table, which has one entry for each socket.
         ("-smp", f"{settings.cpus},sockets={settings.cpus},cores=1,threads=1"),
@@ -32,7 +34,6 @@ def qemu_options(assembly: Assembly) -> list[tuple[str, ...]]:
                      f"logfile={CONSOLE_LOG}"),
         ("-chardev", f"socket,id=agent,path={AGENT_SOCKET},server=on,wait=off"),
         ("-serial", "chardev:console"),
-        ("-serial", "chardev:agent"),
         ("-qmp", f"unix:{QMP_SOCKET},server=on,wait=off"),
         ("-S",),  # Paused until the host has attached, so that it misses nothing.
     ]  # fmt: skip
@@ -41,13 +42,44 @@ def qemu_options(assembly: Assembly) -> list[tuple[str, ...]]:
     kept = {disk.role for disk in assembly.disks if disk.keep_writes}
     for slot, role in enumerate(DEVICE_NAMES):
         options += _disk_options(role, slot, settings.controller, role in kept)
+    if assembly.virtio_agent:
+        options.append(("-device", "virtio-serial-pci,max_ports=2,ioeventfd=off,addr=2"))
+        options.append(("-device", "virtserialport,chardev=agent,nr=1"))
+    else:
+        options.append(("-serial", "chardev:agent"))
     return options
+
+
+def qemu_command(assembly: Assembly) -> list[str]:
+    """To be run in the folder that `lay_out` made."""
+    program = assembly.machine.qemu
+    # By a relative path: the loader reads a colon or a dollar in a folder's name as syntax.
+    start = ["/bin/sh", f"{EMULATOR_FOLDER}/{program}"] if assembly.emulator else [program]
+    return start + [word for option in qemu_options(assembly) for word in option]
+
+
+def _clock_options(settings: Settings) -> list[tuple[str, ...]]:
+    if settings.clock == "host":
+        return [("-accel", "kvm" if settings.accelerator == "kvm" else "tcg,thread=multi")]
+    return [
+        ("-accel", "tcg,thread=single"),
+        ("-icount", "shift=0,sleep=off"),  # A nanosecond an instruction; idle time is skipped.
+        # A fixed date, after that of any file, and before 32-bit time ends.
+        ("-rtc", "base=2037-01-01,clock=vm"),
+        ("-seed", "1"),
+    ]
 
 
 def _kernel_command_line(assembly: Assembly) -> str:
     words = ["root=/dev/sda rootfstype=ext2 ro init=/sbin/bufferlab-init console=ttyS0 panic=1"]
     if assembly.period_platform:
         words.append("bufferlab_no_sysfs=1")
+    if assembly.virtio_agent:
+        words.append("bufferlab_virtio_agent=1")
+    if assembly.settings.clock == "virtual" and (drive := assembly.settings.drive_model):
+        words.append("bufferlab_virtual_clock=1 bufferlab_drives.virtual_clock=1")
+        words.append("tsc_early_khz=1000000 lpj=10000000")  # Known, and slow to measure.
+        words.append(f"bufferlab_drives.drive={drive.for_kernel}")
     if not assembly.settings.swap:
         words.append("bufferlab_no_swap=1")
     return " ".join([*words, assembly.kernel.command_line])
@@ -57,11 +89,11 @@ def _disk_options(
     role: str, slot: int, controller: str, keep_writes: bool
 ) -> list[tuple[str, ...]]:
     # snapshot=on is a qcow2 overlay that QEMU unlinks at once, so not even kill -9 leaves it.
-    # With cache=unsafe a commit costs a throttled write, and never the host's fsync.
+    # With cache=unsafe a commit costs what the drive model says, and never the host's fsync.
     layer = "format=raw" if role == "swap" else "format=qcow2"
-    if role != "swap" and not keep_writes:
+    if not keep_writes:
         layer += ",snapshot=on"
-    model = "virtio-scsi-pci" if controller == "virtio-scsi" else "lsi53c895a"
+    model = "virtio-scsi-pci,ioeventfd=off" if controller == "virtio-scsi" else "lsi53c895a"
     return [
         ("-drive", f"id={role},if=none,file={role}-disk,{layer},cache=unsafe,werror=report"),
         # A controller for each disk: QEMU's LSI model hangs when busy disks share one.

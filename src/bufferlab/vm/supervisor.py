@@ -18,7 +18,14 @@ from bufferlab.vm.agent import Agent, Silence
 from bufferlab.vm.assembly import Assembly
 from bufferlab.vm.guest import Guest
 from bufferlab.vm.monitor import Monitor
-from bufferlab.vm.qemu import AGENT_SOCKET, CONSOLE_LOG, KERNEL_FILE, QMP_SOCKET, qemu_options
+from bufferlab.vm.qemu import (
+    AGENT_SOCKET,
+    CONSOLE_LOG,
+    EMULATOR_FOLDER,
+    KERNEL_FILE,
+    QMP_SOCKET,
+    qemu_command,
+)
 
 START_SECONDS = 60
 BOOT_SECONDS = 180
@@ -39,12 +46,11 @@ def boot(
             "KVM was asked for, and /dev/kvm cannot be opened",
             hint='join the kvm group, or use the default accelerator, "tcg"',
         )
-    arguments = [word for option in qemu_options(assembly) for word in option]
     with scratch_folder("guest") as folder:
         lay_out(assembly, folder)
         with (folder / "qemu.log").open("wb") as log:
             process = subprocess.Popen(
-                tools.tied_to_this_process([assembly.machine.qemu, *arguments]),
+                tools.tied_to_this_process(qemu_command(assembly)),
                 cwd=folder,
                 env={**os.environ, "TMPDIR": "."},  # The overlays go here.
                 stdin=subprocess.DEVNULL,
@@ -69,6 +75,8 @@ def boot(
 def lay_out(assembly: Assembly, folder: Path) -> None:
     """Puts everything that qemu_options names into the folder."""
     (folder / KERNEL_FILE).symlink_to(assembly.kernel_file)
+    if assembly.emulator:
+        (folder / EMULATOR_FOLDER).symlink_to(assembly.emulator)
     for disk in assembly.disks:
         (folder / f"{disk.role}-disk").symlink_to(disk.file)
         if disk.backing and not (folder / disk.backing.name).exists():
@@ -98,7 +106,8 @@ def attach(
             line = cleanup.enter_context(connect(folder, AGENT_SOCKET, exit_status))
             monitor = cleanup.enter_context(Monitor.on(connect(folder, QMP_SOCKET, exit_status)))
             grace = 0 if assembly.gdb_port is None else DEBUGGER_SECONDS
-            guest = Guest(assembly, folder, Agent(line, grace), monitor)
+            agent = Agent(line, grace, virtual=assembly.settings.clock == "virtual")
+            guest = Guest(assembly, folder, agent, monitor)
             if assembly.gdb_port is None:
                 guest.ask_qemu("cont")
             else:
@@ -113,11 +122,11 @@ def attach(
 def connect(
     folder: Path, name: str, exit_status: Callable[[], int | None] = lambda: None
 ) -> socket.socket:
-    deadline = time.monotonic() + START_SECONDS
+    tries = iter(range(START_SECONDS * 200))  # Counted, so that a pause of the host uses none up.
     # A socket's path holds 107 bytes; through a descriptor, the folder's own length is no limit.
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        while exit_status() is None and time.monotonic() < deadline:
+        while exit_status() is None and next(tries, None) is not None:
             line = socket.socket(socket.AF_UNIX)
             if line.connect_ex(f"/proc/self/fd/{descriptor}/{name}") == 0:
                 return line
@@ -153,7 +162,7 @@ def _diagnosed(lost: GuestLost, folder: Path, exit_status: Callable[[], int | No
     if fault := console.find_fault(folder / CONSOLE_LOG):
         return GuestLost(fault.cause, hint=fault.hint, log_tail=log_tail)
     if isinstance(lost, Silence):
-        hint = "if the host is very busy, repeat the command; otherwise look at it with --gdb"
+        hint = "look at the guest with --gdb"
         return GuestLost(lost.cause, hint=lost.hint or hint, log_tail=log_tail)
     time.sleep(0.2)  # Its sockets close just before it can be reaped.
     status = exit_status()

@@ -14,6 +14,7 @@ from bufferlab.vm.supervisor import connect
 
 LEAVE_KEY = b"\x1d"  # Ctrl-]
 END_OF_INPUT = b"\x04"
+_PACE_SECONDS = 0.2
 STDIN, STDOUT = 0, 1
 
 
@@ -30,13 +31,15 @@ def interact(guest: Guest) -> int:
         sources: list[int] = [console.fileno(), guest.agent.line.fileno()]
         greeted = input_ended = False
         while True:
-            ready = select.select(sources, [], [], 0.5 if job.status is None else 0.1)[0]
+            ready = select.select(sources, [], [], _PACE_SECONDS)[0]
             if not ready and job.status is not None:
                 return job.status
             if not ready and input_ended:
                 console.sendall(END_OF_INPUT)
             if guest.agent.line.fileno() in ready:
                 guest.agent.receive()
+            if guest.agent.virtual:  # No faster than the person's own time.
+                guest.agent.wait_until(lambda: job.status is not None, _PACE_SECONDS)
             if console.fileno() in ready:
                 os.write(STDOUT, console.recv(65536))
                 if not greeted:

@@ -40,5 +40,5 @@ def test_a_dry_run_estimates_the_time(tmp_path):
     def estimate(name, text):
         return describe(stored(tmp_path / name, text).experiment).splitlines()[1]
 
-    assert "about 3.0 h on" in estimate("long", "[fixed]\nseconds = 3600")
+    assert "about 3.0 h on" in estimate("long", '[fixed]\nseconds = 3600\nclock = "host"')
     assert "up to 8 repetitions and " in estimate("open", FILE)

@@ -1,5 +1,6 @@
 /*
- * The host's hand in the guest, on the second serial port.
+ * The host's hand in the guest, on the virtio port that it is given, or else on
+ * the second serial port.
  *
  * A frame is "KIND LENGTH\n" and that many bytes. The line has no flow control,
  * so the host waits for an answer to each frame before it sends the next.
@@ -9,6 +10,10 @@
  *   input   bytes for the job's stdin       ok, once the job has taken them
  *   close   end the job's stdin             ok
  *   read    paths, each ending in a newline data... and end for each; ok
+ *   until   a time, in microseconds         ok, then or once the job has news
+ *
+ * On the virtual clock, time passes for an idle guest only during an until, and
+ * each ok carries the time. So it does not matter how long the host thinks.
  *
  * read forks nothing and the agent is locked in memory, so sampling the
  * counters does not itself page anything in.
@@ -26,12 +31,15 @@
 #include <sys/mman.h>
 #include <sys/select.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
 
 #define FRAME_MAX 2048
 #define SCRIPT_MAX 131000
+#define HOLD_SWITCH "/sys/module/bufferlab_drives/parameters/hold"
+#define I386_CLOCK_GETTIME 265
 #define RANDOM_ADD_TO_COUNT 0x40045201
 
 static int port, child_ended[2];
@@ -41,6 +49,8 @@ static pid_t job;
 static int job_in = -1, job_out = -1, job_err = -1;
 static char held_input[FRAME_MAX];
 static size_t held_length;
+static int hold_switch = -1, has_news;
+static double running_until;
 
 static void die(const char *what)
 {
@@ -74,12 +84,49 @@ static void read_port(char *bytes, size_t length)
 	}
 }
 
+static void hold_clock(int wanted)
+{
+	static int held;
+
+	if (hold_switch >= 0 && wanted != held && write(hold_switch, wanted ? "1" : "0", 1) != 1)
+		die(HOLD_SWITCH);
+	held = wanted;
+}
+
+/* In microseconds. The time of day would not do, since a job may set it. */
+static double monotonic_time(void)
+{
+	long time[2];
+
+	syscall(I386_CLOCK_GETTIME, 1, time);
+	return time[0] * 1e6 + time[1] / 1e3;
+}
+
+static int time_is_left(struct timeval *left)
+{
+	double micros = running_until - monotonic_time() + 1;
+
+	left->tv_sec = micros / 1e6;
+	left->tv_usec = micros - left->tv_sec * 1e6;
+	return micros > 1;
+}
+
+/* The host may be slow to take it, so the clock is held first. */
 static void send_frame(const char *kind, const char *payload, size_t length)
 {
-	char header[32];
+	static char frame[32 + FRAME_MAX];
+	int header = sprintf(frame, "%s %lu\n", kind, (unsigned long)length);
 
-	write_port(header, sprintf(header, "%s %lu\n", kind, (unsigned long)length));
-	write_port(payload, length);
+	hold_clock(1);
+	memcpy(frame + header, payload, length);
+	write_port(frame, header + length);
+}
+
+static void send_ok(void)
+{
+	char time[32];
+
+	send_frame("ok", time, hold_switch < 0 ? 0 : sprintf(time, "%.0f", monotonic_time() + 0.5));
 }
 
 static void close_once(int *fd)
@@ -158,6 +205,7 @@ static size_t forward(int *fd, const char *kind)
 		close_once(fd);
 	if (length <= 0)
 		return 0;
+	has_news |= strcmp(kind, "data") != 0;
 	send_frame(kind, bytes, length);
 	return length;
 }
@@ -183,7 +231,7 @@ static void feed_job(void)
 	if (job_in >= 0 && write(job_in, held_input, held_length) < 0 && errno == EAGAIN)
 		return;
 	held_length = 0;
-	send_frame("ok", "", 0);
+	send_ok();
 }
 
 static void finish_job_if_ended(void)
@@ -202,6 +250,7 @@ static void finish_job_if_ended(void)
 	drain(&job_out, "out");
 	drain(&job_err, "err");
 	status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	has_news = 1;
 	send_frame("exit", text, sprintf(text, "%d", status));
 }
 
@@ -241,6 +290,11 @@ static void serve_frame(void)
 		feed_job();
 		return;
 	}
+	if (!strcmp(kind, "until")) {
+		running_until = atof(payload);
+		hold_clock(0);
+		return;
+	}
 	if (!strcmp(kind, "script") && script_length + length <= SCRIPT_MAX) {
 		memcpy(script + script_length, payload, length);
 		script_length += length;
@@ -254,7 +308,7 @@ static void serve_frame(void)
 	} else {
 		die(kind);
 	}
-	send_frame("ok", "", 0);
+	send_ok();
 }
 
 static void on_child_ended(int signal_number)
@@ -271,9 +325,13 @@ static void open_port(const char *path)
 	struct termios mode;
 
 	port = open(path, O_RDWR | O_NOCTTY);
-	if (port < 0 || tcgetattr(port, &mode))
+	if (port < 0)
 		die(path);
 	fcntl(port, F_SETFD, FD_CLOEXEC);
+	if (tcgetattr(port, &mode)) {
+		unlink(path);
+		return;
+	}
 	cfmakeraw(&mode);
 	cfsetspeed(&mode, B115200);
 	mode.c_cflag |= CLOCAL | CREAD;
@@ -319,11 +377,14 @@ static void watch(int fd, fd_set *set)
 		FD_SET(fd, set);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	fd_set readable, writable;
 
-	open_port("/dev/ttyS1");
+	if (getenv("bufferlab_virtual_clock") && (hold_switch = open(HOLD_SWITCH, O_WRONLY)) < 0)
+		die(HOLD_SWITCH);
+	fcntl(hold_switch, F_SETFD, FD_CLOEXEC);
+	open_port(argc > 1 ? argv[1] : "/dev/ttyS1");
 	declare_entropy();
 	raise_loopback();
 	private_pipe(child_ended, 0);
@@ -334,6 +395,12 @@ int main(void)
 	send_frame("hello", "", 0);
 
 	for (;;) {
+		struct timeval left;
+
+		if (running_until && (has_news || !time_is_left(&left))) {
+			running_until = has_news = 0;
+			send_ok();
+		}
 		FD_ZERO(&readable);
 		FD_ZERO(&writable);
 		watch(port, &readable);
@@ -341,7 +408,7 @@ int main(void)
 		watch(job_out, &readable);
 		watch(job_err, &readable);
 		watch(held_length ? job_in : -1, &writable);
-		if (select(32, &readable, &writable, NULL, NULL) < 0)
+		if (select(32, &readable, &writable, NULL, running_until ? &left : NULL) < 0)
 			continue;
 		forward(&job_out, "out");
 		forward(&job_err, "err");

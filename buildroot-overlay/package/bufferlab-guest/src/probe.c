@@ -5,11 +5,14 @@
  *   bufferlab-probe write|read|direct FILE BYTES_A_CALL [CALLS [CPU]]
  *   bufferlab-probe read-ahead DISK BYTES
  *   bufferlab-probe pieces BYTES
+ *   bufferlab-probe trace DISK
  *
  * The first form prints how many bytes it moved. With no CALLS, a read goes to
  * the end. The second sets a disk's read-ahead, which needs no sysfs this way.
  * The third fills the page cache: each line of its input is a number and a file,
- * and it reads that piece of the file.
+ * and it reads that piece of the file. The fourth takes lines of R or W, a sector,
+ * a number of sectors and a pause, and prints each request's time. Both times are
+ * in microseconds.
  */
 #define _GNU_SOURCE
 #define _FILE_OFFSET_BITS 64
@@ -21,9 +24,11 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #define I386_SCHED_SETAFFINITY 241
+#define TRACE_SECTORS_MAX 8192
 #define BLOCK_SET_READ_AHEAD 0x1262
 
 static void die(const char *what)
@@ -64,6 +69,33 @@ static int read_pieces(long size)
 	return 0;
 }
 
+static int replay_trace(const char *disk)
+{
+	int fd = open(disk, O_RDWR | O_DIRECT);
+	char *buffer = mmap(NULL, TRACE_SECTORS_MAX * 512, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	unsigned long sector, sectors, pause;
+	struct timeval began, ended;
+	ssize_t done;
+	char way;
+
+	if (fd < 0 || buffer == MAP_FAILED)
+		die(disk);
+	while (scanf(" %c %lu %lu %lu", &way, &sector, &sectors, &pause) == 4) {
+		gettimeofday(&began, NULL);
+		if (way == 'W')
+			done = pwrite(fd, buffer, sectors * 512, (off_t)sector * 512);
+		else
+			done = pread(fd, buffer, sectors * 512, (off_t)sector * 512);
+		gettimeofday(&ended, NULL);
+		if (done != (ssize_t)sectors * 512)
+			die(disk);
+		printf("%ld\n", (long)((ended.tv_sec - began.tv_sec) * 1000000 + ended.tv_usec - began.tv_usec));
+		usleep(pause);
+	}
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	int writing, fd;
@@ -78,6 +110,8 @@ int main(int argc, char **argv)
 	}
 	if (argc == 3 && !strcmp(argv[1], "pieces"))
 		return read_pieces(atol(argv[2]));
+	if (argc == 3 && !strcmp(argv[1], "trace"))
+		return replay_trace(argv[2]);
 	if (argc < 4 || (size = atol(argv[3])) <= 0) {
 		fprintf(stderr, "usage: %s write|read|direct FILE BYTES_A_CALL [CALLS [CPU]]\n", argv[0]);
 		return 2;

@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -34,16 +34,27 @@ class Workload(ABC):
     speed: ClassVar[str]
     """The column that says how fast it ran, and that a precision is about."""
 
+    def engine_options(self, engine: Engine) -> Mapping[str, str]:
+        """What it adds to the setting `options`."""
+        return {}
+
     @abstractmethod
     def identity(self, engine: Engine) -> str:
         """Changes if a release, or an edit, changes what the same settings would run."""
 
     @abstractmethod
-    def estimated_seconds(self) -> float:
-        """Of the host's time, after the boot."""
+    def estimated_seconds(self) -> tuple[float, float]:
+        """Of the host's time, for `set_up` and for `run`."""
+
+    @property
+    def shares_set_up(self) -> bool:
+        """Whether a cell's repetitions may start from one snapshot, taken after `set_up`."""
+        return False
 
     @abstractmethod
-    def run(
-        self, database: Database, dataset: Dataset, seed: str, phases: Phases
-    ) -> dict[str, Any]:
+    def set_up(self, database: Database, dataset: Dataset, phases: Phases) -> None:
+        """What is the same in every repetition."""
+
+    @abstractmethod
+    def run(self, database: Database, seed: str, phases: Phases) -> dict[str, Any]:
         """Gives the record's `results` and `series`. `seed` is the same in every cell."""

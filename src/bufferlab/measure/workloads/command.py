@@ -1,6 +1,7 @@
 """Measures a user's own guest command, in place of the lab's workload."""
 
 import math
+import random
 import re
 import shlex
 from typing import Any
@@ -11,7 +12,8 @@ from bufferlab.engines.database import Database
 from bufferlab.measure.workloads.base import Phases, Workload
 from bufferlab.measure.workloads.transactions import FiveTransactions
 from bufferlab.model.image import Dataset
-from bufferlab.vm.counters import snapshot, with_ratios
+from bufferlab.vm import drives
+from bufferlab.vm.counters import snapshot
 from bufferlab.vm.observation import observe
 
 PREPARE_SECONDS = 6 * 3600
@@ -25,28 +27,32 @@ class Command(Workload):
     def identity(self, engine: Engine) -> str:
         return FiveTransactions(self.settings).identity(engine)  # `db run` replays them.
 
-    def estimated_seconds(self) -> float:
-        return 8  # Nothing in the file says.
+    def estimated_seconds(self) -> tuple[float, float]:
+        return 0, 8  # Nothing in the file says.
 
-    def run(
-        self, database: Database, dataset: Dataset, seed: str, phases: Phases
-    ) -> dict[str, Any]:
-        guest, settings = database.guest, self.settings
-        exports = "".join(f"export {k}={shlex.quote(v)}\n" for k, v in settings.environment)
-        if settings.prepare:
+    @property
+    def _exports(self) -> str:
+        return "".join(f"export {k}={shlex.quote(v)}\n" for k, v in self.settings.environment)
+
+    def set_up(self, database: Database, dataset: Dataset, phases: Phases) -> None:
+        if self.settings.prepare:
             phases.begin("preparing")
-            guest.run(f"{exports}{settings.prepare}\nsync", timeout=PREPARE_SECONDS, what="prepare")
-        guest.set_disk_speed(settings.disk_speed)
+            script = f"{self._exports}{self.settings.prepare}\nsync"
+            database.guest.run(script, timeout=PREPARE_SECONDS, what="prepare")
+
+    def run(self, database: Database, seed: str, phases: Phases) -> dict[str, Any]:
+        guest, settings = database.guest, self.settings
+        drives.slow_down(guest, settings)
+        if guest.agent.virtual:  # Or every repetition would meet the platters and timers alike.
+            guest.agent.wait_until(lambda: False, random.Random(seed).random())
         phases.begin("measuring")
         before = snapshot(guest)
-        job = guest.agent.start(f"set -e\n{exports}{settings.command}")
+        job = guest.agent.start(f"set -e\n{self._exports}{settings.command}")
         guest.agent.close_input()
-        window = observe(guest, job, before)
+        window = observe(guest, job, before, job.began)
         guest.require_success(job, "the command")
         results = {
-            "seconds": window.seconds,
-            **with_ratios(window.counts),
-            **window.levels,
+            **window.columns(settings, busy_at_most=settings.cpus),
             **printed_figures(job.text),
             "workload_sha256": digest_of(
                 [settings.prepare, settings.command, settings.environment]

@@ -1,7 +1,7 @@
 """The study's five transactions as a workload: start, warm, settle, measure."""
 
 import bisect
-import math
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -14,24 +14,23 @@ from bufferlab.engines.replay import Window, replay, upload
 from bufferlab.engines.scripts import LOAD_TABLE_SQL, Script, loading_script, workload_script
 from bufferlab.measure.filling import fill_caches
 from bufferlab.measure.shares import shares_served
-from bufferlab.measure.warmup import PROBE_SECONDS, Warmup, is_steady
+from bufferlab.measure.warmup import PROBE_TRANSACTIONS, Warmup, is_steady
 from bufferlab.measure.workloads.base import Phases, Workload
 from bufferlab.model.image import Dataset
 from bufferlab.model.schema import CUSTOMERS
 from bufferlab.model.transactions import Stream
-from bufferlab.vm.counters import ratio, with_ratios
-from bufferlab.vm.guest import iops_of
+from bufferlab.vm.counters import ratio
 
 # A timed run has no fixed length, so its hash covers this much of the start of its stream.
 HASHED_WHEN_TIMED = 10_000
 _LOAD_COUNTS = ("data_write_bytes", "log_write_bytes")
-# For estimates, from the host in docs/measurements.md.
+# For estimates: the time of one core of the host in docs/measurements.md.
 _START_SECONDS = 4
 _BYTES_A_CUSTOMER = 150
-_FILLED_A_SECOND = 80 * MIB
-_MOST_TPS = 70
-_REQUESTS_A_TRANSACTION = 1.5
+_FILLED_A_SECOND = 40 * MIB
+_AGED_A_SECOND = 20 * MIB
 _SWAPPING_SLOWS = 2.5
+_RUN_A_SECOND = 70
 _SCANNED_A_SECOND = 300_000
 _LOADED_A_SECOND = 20_000
 
@@ -42,38 +41,48 @@ class FiveTransactions(Workload):
     def stream(self, seed: str) -> Stream:
         return Stream(seed, self.settings.dataset, self.settings.mix, self.settings.keys)
 
+    def engine_options(self, engine: Engine) -> Mapping[str, str]:
+        return engine.steady_options
+
     def identity(self, engine: Engine) -> str:
         lines = self.stream("1 1 measured").take(sum(self.settings.mix))
         script = workload_script(lines, self.settings.access)
         return digest_of([script.text(), engine.tables_sql(), engine.variables(self.settings)])
 
-    def estimated_seconds(self) -> float:
+    def estimated_seconds(self) -> tuple[float, float]:
         settings = self.settings
         data = CUSTOMERS[settings.dataset] * _BYTES_A_CUSTOMER
-        slowed = _SWAPPING_SLOWS if min(settings.total_cache, data) > settings.ram else 1
-        seconds = _START_SECONDS + (settings.load_rows or 0) / _LOADED_A_SECOND
-        if settings.warmup_seconds:
-            filled = min(data, max(settings.total_cache, settings.ram))
-            seconds += filled / _FILLED_A_SECOND + settings.warmup_seconds + 3 * PROBE_SECONDS
-        iops = iops_of(settings.disk_speed) or math.inf
-        each = slowed / min(_MOST_TPS, iops / _REQUESTS_A_TRANSACTION)
+        each = 1 / _RUN_A_SECOND
         if settings.access == "scan":
             new_orders = settings.mix[0] / sum(settings.mix)
             each += new_orders * 2 * CUSTOMERS[settings.dataset] / _SCANNED_A_SECOND
-        return seconds + (settings.seconds or each * (settings.length_in_transactions or 0))
+        once: float = _START_SECONDS
+        run = settings.seconds or each * (settings.length_in_transactions or 0)
+        run += (settings.load_rows or 0) / _LOADED_A_SECOND
+        if settings.warmup_seconds:
+            slowed = _SWAPPING_SLOWS if min(settings.total_cache, data) >= settings.ram else 1
+            once += slowed * min(data, max(settings.total_cache, settings.ram)) / _FILLED_A_SECOND
+            run += settings.warmup_seconds + 2 * PROBE_TRANSACTIONS / _RUN_A_SECOND
+            run += settings.cache / _AGED_A_SECOND if settings.cache < data else 0
+        return once, run
 
-    def run(
-        self, database: Database, dataset: Dataset, seed: str, phases: Phases
-    ) -> dict[str, Any]:
-        settings, stream = self.settings, self.stream(f"{seed} measured")
-        count = settings.length_in_transactions
+    @property
+    def shares_set_up(self) -> bool:
+        return bool(self.settings.warmup_seconds)
+
+    def set_up(self, database: Database, dataset: Dataset, phases: Phases) -> None:
         phases.begin("starting the database")
         database.start()
-        phases.begin("warming the caches")
-        if settings.warmup_seconds:
+        if self.settings.warmup_seconds:
+            phases.begin("filling the caches")
             fill_caches(database, dataset)
+
+    def run(self, database: Database, seed: str, phases: Phases) -> dict[str, Any]:
+        settings, stream = self.settings, self.stream(f"{seed} measured")
+        count = settings.length_in_transactions
+        phases.begin("warming the caches")
         warmup = Warmup(database, self.stream(f"{seed} warm-up"))
-        warmup.run_at_host_speed()
+        warmup.age_and_run()
         lines = stream.take(count or warmup.enough_for(settings.seconds or 0))
         script = workload_script(lines, settings.access)
         upload(database, script)
@@ -92,10 +101,9 @@ class FiveTransactions(Workload):
         objects = {name: found.since(before.get(name)) for name, found in after.items()}
         results = {
             **_workload_results(window, script),
-            **with_ratios(window.counts),
+            **window.columns(settings, busy_at_most=settings.clients),
             "db_hit_ratio": _hit_ratio(window.counts),
-            **shares_served(window.counts, database.engine.page_size(settings)),
-            **window.levels,
+            **shares_served(window.counts, database.engine, settings),
             **{f"reads_of_{name}": found.physical_reads for name, found in objects.items()},
             **{f"pages_of_{name}": found.cached_pages for name, found in objects.items()},
             "steady": is_steady(probes),
@@ -135,7 +143,6 @@ def _workload_results(window: Window, script: Script) -> dict[str, float | None]
     return {
         "transactions": count,
         "queries": sum(script.queries_in(timing.index) for timing in window.timings),
-        "seconds": window.seconds,
         "tps": count / window.seconds,
         "latency_mean_ms": sum(latencies) / count,
         "latency_p50_ms": latencies[(count * 50 - 1) // 100],

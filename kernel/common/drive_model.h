@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * When a drive would finish a request. Times are in nanoseconds, and places in
+ * 512-byte sectors. It needs only u64, div64_u64, int_sqrt64, min and max, so
+ * the tests compile it on the host too.
+ */
+#define DRIVE_ZONES 16
+#define DRIVE_SEGMENTS_MAX 32
+
+/* In the order in which the host writes them; see model/drive.py. */
+struct drive_kind {
+	u64 read_overhead, write_overhead;
+	u64 bus;		/* the time for 1024 sectors */
+	u64 gap;		/* the least between two requests' starts */
+	u64 rotation;		/* 0: nothing moves, and the rest is unused */
+	u64 sectors, cylinders, outer_track, inner_track;
+	u64 seek_shortest, seek_root, seek_linear;	/* they add up to the longest */
+	u64 segments, segment_sectors;
+};
+
+enum drive_operation { DRIVE_READ, DRIVE_WRITE, DRIVE_WRITE_THROUGH, DRIVE_FLUSH };
+
+struct drive_segment {
+	u64 first, end;
+	u64 written;		/* when its data are on the platter */
+};
+
+struct drive {
+	u64 next_start, bus_free;
+	/* The head is over head_sector at head_time, and then reads ahead or rests. */
+	u64 head_sector, head_time;
+	int reading_ahead;
+	unsigned int newest;
+	struct drive_segment cache[DRIVE_SEGMENTS_MAX];
+};
+
+struct drive_place {
+	u64 cylinder, angle, sector_time;
+};
+
+static u64 drive_remainder(u64 whole, u64 divisor)
+{
+	return whole - div64_u64(whole, divisor) * divisor;
+}
+
+/* Zones have equally many cylinders, and shorter tracks towards the middle. The last has no end. */
+static struct drive_place drive_locate(const struct drive_kind *kind, u64 sector)
+{
+	u64 all_tracks = (kind->outer_track + kind->inner_track) * DRIVE_ZONES / 2;
+	u64 track, size;
+	struct drive_place place;
+	unsigned int zone;
+
+	for (zone = 0;; zone++) {
+		track = kind->outer_track -
+			div64_u64((kind->outer_track - kind->inner_track) * zone, DRIVE_ZONES - 1);
+		size = div64_u64(kind->sectors * track, all_tracks) + 1;
+		if (sector < size || zone == DRIVE_ZONES - 1)
+			break;
+		sector -= size;
+	}
+	place.cylinder = div64_u64((zone * size + sector) * kind->cylinders, size * DRIVE_ZONES);
+	place.sector_time = div64_u64(kind->rotation, track);
+	place.angle = drive_remainder(sector, track) * place.sector_time;
+	return place;
+}
+
+static u64 drive_seek(const struct drive_kind *kind, u64 from, u64 to)
+{
+	u64 distance = min(max(from, to) - min(from, to), kind->cylinders);
+	u64 share;
+
+	if (!distance)
+		return 0;
+	share = div64_u64((distance - 1) << 32, kind->cylinders);
+	return kind->seek_shortest + (kind->seek_root * int_sqrt64(share) >> 16) +
+	       (kind->seek_linear * share >> 32);
+}
+
+/* Leaves where it is at `now`, or when it is free, and waits for the sector to come round. */
+static void drive_move_head(const struct drive_kind *kind, struct drive *drive, u64 now, u64 sector)
+{
+	struct drive_place to = drive_locate(kind, sector);
+
+	if (sector == drive->head_sector && now <= drive->head_time)
+		return;
+	now = max(now, drive->head_time);
+	now += drive_seek(kind, drive_locate(kind, drive->head_sector).cylinder, to.cylinder);
+	drive->head_sector = sector;
+	drive->head_time = now + drive_remainder(
+		to.angle + kind->rotation - drive_remainder(now, kind->rotation), kind->rotation);
+}
+
+static void drive_pass_until(const struct drive_kind *kind, struct drive *drive, u64 end)
+{
+	drive->head_time +=
+		(end - drive->head_sector) * drive_locate(kind, drive->head_sector).sector_time;
+	drive->head_sector = end;
+}
+
+/* Brings the newest segment up to what has been read ahead by now. */
+static void drive_catch_up(const struct drive_kind *kind, struct drive *drive, u64 now)
+{
+	struct drive_segment *segment = &drive->cache[drive->newest];
+	u64 full = segment->first + kind->segment_sectors, passed;
+
+	if (!drive->reading_ahead || now <= drive->head_time || segment->end >= full)
+		return;
+	passed = div64_u64(now - drive->head_time, drive_locate(kind, segment->end).sector_time);
+	segment->end = min(segment->end + passed + 1, full);
+	drive_pass_until(kind, drive, segment->end);
+}
+
+static struct drive_segment *drive_take_segment(const struct drive_kind *kind, struct drive *drive)
+{
+	drive->newest = drive->newest + 1 < kind->segments ? drive->newest + 1 : 0;
+	return &drive->cache[drive->newest];
+}
+
+/* Returns when the last sector has left. The bus can start once the first is in the cache. */
+static u64 drive_read(const struct drive_kind *kind, struct drive *drive, u64 now, u64 first,
+		      u64 end, u64 transfer)
+{
+	struct drive_segment *segment = &drive->cache[drive->newest];
+	unsigned int index;
+
+	if (drive->reading_ahead && segment->first <= first && first <= segment->end) {
+		/* A sequential reader: what it has passed makes room for more. */
+		drive_move_head(kind, drive, now, segment->end);
+		segment->first = first;
+		if (end <= segment->end)
+			return now;
+	} else {
+		for (index = 0; index < kind->segments; index++)
+			if (drive->cache[index].first <= first && end <= drive->cache[index].end)
+				return now;
+		segment = drive_take_segment(kind, drive);
+		drive_move_head(kind, drive, now, first);
+		drive->reading_ahead = 1;
+		now = drive->head_time;
+	}
+	drive_pass_until(kind, drive, end);
+	segment->first = end - min(end - first, kind->segment_sectors / 2);
+	segment->end = end;
+	return max(drive->head_time, now + transfer);
+}
+
+/* Returns when the cache has room for the last sector. The platter gets the writes in order. */
+static u64 drive_write(const struct drive_kind *kind, struct drive *drive, u64 now, u64 first, u64 end)
+{
+	struct drive_segment *segment = &drive->cache[drive->newest];
+	int goes_on = !drive->reading_ahead && first == segment->end && now <= segment->written &&
+		      end - segment->first <= kind->segment_sectors;
+	u64 room = now;
+
+	if (!goes_on) {
+		segment = drive_take_segment(kind, drive);
+		segment->first = end - min(end - first, kind->segment_sectors);
+		room = max(now, segment->written);
+	}
+	drive->reading_ahead = 0;
+	drive_move_head(kind, drive, room, first);
+	if (first < segment->first) {
+		drive_pass_until(kind, drive, segment->first);
+		room = drive->head_time;
+	}
+	drive_pass_until(kind, drive, end);
+	segment->end = end;
+	segment->written = drive->head_time;
+	return room;
+}
+
+static u64 drive_due(const struct drive_kind *kind, struct drive *drive, u64 now,
+		     enum drive_operation operation, u64 first, u64 sectors)
+{
+	u64 transfer = kind->bus * sectors >> 10, due;
+	unsigned int index;
+
+	now = max(now, drive->next_start);
+	drive->next_start = now + kind->gap;
+	now += operation == DRIVE_READ ? kind->read_overhead : kind->write_overhead;
+	due = drive->bus_free = max(now, drive->bus_free) + transfer;
+	if (!kind->rotation)
+		return due;
+
+	drive_catch_up(kind, drive, now);
+	if (operation == DRIVE_READ)
+		due = max(due, drive_read(kind, drive, now, first, first + sectors, transfer));
+	else if (operation != DRIVE_FLUSH)
+		due = max(due, drive_write(kind, drive, now, first, first + sectors));
+	if (operation == DRIVE_WRITE_THROUGH || operation == DRIVE_FLUSH)
+		for (index = 0; index < kind->segments; index++)
+			due = max(due, drive->cache[index].written);
+	return drive->next_start = due;
+}

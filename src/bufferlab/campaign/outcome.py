@@ -1,0 +1,78 @@
+"""One repetition's way from a guest to the run's folder, here or from a worker."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import psutil
+
+from bufferlab.base import paths
+from bufferlab.base.errors import LabError
+from bufferlab.base.files import require_space
+from bufferlab.base.sizes import MIB
+from bufferlab.measure.host import describe_host
+from bufferlab.measure.repetition import Repeater
+from bufferlab.model.experiment import Repetition
+from bufferlab.model.image import Dataset, Image
+from bufferlab.model.metrics import LATE_AT_MOST
+from bufferlab.results.store import Record, Results
+
+_QEMUS_OWN_MEMORY = 512 * MIB
+
+
+@dataclass(frozen=True)
+class Materials:
+    """What a cell boots."""
+
+    image: Image
+    dataset: Dataset
+
+
+def guests_that_fit(ram: int) -> int:
+    return max(1, psutil.virtual_memory().available // (ram + _QEMUS_OWN_MEMORY))
+
+
+def run_one(
+    repeater: Repeater,
+    repetition: Repetition,
+    seed: int,
+    console_log: Path,
+    announce: Callable[[str], None] = lambda _: None,
+    more_to_come: bool = False,
+) -> Record | LabError:
+    settings = repetition.cell.settings
+    try:
+        written = min(settings.swap, settings.total_cache) + settings.ram * more_to_come
+        require_space(paths.home(), written + 256 * MIB, "a guest's swap, snapshot and overlays")
+        record = repeater.measure(
+            seed,
+            repetition.number,
+            console_log=console_log,
+            announce=announce,
+            more_to_come=more_to_come,
+        )
+    except LabError as error:
+        return error
+    finished = datetime.now(UTC).isoformat(timespec="seconds")
+    return {**record, "host": describe_host(repeater.image), "finished": finished}
+
+
+def keep(results: Results, repetition: Repetition, outcome: Record | LabError) -> str:
+    """Stores the outcome, and returns a few words about it."""
+    if isinstance(outcome, LabError):
+        results.add_failure(repetition, outcome)
+        return f"FAILED: {outcome.explain()}"
+    results.add(repetition, outcome)
+    results.write_csv()
+    found = outcome["results"]
+    if found.get("out_of_memory"):
+        return "ran out of memory, which this cell allows"
+    words = f"the command took {found['seconds']:.1f} s"
+    if "tps" in found:
+        words = f"{found['tps']:.1f} transactions/s"
+    if outcome.get("probes") and not found["steady"]:
+        words += "; no steady state was reached"
+    if (late := found.get("late_ratio") or 0) > LATE_AT_MOST:
+        words += f"; the host showed through: {late:.0%} of the disk requests were late"
+    return words

@@ -1,0 +1,27 @@
+"""Where something other than the question shows through a run's timings."""
+
+from collections.abc import Iterator, Sequence
+
+from bufferlab.measure.support import cautions
+from bufferlab.report import groups as g
+from bufferlab.report.findings import names_of
+from bufferlab.report.groups import Group
+
+
+def caveats(groups: Sequence[Group]) -> Iterator[str]:
+    for caution in cautions([group.cell.settings for group in groups]):
+        yield f"{caution[0].upper()}{caution[1:]}."
+    if marked := [group for group in groups if group.late]:
+        most = max(max(group.values(g.exact_measure("late_ratio"))) for group in marked)
+        yield (
+            f"The host showed through in {sum(group.late for group in marked)} of the repetitions, "
+            f"with {names_of(marked)}: it finished up to {most:.0%} of the disk requests later "
+            "than the drive would have, so those timings are too slow."
+        )
+    if limited := [x for x in groups if x.mean(g.exact_measure("cpu_limited")) > 0.5]:
+        yield f"The guest's CPU was the limit with {names_of(limited)}, and not its disks."
+    if loads := [load for group in groups for load in group.values(g.exact_measure("host_load"))]:
+        yield (
+            "Timings on the host's clock depend on the host. Its load, with the guest's own, was "
+            f"{min(loads):.1f} to {max(loads):.1f}."
+        )
