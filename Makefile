@@ -41,8 +41,8 @@ test-slow: host .venv/dev ## Run the tests that are too long for CI
 soak: host .venv/dev ## Boot twenty times under heavy disk load and swapping
 	@.venv/bin/pytest -m slow -s tests/guest/test_soak.py
 
-bench: host ## Measure the lab's own overheads, as ratios
-	@$(LAB) bench
+bench: host ## Measure the lab itself, as ratios; BENCH=names, TRACES=paths of drives' traces
+	@$(LAB) bench $(BENCH) $(addprefix --trace ,$(TRACES))
 
 lint: .venv/dev ## Run ruff, mypy, the import check and shellcheck
 	@scripts/need shellcheck:shellcheck

@@ -13,6 +13,7 @@ IMAGE = {
     "kernel_release": "6.1",
     "engine_version": "10.11",
     "caution": "",
+    "method": {"clocks": ["virtual"], "disks": "model", "qemu": "10.0", "warm_up": "aged"},
 }
 RESULTS = {
     "transactions": 100,

@@ -47,7 +47,12 @@ def copy(lab, tmp_path_factory):
     (made.home / "trees").mkdir()
     standard = (tree for tree in paths.home().glob("trees/*") if tree.name.count("-") == 2)
     made.take("downloads", *(f"trees/{tree.name}" for tree in standard))
-    for stage in ("toolchain-bookworm", "kernel-6.1", "system-debian-bookworm"):
+    for stage in (
+        "toolchain-bookworm",
+        "kernel-6.1",
+        "system-debian-bookworm",
+        "emulator-qemu-system-i386",
+    ):
         made.take(f"stages/{stage}")
     yield made
     subprocess.run(["rm", "-rf", folder], check=True)

@@ -9,8 +9,7 @@ from bufferlab.base.files import scratch_folder
 from bufferlab.base.sizes import MIB
 from bufferlab.bench.processes import Cost, cost_of
 from bufferlab.bench.ratios import Ratio
-from bufferlab.build import downloads
-from bufferlab.build.lab import Lab
+from bufferlab.bench.session import Session, own_cache
 from bufferlab.build.reproducible import copy_of_the_lab
 from bufferlab.build.system import OVERLAY
 
@@ -24,13 +23,19 @@ _ONE_LINE_PATCH = """--- a/mm/readahead.c
 """
 
 
-def _own_cache(folder: Path) -> dict[str, str]:
-    return {"BUFFERLAB_HOME": str(folder), "BUFFERLAB_DOWNLOADS": str(downloads.folder())}
+def linked_cache(scratch: Path, *left_out: str) -> Path:
+    """A cache that has this one's stages, but for those whose names begin so."""
+    home = scratch / "home"  # Not the scratch folder itself: a build would wait for its lock.
+    (home / "stages").mkdir(parents=True)
+    stages = (paths.home() / "stages").iterdir()
+    others = [stage for stage in stages if not stage.name.startswith(left_out)]
+    tools.run(["cp", "-al", *others, home / "stages"], what="linking the image's stages")
+    return home
 
 
-def image_builds(_lab: Lab, _out: Path) -> Iterator[Ratio]:
+def image_builds(_session: Session) -> Iterator[Ratio]:
     with scratch_folder("bench") as scratch:
-        variables = copy_of_the_lab(scratch / "source") | _own_cache(scratch / "home")
+        variables = copy_of_the_lab(scratch / "source") | own_cache(scratch / "home")
         files = scratch / "source" / "bufferlab" / "data"
 
         def make_image() -> list[float]:
@@ -46,17 +51,13 @@ def image_builds(_lab: Lab, _out: Path) -> Iterator[Ratio]:
         yield Ratio("one-line patch / cold build", make_image(), cold, "s", at_most=0.2)
 
 
-def dataset_builds(_lab: Lab, _out: Path) -> Iterator[Ratio]:
+def dataset_builds(_session: Session) -> Iterator[Ratio]:
     with scratch_folder("bench") as scratch:
-        home = scratch / "home"  # Not the scratch folder itself: a build would wait for its lock.
-        (home / "stages").mkdir(parents=True)
-        stages = (paths.home() / "stages").iterdir()
-        others = [stage for stage in stages if not stage.name.startswith("dataset-")]
-        tools.run(["cp", "-al", *others, home / "stages"], what="linking the image's stages")
-        cost_of("build", variables=_own_cache(home))
+        home = linked_cache(scratch, "dataset-")
+        cost_of("build", variables=own_cache(home))
 
         def build(dataset: str, **variables: str) -> Cost:
-            cost = cost_of("build", "--dataset", dataset, variables=_own_cache(home) | variables)
+            cost = cost_of("build", "--dataset", dataset, variables=own_cache(home) | variables)
             shutil.rmtree(home / "stages" / f"dataset-{dataset}-mariadb")
             return cost
 

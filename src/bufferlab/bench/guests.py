@@ -6,16 +6,15 @@ import statistics
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from bufferlab.base import tools
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import last_lines, scratch_folder
 from bufferlab.bench.processes import cost_of
 from bufferlab.bench.ratios import Ratio
+from bufferlab.bench.session import Session
 from bufferlab.build import packages
 from bufferlab.build.kernel import kernel_stage
-from bufferlab.build.lab import Lab
 from bufferlab.build.roots import BuildRoot
 from bufferlab.engines.replay import replay, upload
 from bufferlab.engines.scripts import Script
@@ -36,7 +35,8 @@ _SYSBENCH = (
 )
 
 
-def exec_overhead(lab: Lab, _out: Path) -> Iterator[Ratio]:
+def exec_overhead(session: Session) -> Iterator[Ratio]:
+    lab = session.lab
     assembly = assemble(lab.image())
     pairs = [(cost_of("exec", "--", "true").seconds, _bare_boot(assembly)) for _ in range(_PAIRS)]
     ours, bare = zip(*pairs, strict=True)
@@ -59,8 +59,9 @@ def _bare_boot(assembly: Assembly) -> float:
     return took
 
 
-def counter_cost(lab: Lab, _out: Path) -> Iterator[Ratio]:
+def counter_cost(session: Session) -> Iterator[Ratio]:
     """Two guests take turns, so that the host's drift falls on both."""
+    lab = session.lab
     names = f"linux-{lab.profile.kernel}", f"build-{lab.profile.release}"
     source, tool_root = (packages.obtain(name) for name in names)
     built = lab.cache.get(
@@ -89,7 +90,8 @@ def _read_seconds(guest: Guest) -> float:
     return time.monotonic() - began
 
 
-def replayer_speed(lab: Lab, _out: Path) -> Iterator[Ratio]:
+def replayer_speed(session: Session) -> Iterator[Ratio]:
+    lab = session.lab
     settings = lab.settings({"dataset": "tiny", "disk_speed": "host"})
     with prepared(lab.image(), lab.dataset(settings), settings) as database:
         guest = database.guest

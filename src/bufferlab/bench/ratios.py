@@ -21,7 +21,9 @@ class Ratio:
     @property
     def interval(self) -> Interval:
         """The geometric mean of the pairs' ratios, and its 95% interval. One pair has no width."""
-        found = estimate([math.log(a / b) for a, b in zip(self.ours, self.against, strict=True)])
+        found = estimate(
+            [math.log(a / b or 1e-9) for a, b in zip(self.ours, self.against, strict=True)]
+        )
         assert found
         return Interval.around(found.mean, found.half_width or 0).as_ratio()
 
@@ -33,12 +35,14 @@ class Ratio:
     def row(self) -> list[str]:
         value, low, high = self.interval
         sides = (f"{statistics.fmean(side):,.4g} {self.unit}" for side in (self.ours, self.against))
+        target = [f"at least {self.at_least:g}"] * bool(self.at_least)
+        target += [f"at most {self.at_most:g}"] * math.isfinite(self.at_most)
         return [
             self.what,
             *sides,
-            f"{value:.3g}" + (f" ({low:.3g} to {high:.3g})" if len(self.ours) > 1 else ""),
-            f"at least {self.at_least:g}" if self.at_least else f"at most {self.at_most:g}",
-            self.outcome,
+            f"{value:.4g}" + (f" ({low:.3g} to {high:.3g})" if len(self.ours) > 1 else ""),
+            " and ".join(target),
+            self.outcome if target else "",
         ]
 
 

@@ -80,6 +80,7 @@ def remove_built(*, downloads: bool) -> None:
         marks = [
             "stages/*/lock",
             "emulators/lock",
+            "releases/*/source",
             "trees/linux-*/linux",
             *["downloads/.locks"] * downloads,
         ]

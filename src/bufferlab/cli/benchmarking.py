@@ -5,33 +5,54 @@ from pathlib import Path
 import click
 
 from bufferlab.base import names, progress
+from bufferlab.base.errors import BadInput
 from bufferlab.build.lab import Lab
 from bufferlab.cli.options import FOLDER
+from bufferlab.model.drive import SHIPPED_DRIVES
 from bufferlab.model.profile import load_profile
 
 
 @click.command()
 @click.argument("chosen", metavar="[NAME]...", nargs=-1)
-@click.option("--out", type=FOLDER, default="results", help="Where its run of cache-size goes.")
-def bench(chosen: tuple[str, ...], out: Path) -> None:
-    """Measure the lab's own overheads on the default profile, each as a ratio.
+@click.option("--out", type=FOLDER, default="results", help="Where its runs and plots go.")
+@click.option("--trace", "traces", multiple=True, metavar="[DRIVE=]PATH",
+              help="A real drive's requests, for `drives`. With no DRIVE, the file's name must "
+              "begin with one. May be repeated.")  # fmt: skip
+def bench(chosen: tuple[str, ...], out: Path, traces: tuple[str, ...]) -> None:
+    """Measure the lab itself on the default profile, each figure as a ratio.
 
-    NAME is windows, exec, counters, replayer, datasets or builds. With none, all six run, which
-    takes about 40 minutes. Keep the host idle.
+    NAME is drives, hosts, windows, deviation, release, long, exec, counters, replayer, datasets or
+    builds. With none, all run, which takes about 90 minutes. Keep the host idle.
     """
     from bufferlab.bench.ratios import HEADINGS
+    from bufferlab.bench.session import Session
     from bufferlab.bench.suite import BENCHMARKS
+    from bufferlab.conformance.expect import NotApplicable
     from bufferlab.report.text import plain_table
 
     wanted = [names.choose(name, BENCHMARKS, "benchmark") for name in chosen or BENCHMARKS]
-    lab, rows = Lab(load_profile()), []
-    lab.image()
+    session = Session(Lab(load_profile()), out, [_drive_and_path(trace) for trace in traces])
+    session.lab.image()
+    rows, skipped = [], []
     for name in wanted:
         progress.say(f"benchmark: {name}")
-        for ratio in BENCHMARKS[name](lab, out):
-            rows.append(ratio.row())
-            progress.say("; ".join(rows[-1]))
-    click.echo(plain_table(HEADINGS, rows))
+        try:
+            for ratio in BENCHMARKS[name](session):
+                rows.append(ratio.row())
+                progress.say("; ".join(rows[-1]))
+        except NotApplicable as reason:
+            skipped.append(f"skipped {name}: {reason}")
+    click.echo("\n".join([plain_table(HEADINGS, rows), *skipped]))
+
+
+def _drive_and_path(trace: str) -> tuple[str, Path]:
+    drive, _, file = ("", "", trace) if Path(trace).exists() else trace.rpartition("=")
+    if not (path := Path(file)).is_file():
+        raise BadInput(f"--trace {trace}: no such file")
+    named = (name for name in SHIPPED_DRIVES if path.name.lower().startswith(name))
+    if not (drive := drive or next(named, "")):
+        raise BadInput(f"--trace {trace}: of which drive?", hint=f"as in --trace period={trace}")
+    return drive, path
 
 
 COMMANDS = (bench,)

@@ -13,11 +13,13 @@ import click
 
 from bufferlab.base import progress
 from bufferlab.base.errors import BadInput, LabError
+from bufferlab.base.names import choose
 from bufferlab.build.lab import Lab
 from bufferlab.cli.options import FOLDER, Command, image_option, with_lab
 from bufferlab.engines import replay
 from bufferlab.engines.scripts import workload_script
 from bufferlab.measure.prepared import prepared
+from bufferlab.model.settings import TABLE_SETTINGS, Settings
 from bufferlab.model.transactions import Stream
 from bufferlab.vm import copy, drives
 from bufferlab.vm.counters import snapshot, with_ratios
@@ -59,7 +61,8 @@ def _values(dataset: str, assignments: Sequence[str]) -> dict[str, Any]:
             raise BadInput(f"--set {assignment}: no value", hint="write --set KEY=VALUE")
         table, dot, name = key.partition(".")
         if dot:
-            if not isinstance(values.setdefault(fold(table), {}), dict):
+            is_a_table = choose(table, Settings.model_fields, "setting") in TABLE_SETTINGS
+            if not is_a_table or not isinstance(values.setdefault(fold(table), {}), dict):
                 raise BadInput(f"--set {assignment}: {table} is not a table of names")
             values[fold(table)][name] = text
             continue

@@ -42,7 +42,7 @@ def rebuilt(copy):
     result = bufferlab("build", env=copy.env)
     assert result.returncode == 0, result.stderr
     stages = dict(re.findall(r"^(\w+): (cached|built) \(", result.stdout, re.M))
-    assert list(stages) == ["packages", "kernel", "system", "engine", "image"]
+    assert list(stages) == ["packages", "emulator", "kernel", "system", "engine", "image"]
     return {name for name, outcome in stages.items() if outcome == "built"}
 
 

@@ -12,6 +12,7 @@ from helpers import (
     QUICK_EXPERIMENT,
     bufferlab,
     descendant_named,
+    descendants,
     is_running,
     read_rows,
     start_bufferlab,
@@ -134,3 +135,28 @@ def test_a_timed_run_from_a_notebooks_event_loop(tmp_path):
     (record,) = results.records.values()
     assert len(record["probes"]) >= 2 and record["series"][-1]["page_hits"] == row["page_hits"]
     assert "<svg" in results.report_path.read_text()
+
+
+def test_guests_side_by_side_and_a_restored_one_measure_what_a_fresh_one_does(tmp_path):
+    path = tmp_path / "twins.toml"
+    path.write_text(
+        'repetitions = 2\n[fixed]\ndataset = "tiny"\ncache = "12M"\ntransactions = 230\n'
+        'warmup_seconds = 1\n[[cell]]\nname = "a"\n[[cell]]\nname = "b"\n'
+    )
+    process = start_bufferlab("run", path, "--out", tmp_path / "out", "--jobs", 2)
+    wait_for(lambda: sum("qemu" in name for name in descendants(process.pid).values()) == 2)
+    wait_for(lambda: done(tmp_path / "out"))
+    family = descendants(process.pid)
+    process.send_signal(signal.SIGINT)
+    assert "Traceback" not in process.communicate(timeout=600)[1] and process.returncode == 130
+    assert not any(map(is_running, family))
+
+    for record in tmp_path.glob("out/repetitions/*.json"):
+        record.unlink() if record.stem != "cell0001-rep001" else None
+    assert bufferlab("run", path, "--out", tmp_path / "out").returncode == 0
+    records = api.load(tmp_path / "out").records
+    fresh, restored = records["cell0001-rep002"], records["cell0002-rep002"]
+    assert "booting" not in restored["phase_seconds"]
+    for name, margin in (("db_logical_reads", 0.01), ("tps", 0.1)):
+        assert restored["results"][name] == pytest.approx(fresh["results"][name], rel=margin)
+    assert restored["results"]["data_writes"] > 0, "ageing left no dirty page to evict"

@@ -72,7 +72,7 @@ def test_an_out_of_memory_kill_is_named():
 
 
 def test_machine_and_kernel_settings_take_effect_or_fail(lab):
-    values = {"cpus": 1, "ram": "256M", "swap": "64M", "controller": "virtio-scsi"}
+    values = {"cpus": 1, "ram": "256M", "swap": "64M", "controller": "virtio-scsi", "clock": "host"}
     settings = lab.settings(values | {"sysctl": {"vm.swappiness": 7}})
     with boot(assemble(lab.image(), settings)) as guest:
         tuning.apply(guest, settings)

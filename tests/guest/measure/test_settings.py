@@ -1,6 +1,7 @@
 """Each setting is seen to act, by other means than the read-back that a run makes itself."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 
@@ -8,7 +9,7 @@ from bufferlab.base.errors import LabError
 from bufferlab.measure.filling import fill_caches
 from bufferlab.measure.prepared import prepared
 from bufferlab.measure.repetition import measure
-from bufferlab.vm import storage, tuning
+from bufferlab.vm import drives, storage, tuning
 from bufferlab.vm.assembly import assemble
 from bufferlab.vm.counters import snapshot
 from bufferlab.vm.supervisor import boot
@@ -24,7 +25,7 @@ def counts_over(guest, script):
 
 @contextmanager
 def started(lab, **values):
-    settings = lab.settings({"dataset": "tiny", **values})
+    settings = lab.settings({"dataset": "tiny", "disk_speed": "host", **values})
     with prepared(lab.image(settings), lab.dataset(settings), settings) as database:
         database.start()
         yield database
@@ -50,7 +51,7 @@ def test_a_filesystem_holds_the_database_and_writes_as_it_should(lab, filesystem
         assert database.query("SELECT COUNT(*) FROM item") == [["2000"]]
 
 
-def test_request_size_read_ahead_atime_and_a_disks_rate(lab):
+def test_request_size_read_ahead_and_atime(lab):
     values = {"dataset": "tiny", "request_size": "8K", "read_ahead": "none", "atime": "strictatime"}
     with boot(assemble(lab.image())) as guest:
         storage.apply(guest, lab.settings(values))
@@ -61,11 +62,13 @@ def test_request_size_read_ahead_atime_and_a_disks_rate(lab):
         guest.run("sync; echo 1 >/proc/sys/vm/drop_caches; : </data1/f")
         one_page = counts_over(guest, "bufferlab-probe read /data1/f 4096 1")
         assert one_page["data_read_bytes"] == 4096
-        guest.set_disk_speed(lab.settings({"disk_speed": " 30 IOPS"}).disk_speed)
-        limits = {
-            (x["inserted"]["iops"], x["inserted"]["bps"]) for x in guest.ask_qemu("query-block")
-        }
-        assert limits == {(30, 5_000_000)}
+
+
+def test_a_kernel_with_no_drive_model_is_throttled(lab):
+    with boot(replace(assemble(lab.image()), period_platform=True)) as guest:
+        drives.slow_down(guest, lab.settings({"disk_speed": " 30 IOPS"}))
+        disks = [disk["inserted"] for disk in guest.ask_qemu("query-block")]
+        assert {(disk["iops"], disk["bps"]) for disk in disks} == {(30, 5_000_000)}
 
 
 def test_the_engines_settings(lab):

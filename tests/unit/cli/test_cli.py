@@ -20,6 +20,9 @@ from bufferlab.model.profile import load_profile
         (["exec", "--set", "cache=64", "true"], "no unit"),
         (["exec", "--set", "cache", "true"], "KEY=VALUE"),
         (["exec", "--set", "disk_speed.x=1", "true"], "not a table"),
+        (["exec", "--set", "clock=virtual", "--set", "disk_speed=host", "true"], "needs the host"),
+        (["bench", "--trace", "absent"], "no such file"),
+        (["run", "cache-size", "--jobs", "0"], "--jobs"),
         (["exec"], "Missing argument"),
         (["report", "."], "not a run's folder"),
     ],
@@ -42,7 +45,7 @@ def test_an_unreachable_download_stops_the_build_before_any_stage(home):
 def test_a_missing_tool_is_named_with_its_package(tmp_path):
     result = bufferlab("doctor", env={"PATH": str(tmp_path)})
     assert result.returncode == 1
-    assert "qemu-system-i386 is missing: sudo apt-get install qemu-system-x86" in result.stdout
+    assert "qemu-img is missing: sudo apt-get install qemu-utils" in result.stdout
 
 
 def test_completion_offers_experiments():

@@ -3,7 +3,9 @@ from collections import Counter
 import pytest
 
 from bufferlab.build.rows import write_table
-from bufferlab.engines.scripts import workload_script
+from bufferlab.engines.mariadb import MariaDB
+from bufferlab.engines.myisam import MyISAM
+from bufferlab.engines.scripts import ageing_script, workload_script
 from bufferlab.measure.shares import shares_served
 from bufferlab.measure.warmup import is_steady
 from bufferlab.measure.workloads.transactions import FiveTransactions
@@ -51,23 +53,52 @@ def test_the_share_of_draws_on_the_first_fifth_of_keys(keys, share):
     assert sum(a <= 20_000 for a in accounts) / len(accounts) == pytest.approx(share, abs=0.01)
 
 
+def shares(engine=None, io="buffered", **more):
+    counts = {"db_logical_reads": 1000, "db_physical_reads": 100, "swap_in_pages": 200}
+    counts |= {"page_hits": 300, "page_misses": 100, **more}
+    found = shares_served(counts, engine or MariaDB("bookworm"), read_settings({"io": io}))
+    return list(found.values())
+
+
 def test_shares_of_a_worked_example():
-    counts = {
-        "db_logical_reads": 1000,
-        "db_physical_reads": 100,
-        "page_hits": 300,
-        "page_misses": 100,
-        "swap_in_pages": 200,
-    }
-    assert list(shares_served(counts, 16384).values()) == pytest.approx([0.85, 0.075, 0.05, 0.025])
-    assert set(shares_served(counts | {"db_logical_reads": 0}, 16384).values()) == {None}
+    assert shares() == pytest.approx([0.85, 0.075, 0.05, 0.025])
+    assert shares(db_logical_reads=0) == [None] * 4
 
 
-def test_a_cache_that_is_still_filling_is_not_steady():
-    def probe(misses):
-        counts = {"transactions": 200, "data_reads": 0, "swap_reads": 0}
-        return {"seconds": 3, "db_physical_reads": misses, **counts}
+def test_swaps_share_leaves_out_read_ahead_that_nobody_used():
+    found = shares(swap_read_ahead_pages=150, swap_read_ahead_hits=30)
+    assert found == pytest.approx([0.88, 0.075, 0.02, 0.025])
 
-    assert not is_steady([probe(400)])
-    assert not is_steady([probe(800), probe(400)])
-    assert is_steady([probe(800), probe(400), probe(370)])
+
+def test_the_page_caches_counts_of_other_reads_make_no_share():
+    assert shares(io="direct") == pytest.approx([0.85, 0, 0.05, 0.1])
+    assert shares(MyISAM("bookworm")) == [None] * 4
+
+
+def probe(seconds=3, transactions=200, **counts):
+    usual = dict.fromkeys(("db_physical_reads", "data_reads", "data_writes", "swap_reads"), 0)
+    return {"seconds": seconds, "transactions": transactions, **usual, **counts}
+
+
+@pytest.mark.parametrize("count", ["db_physical_reads", "data_writes", "swap_reads"])
+def test_a_cache_that_is_still_changing_is_not_steady(count):
+    first, second, third = (probe(**{count: number}) for number in (800, 400, 370))
+    assert not is_steady([first]) and not is_steady([first, second])
+    assert is_steady([first, second, third])
+
+
+def test_ten_and_twenty_two_a_second_do_not_agree():
+    assert not is_steady([probe(3, 30), probe(3, 66)])
+    assert is_steady([probe(3, 30), probe(3, 33)])
+
+
+def test_ageing_touches_the_rows_that_the_transactions_would():
+    script = ageing_script(["0\t7\t3\t99", "1\t8\t99", "4\t5"])
+    statements = [script.kinds[int(x[0])][0].replace("$1", x[2:]) for x in script.lines]
+    assert [statement.partition(" FROM ")[2] or statement for statement in statements] == [
+        "customer WHERE account_no IN (7,8)",
+        "account WHERE account_no IN (7)",
+        "UPDATE history SET total_spent = total_spent + 1 WHERE account_no IN (7)",
+        "item WHERE item_no IN (3)",
+        "stock WHERE item_no IN (5)",
+    ]

@@ -77,12 +77,26 @@ def test_titles_and_labels_stay_text_and_the_page_needs_no_network(tmp_path):
     assert {row["cell"][0] for row in read_rows(run.folder)} == {"'", "<"}
 
 
-def test_unlike_hosts_are_not_pooled(tmp_path):
-    run = stored(tmp_path / "run", "repetitions = 4", lambda _, n: {"tps": 10 if n < 3 else 90})
+@pytest.mark.parametrize(("clock", "pooled"), [("host", False), ("virtual", True)])
+def test_unlike_hosts_are_pooled_only_on_the_virtual_clock(tmp_path, clock, pooled):
+    text = f'repetitions = 4\n[fixed]\nclock = "{clock}"'
+    run = stored(tmp_path / "run", text, lambda _, n: {"tps": 10 if n < 3 else 90})
     for record in list(run.records.values())[2:]:
         record["host"] = record["host"] | {"kind": "faster", "name": "other"}
     page = page_of(run)
-    assert "10.0 ± 0.0" in page and "90.0 ± 0.0" in page and "50.0 ±" not in page
+    assert ["10.0 ± 0.0" in page, "90.0 ± 0.0" in page] == [not pooled] * 2
+    assert ("50.0 ±" in page) == pooled
+
+
+def test_the_report_says_where_the_host_or_the_cpu_showed_through(tmp_path):
+    def results(cell, repetition):
+        late = {(1, 1): 0.01, (2, 3): 0.04}.get((cell, repetition), 0)
+        return {"late_ratio": late, "cpu_limited": cell == 3}
+
+    page = page_of(stored(tmp_path / "run", SWEEP, results))
+    assert "in 1 of the repetitions, with cache=512M: it finished up to 4%" in page
+    assert "CPU was the limit with cache=1536M," in page
+    assert "showed through" not in page_of(stored(tmp_path / "calm", SWEEP))
 
 
 def test_one_repetition_or_none_still_gives_a_report(tmp_path):

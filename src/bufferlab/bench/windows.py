@@ -1,0 +1,42 @@
+"""How well the default experiment's windows stand for a long run."""
+
+import statistics
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bufferlab.base.errors import LabError
+from bufferlab.bench.ratios import Ratio
+from bufferlab.bench.session import Session
+from bufferlab.campaign.running import run_experiment
+from bufferlab.report.groups import TPS, groups_of
+
+_LONGER = 20
+
+
+def time_in_windows(session: Session) -> Iterator[Ratio]:
+    """Of the guests' time on the host, which is more than the run's when they go side by side."""
+    records = session.default_run[0].records.values()
+    windows = sum(record["results"]["wall_seconds"] for record in records)
+    whole = sum(sum(record["phase_seconds"].values()) for record in records)
+    yield Ratio("measuring / the default experiment", [windows], [whole], "s")
+
+
+def deviation(session: Session) -> Iterator[Ratio]:
+    for group in groups_of(session.default_run[0]):
+        spread, what = statistics.stdev(group.values(TPS)), f"{group.name}: deviation / mean"
+        yield Ratio(what, [spread], [group.mean(TPS)], "a second", at_most=0.03)
+
+
+def against_long_windows(session: Session) -> Iterator[Ratio]:
+    short, _ = session.default_run
+    cells = []
+    for cell in short.experiment.cells:
+        length = {"transactions": _LONGER * (cell.settings.transactions or 0)}
+        cells.append(replace(cell, settings=cell.settings.model_copy(update=length)))
+    experiment = replace(short.experiment, cells=tuple(cells), repetitions=1, claims=())
+    long = run_experiment(session.lab, experiment, "long", session.new_folder("long"))
+    if long.failures:
+        raise LabError("a long window failed", hint="its error is above")
+    for ours, theirs in zip(groups_of(short), groups_of(long), strict=True):
+        what = f"{ours.name}: window / one {_LONGER} times as long"
+        yield Ratio(what, [ours.mean(TPS)], [theirs.mean(TPS)], "a second", 0.9, 1.1)
