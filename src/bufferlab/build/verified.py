@@ -29,13 +29,10 @@ def unverified_parts(image: Image) -> list[str]:
 
 
 def caution(parts: list[str], profile: Profile) -> str:
-    """A sentence about parts that have not passed here; empty if there are none."""
-    if not parts:
+    """Empty for parts that the project tests: every build has self-tested those."""
+    if not (never_run := [part for part in parts if part in profile.untested]):
         return ""
-    sentence = (
-        f"Not verified on this host: {', '.join(parts)} "
-        f"(`bufferlab verify {profile.flags}` checks them)."
+    return (
+        f"Not verified on this host (`bufferlab verify {profile.flags}` checks it). "
+        f"UNTESTED, and never run by this project: {', '.join(never_run)}."
     )
-    if never_run := [part for part in parts if part in profile.untested]:
-        sentence += f" UNTESTED, and never run by this project: {', '.join(never_run)}."
-    return sentence

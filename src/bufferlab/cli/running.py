@@ -74,15 +74,13 @@ def report(folder: Path) -> None:
 
 
 def _report(results: Results) -> None:
-    from bufferlab.report.caveats import caveats
+    from bufferlab.report.caveats import caveats, untested_notes
     from bufferlab.report.groups import groups_of
     from bufferlab.report.html import write_report
     from bufferlab.report.text import summary_table
 
     write_report(results)
-    for caution in {image["caution"] for image in results.images.values()} - {""}:
-        progress.say(f"note: {caution}")
-    for caveat in caveats(groups_of(results)):
+    for caveat in (*untested_notes(results), *caveats(groups_of(results))):
         progress.say(f"note: {caveat}")
     click.echo(summary_table(results))
     click.echo(results.report_path.absolute())

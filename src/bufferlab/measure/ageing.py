@@ -7,7 +7,7 @@ from bufferlab.engines.replay import replay, upload
 from bufferlab.engines.scripts import ageing_script
 
 _SCRIPT_PATH = "/scratch/ageing"
-_STEP_MAX = 2000
+_STEP_MAX = 1000
 # With fewer misses a transaction, the data fit, and nothing will be evicted.
 _LEAST_MISSES = 0.05
 

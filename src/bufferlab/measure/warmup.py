@@ -18,7 +18,7 @@ STEADY_COUNTS = ("db_physical_reads", "data_reads", "data_writes", "swap_reads")
 
 _WARMUP_PATH = "/scratch/warmup"
 # Warm-up is counted in transactions, so that it ends in the same state at any speed.
-_TRANSACTIONS_A_SECOND = 100
+_TRANSACTIONS_A_SECOND = 115
 _SLOWEST_TPS = 5  # Scans are slower, and get fewer.
 _OLD_PROBE_SECONDS = 3
 _FASTEST_TPS = {"tcg": 10_000, "kvm": 100_000}
@@ -49,6 +49,11 @@ def is_steady(probes: list[Probe]) -> bool:
     return len(probes) >= 2 and agree(probes[-2], probes[-1])
 
 
+def _probe(window: Window) -> Probe:
+    counts = {name: window.counts[name] for name in STEADY_COUNTS}
+    return {"seconds": window.seconds, "transactions": len(window.timings), **counts}
+
+
 class Warmup:
     """With no `warmup_seconds` it runs nothing: that is a cold start."""
 
@@ -58,6 +63,7 @@ class Warmup:
         # An old exported image is warmed as it was then: by time, and with no ageing.
         self._is_timed = database.guest.assembly.profile.before_drives
         self._tps = 0.0
+        self._probes: list[Probe] = []
 
     def enough_for(self, seconds: float) -> int:
         """How many transactions a timed run could possibly get through."""
@@ -72,18 +78,16 @@ class Warmup:
             age_caches(self._database, self._next)
         window = self._run(seconds * _TRANSACTIONS_A_SECOND, seconds)
         self._tps = len(window.timings) / window.seconds
+        if self._settings.clock == "virtual":  # It ran on the drives, so it can be compared.
+            self._probes.append(_probe(window))
 
     def slow_down_and_settle(self) -> list[Probe]:
         """Probes until two in a row agree."""
-        settings = self._settings
+        settings, probes = self._settings, self._probes
         drives.slow_down(self._database.guest, settings)
-        probes: list[Probe] = []
         while settings.warmup_seconds and len(probes) < PROBES_MAX and not is_steady(probes):
             window = self._run(max(PROBE_TRANSACTIONS, 5 * settings.clients), _OLD_PROBE_SECONDS)
-            counts = {name: window.counts[name] for name in STEADY_COUNTS}
-            probes.append(
-                {"seconds": window.seconds, "transactions": len(window.timings), **counts}
-            )
+            probes.append(_probe(window))
         return probes
 
     def _next(self, count: int) -> list[str]:

@@ -20,6 +20,14 @@ class Metric:
     compared: bool = False
     """By `compare`; a count is taken for each transaction. A time or a rate is plotted too."""
 
+    @property
+    def is_timing(self) -> bool:
+        return self.unit in ("s", "ms", "µs", "a second")
+
+    @property
+    def may_be_negative(self) -> bool:
+        return self.name == "db_deferred_pages" or self.name not in METRICS
+
 
 _TABLE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 _DECLARED = [Metric(name, **fields) for name, fields in _TABLE.items()]

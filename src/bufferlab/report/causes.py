@@ -2,7 +2,7 @@
 
 from bufferlab.report import groups as g
 from bufferlab.report.groups import Group
-from bufferlab.stats.comparisons import difference, holm
+from bufferlab.stats.comparisons import holm
 from bufferlab.stats.intervals import LEVEL
 
 _COUNTED = """
@@ -17,7 +17,7 @@ def what_differs(group: Group, baseline: Group) -> str:
     tests = {
         measure: test
         for measure in map(g.readable_measure, _COUNTED.split())
-        if (test := difference(baseline.values(measure), group.values(measure)))
+        if (test := group.against(baseline, measure).difference())
     }
     adjusted = holm([test.p_value for test in tests.values()])
     changes = [

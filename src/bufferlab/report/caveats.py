@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from bufferlab.measure.support import cautions
 from bufferlab.report import groups as g
-from bufferlab.report.findings import names_of
-from bufferlab.report.groups import Group
+from bufferlab.report.groups import Group, names_of
+from bufferlab.results.store import Results
 
 
 def caveats(groups: Sequence[Group]) -> Iterator[str]:
@@ -25,3 +25,9 @@ def caveats(groups: Sequence[Group]) -> Iterator[str]:
             "Timings on the host's clock depend on the host. Its load, with the guest's own, was "
             f"{min(loads):.1f} to {max(loads):.1f}."
         )
+
+
+def untested_notes(results: Results) -> list[str]:
+    """Older runs stored a caution for the parts that the project tests, too."""
+    notes = {image["caution"] for image in results.images.values()}
+    return sorted(note for note in notes if "UNTESTED" in note)

@@ -10,7 +10,7 @@ from bufferlab.report.groups import Group, Measure
 from bufferlab.report.text import plain_table
 from bufferlab.results.method import in_words
 from bufferlab.results.store import Results
-from bufferlab.stats.comparisons import Difference, difference, holm
+from bufferlab.stats.comparisons import Difference, holm
 from bufferlab.stats.intervals import LEVEL
 
 
@@ -68,7 +68,7 @@ def _measures_for(group: Group) -> list[Measure]:
 
 def changes(pairs: list[tuple[Group, Group]]) -> list[Change]:
     cases = [
-        (first, second, measure, difference(first.values(measure), second.values(measure)))
+        (first, second, measure, second.against(first, measure).difference())
         for first, second in pairs
         for measure in _measures_for(first)
         if any(first.values(measure) + second.values(measure))
@@ -81,10 +81,9 @@ def cautions(before: Results, after: Results) -> Iterator[str]:
     aspects: dict[str, Callable[[Group], object]] = {
         "ran on unlike hosts, so timings may differ for that alone": lambda x: x.host_kind,
         "used different accelerators": lambda x: x.cell.settings.accelerator,
-        "ran different workloads": lambda x: (
-            x.records[0]["results"].get("workload_sha256"),
-            *(getattr(x.cell.settings, name) for name in ("clients", "access", "connection")),
-        ),
+        "ran their workloads differently": lambda x: [
+            getattr(x.cell.settings, name) for name in ("clients", "access", "connection")
+        ],
     }
     pairs = paired_groups(before, after)
     methods = [{in_words(x["method"]) for x in run.images.values()} for run in (before, after)]
@@ -94,9 +93,20 @@ def cautions(before: Results, after: Results) -> Iterator[str]:
     for words, aspect in aspects.items():
         if any(aspect(first) != aspect(second) for first, second in pairs):
             yield f"the two runs {words}"
+    if any(_ran_other_streams(*pair) for pair in pairs):
+        yield "the two runs ran different workloads, or had different seeds"
     paired = {group.name for pair in pairs for group in pair}
     if alone := sorted({x.name for run in (before, after) for x in g.groups_of(run)} - paired):
         yield f"in one run only, and left out: {', '.join(alone)}"
+
+
+def _ran_other_streams(first: Group, second: Group) -> bool:
+    """Judged by the repetitions that both have."""
+    ours, theirs = (
+        {x["key"].partition("-")[2]: x["results"].get("workload_sha256") for x in group.records}
+        for group in (first, second)
+    )
+    return any(sha and theirs.get(number) not in (None, sha) for number, sha in ours.items())
 
 
 def comparison_text(before: Results, after: Results) -> str:
@@ -111,7 +121,8 @@ def comparison_text(before: Results, after: Results) -> str:
             f"set up differently: {', '.join(_unlike_parts(before, after, pairs)) or 'nothing'}",
             plain_table(headings, [_row(change) for change in found]),
             f"{count} of {len(found)} differences are larger than the noise "
-            "(Welch's test with Holm's correction, at 5%; each ± is a 95% interval).",
+            "(t tests, paired where the streams match, with Holm's correction at 5%; "
+            "each ± is a 95% interval).",
         ]
     )
 

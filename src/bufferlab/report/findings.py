@@ -3,29 +3,19 @@
 import itertools
 from collections.abc import Sequence
 
-from bufferlab.base.sizes import format_size
 from bufferlab.report import groups as g
-from bufferlab.report.groups import Group, Measure
-from bufferlab.stats.comparisons import difference, holm
-from bufferlab.stats.intervals import LEVEL
+from bufferlab.report.groups import Group, Measure, names_of
 
-_NAMES_AT_MOST = 8
 # Below this, swap is a stray page now and then, and explains nothing.
 _SWAP_READS_THAT_MATTER = 0.05
 
 
-def overall(groups: Sequence[Group]) -> list[str]:
-    kinds = sorted({group.host_kind for group in groups})
+def observations(groups: Sequence[Group]) -> list[str]:
+    """What is worth knowing beside the answer."""
     paragraphs = []
-    for kind in kinds:
-        alike = [group for group in groups if group.host_kind == kind and group.values(g.TPS)]
-        if alike:
-            best = max(alike, key=lambda group: group.mean(g.TPS))
-            others = [group for group in alike if group is not best]
-            paragraphs += [_best(best, others), _why(best, others), _swap_cost(best, others)]
-    paragraphs += [trend(groups, measure) for measure in g.printed_measures(groups)]
-    if commands := [group for group in groups if not group.has_transactions]:
-        paragraphs.append(trend(commands, g.SECONDS))
+    for kind in sorted({group.host_kind for group in groups}):
+        if alike := [x for x in groups if x.host_kind == kind and x.values(g.TPS)]:
+            paragraphs += [_double_caching(alike), _swap_cost(alike)]
     return list(filter(None, [*paragraphs, *map(_out_of_memory, groups), _deferred(groups)]))
 
 
@@ -39,67 +29,22 @@ def _out_of_memory(group: Group) -> str:
     )
 
 
-def names_of(groups: Sequence[Group]) -> str:
-    names = [group.name for group in groups[:_NAMES_AT_MOST]]
-    if len(groups) > _NAMES_AT_MOST:
-        names.append(f"{len(groups) - _NAMES_AT_MOST} more")
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def _best(best: Group, others: Sequence[Group]) -> str:
-    if not others:
-        return f"{best.name} ran {best.show(g.TPS)} transactions a second."
-    sentence = f"The best was {best.name}, at {best.show(g.TPS)} transactions a second."
-    tests = [difference(other.values(g.TPS), best.values(g.TPS)) for other in others]
-    if not any(tests):
-        return f"{sentence} With one repetition, its lead cannot be told from noise."
-    adjusted = holm([test.p_value if test else 1.0 for test in tests])
-    close = [other for other, p in zip(others, adjusted, strict=True) if p >= 1 - LEVEL]
-    if not close:
-        return f"{sentence} Its lead over every other cell is larger than the noise."
-    return f"{sentence} These repetitions cannot tell it from {names_of(close)}."
-
-
-def _disk_work(group: Group) -> str:
+def _double_caching(groups: Sequence[Group]) -> str:
+    smallest = min(groups, key=lambda group: group.cell.settings.cache)
+    if smallest.mean(g.SHARES["page_cache"]) < 0.1:
+        return ""
     return (
-        f"{group.mean(g.DATA_READS):.2f} data reads, {group.mean(g.DATA_WRITES):.2f} data writes "
-        f"and {group.mean(g.SWAP_READS):.2f} swap reads"
+        f"With {smallest.name} the database missed {100 - smallest.mean(g.DB_HITS):.1f}% of its "
+        "reads, but the kernel used the spare memory: the page cache served "
+        f"{smallest.mean(g.PAGE_HITS):.0f}% of those misses."
     )
 
 
-def _requests(group: Group) -> float:
-    return sum(group.mean(measure) for measure in (g.DATA_READS, g.DATA_WRITES, g.SWAP_READS))
-
-
-def _why(best: Group, others: Sequence[Group]) -> str:
-    sentence = f"A transaction there cost {_disk_work(best)}."
-    if not others:
-        return sentence
-    worst = min(others, key=lambda group: group.mean(g.TPS))
-    gap = difference(worst.values(g.TPS), best.values(g.TPS))
-    if gap and gap.p_value >= 1 - LEVEL:
-        reason = "The gap between the two may be noise."
-    elif _requests(best) < _requests(worst):
-        reason = "Waiting less for the disks is the likely reason for the gap."
-    else:
-        reason = "So the number of disk requests does not explain the gap."
-    sentence += f" In the slowest cell, {worst.name}, it cost {_disk_work(worst)}. {reason}"
-    smallest = min(others, key=lambda group: group.cell.settings.cache)
-    missed = 100 - smallest.mean(g.DB_HITS)
-    if smallest.cell.settings.cache < best.cell.settings.cache and smallest.mean(g.PAGE_HITS) > 10:
-        sentence += (
-            f" With the smallest cache, {format_size(smallest.cell.settings.cache)}, the database "
-            f"missed {missed:.1f}% of its reads, but the kernel used the spare memory: the page "
-            f"cache served {smallest.mean(g.PAGE_HITS):.0f}% of those misses."
-        )
-    return sentence
-
-
-def _swap_cost(best: Group, others: Sequence[Group]) -> str:
-    most = max([best, *others], key=lambda group: group.mean(g.SWAP_READS))
+def _swap_cost(groups: Sequence[Group]) -> str:
+    most = max(groups, key=lambda group: group.mean(g.SWAP_READS))
     if most.mean(g.SWAP_READS) < _SWAP_READS_THAT_MATTER:
-        return "No cell read a noticeable amount from swap."
-    calm = [c for c in (best, *others) if c.mean(g.SWAP_READS) < _SWAP_READS_THAT_MATTER]
+        return ""
+    calm = [group for group in groups if group.mean(g.SWAP_READS) < _SWAP_READS_THAT_MATTER]
     sentence = (
         f"What swapping costs: with {most.name}, the database reported a hit ratio of "
         f"{most.mean(g.DB_HITS):.1f}%, but an estimated {most.mean(g.SHARES['swap']):.1f}% of its "

@@ -1,5 +1,7 @@
 """Repetitions that may be pooled, and the measures that the report takes of them."""
 
+import math
+import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -9,9 +11,11 @@ from bufferlab.model.experiment import Cell
 from bufferlab.model.metrics import LATE_AT_MOST, METRICS, metric_named
 from bufferlab.results.store import Record, Results
 from bufferlab.results.table import Row
-from bufferlab.stats.intervals import Estimate, estimate
+from bufferlab.stats.comparisons import Samples
+from bufferlab.stats.intervals import TIMING_NOISE, Estimate, Interval, estimate
 
 ANY_HOST = "any host"
+_NAMES_AT_MOST = 8
 
 
 @dataclass(frozen=True)
@@ -20,15 +24,23 @@ class Measure:
     """With its unit."""
     of: Callable[[Row], float | None]
     decimals: int = 1
-    most: float | None = None
+    least: float = -math.inf
+    most: float = math.inf
     better: str = ""
+    noise: float = 0
+
+    def interval(self, found: Estimate) -> Interval:
+        return Interval.around(found.mean, found.half_width or 0).clipped(self.least, self.most)
 
     def show(self, found: Estimate | None, *, interval: bool = True) -> str:
         if found is None:
             return "none"
-        mean = f"{found.mean:,.{self.decimals}f}"
+        ends = self.interval(found)
+        mean, low, high = (f"{end:,.{self.decimals}f}" for end in ends)
         if found.half_width is None or not interval:
             return mean
+        if ends != Interval.around(found.mean, found.half_width):
+            return f"{mean} ({low} to {high})"
         return f"{mean} ± {found.half_width:,.{self.decimals}f}"
 
 
@@ -48,7 +60,14 @@ def exact_measure(name: str, scale: float = 1) -> Measure:
         above, below = row.get(top), row.get(bottom) if bottom else 1
         return None if above is None or not below else above * scale / below
 
-    return Measure(name, of)
+    metrics = [metric for metric in map(metric_named, (top, bottom)) if metric]
+    return Measure(
+        name,
+        of,
+        least=-math.inf if any(metric.may_be_negative for metric in metrics) else 0,
+        most=scale if not bottom and metrics and metrics[0].unit == "ratio" else math.inf,
+        noise=TIMING_NOISE * any(metric.is_timing for metric in metrics),
+    )
 
 
 def readable_measure(name: str) -> Measure:
@@ -59,8 +78,8 @@ def readable_measure(name: str) -> Measure:
     scale, unit, decimals = _READABLE.get(metric.unit, (1, metric.unit, 1))
     each, decimals = _EACH.get(bottom, ("", decimals))
     label = " ".join(filter(None, [metric.label, each, unit and f"({unit})"]))
-    most = 100 if unit == "%" and not bottom else None
-    return Measure(label, exact_measure(name, scale).of, decimals, most, metric.better)
+    scaled = exact_measure(name, scale)
+    return replace(scaled, label=label, decimals=decimals, better=metric.better)
 
 
 TPS = readable_measure("tps")
@@ -89,11 +108,26 @@ class Group:
         return [value for value in found if value is not None]
 
     def estimate(self, measure: Measure) -> Estimate | None:
-        return estimate(self.values(measure))
+        return estimate(self.values(measure), noise=measure.noise)
+
+    def against(self, baseline: "Group", measure: Measure) -> Samples:
+        """Within pairs, wherever two or more repetitions ran the same stream in both."""
+        theirs, ours = baseline._by_stream(measure), self._by_stream(measure)
+        if len(shared := [stream for stream in ours if stream in theirs]) < 2:
+            return Samples(baseline.values(measure), self.values(measure), noise=measure.noise)
+        return Samples([theirs[s] for s in shared], [ours[s] for s in shared], True, measure.noise)
+
+    def _by_stream(self, measure: Measure) -> dict[str, float]:
+        """Empty unless each repetition had a stream of its own: a command has none."""
+        asked = self.cell.settings.numbers()
+        rows = [asked | record["results"] for record in self.records]
+        found = [(row.get("workload_sha256", ""), measure.of(row)) for row in rows]
+        known = [(stream, value) for stream, value in found if value is not None]
+        return dict(known) if len(dict(known)) == len(known) else {}
 
     def mean(self, measure: Measure) -> float:
-        found = self.estimate(measure)
-        return found.mean if found else 0.0
+        found = self.values(measure)
+        return statistics.fmean(found) if found else 0.0
 
     def show(self, measure: Measure) -> str:
         return measure.show(self.estimate(measure))
@@ -106,6 +140,10 @@ class Group:
     def late(self) -> int:
         """How many repetitions the host showed through in."""
         return sum(share > LATE_AT_MOST for share in self.values(exact_measure("late_ratio")))
+
+    @property
+    def unsteady(self) -> int:
+        return sum(not x["results"]["steady"] for x in self.records if x.get("probes"))
 
     @property
     def steady(self) -> str:
@@ -136,3 +174,10 @@ def groups_of(results: Results) -> list[Group]:
         name = f"{cell.name} on {kind}" if are_unlike and kind != ANY_HOST else cell.name
         groups.setdefault((kind, cell.number), Group(cell, kind, name)).records.append(record)
     return [groups[key] for key in sorted(groups)]
+
+
+def names_of(groups: Sequence[Group]) -> str:
+    names = [group.name for group in groups[:_NAMES_AT_MOST]]
+    if len(groups) > _NAMES_AT_MOST:
+        names.append(f"{len(groups) - _NAMES_AT_MOST} more")
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -14,7 +14,8 @@ from bufferlab.model.profile import Profile
 from bufferlab.model.settings import show_value
 from bufferlab.report import findings, objects, plots
 from bufferlab.report import groups as g
-from bufferlab.report.caveats import caveats
+from bufferlab.report.answer import TIME_SPENT, answer
+from bufferlab.report.caveats import caveats, untested_notes
 from bufferlab.report.groups import Group, Measure
 from bufferlab.report.verdicts import verdicts
 from bufferlab.results.method import in_words
@@ -76,7 +77,9 @@ def write_report(results: Results) -> None:
         groups=groups,
         caveats=list(caveats(groups)),
         methods=sorted({in_words(image["method"]) for image in results.images.values()}),
-        findings=findings.overall(groups),
+        answer=answer(groups),
+        findings=findings.observations(groups),
+        untested=untested_notes(results),
         figures=_figures(groups[:PLOTTED_AT_MOST], experiment) if groups else None,
         plotted_at_most=PLOTTED_AT_MOST,
         verdicts=verdicts(results),
@@ -109,7 +112,7 @@ def _tables(groups: Sequence[Group]) -> dict[str, list[Measure]]:
         tables.clear()
     for caption, names in _TABLES.items():
         measures = map(g.readable_measure, names.split())
-        tables[caption] = [m for m in measures if any(group.values(m) for group in groups)]
+        tables[caption] = [m for m in measures if any(any(group.values(m)) for group in groups)]
     return {caption: measures for caption, measures in tables.items() if measures}
 
 
@@ -134,10 +137,11 @@ def _figures(groups: Sequence[Group], experiment: Experiment) -> dict[str, Any]:
     wanted += [g.SECONDS] * any(not group.has_transactions for group in groups)
     wanted += map(g.readable_measure, claimed)
     shown = {measure.label for _, measure in _STUDY_FIGURES if study}
+    shown.add(g.TPS.label)
     main = {m.label: m for m in wanted if m.label not in shown and any(x.values(m) for x in groups)}
     return {
-        "shares": shared
-        and {"finding": findings.who_served(shared), "svg": plots.shares_plot(shared)},
+        "opening": _opening(workloads) if workloads else [],
+        "shares": shared and {"finding": findings.who_served(shared), "svg": _shares_plot(shared)},
         "main": [intervals(measure) for measure in main.values()],
         "study": study,
         "series": [
@@ -146,3 +150,19 @@ def _figures(groups: Sequence[Group], experiment: Experiment) -> dict[str, Any]:
             if any(any(group.values(g.exact_measure(each[0]))) for group in groups)
         ],
     }
+
+
+def _opening(groups: Sequence[Group]) -> list[str]:
+    """Throughput, beside where the time went or, with no drive model, the disks' requests."""
+    parts, label = TIME_SPENT, "Busy time for each transaction (ms)"
+    if not all(group.values(TIME_SPENT["Log"]) for group in groups):
+        parts, label = {"Data disk": g.DATA_READS, "Swap": g.SWAP_READS}, "Disk reads a transaction"
+    return [plots.throughput_plot(groups), plots.stacked_plot(groups, parts, label)]
+
+
+def _shares_plot(groups: Sequence[Group]) -> str:
+    layers = {"Page cache": "page_cache", "Swap": "swap", "Data disk": "disk"}
+    parts = {name: g.SHARES[layer] for name, layer in layers.items()}
+    return plots.stacked_plot(
+        groups, parts, "Reads that the database's own memory did not serve (%)"
+    )

@@ -5,7 +5,7 @@ import itertools
 import re
 import textwrap
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -19,17 +19,18 @@ matplotlib.rcParams.update(
     {
         "svg.fonttype": "none",  # Text stays text.
         "text.parse_math": False,  # So does a label with dollar signs.
-        "font.size": 10,
+        "font.size": 11,
         "axes.spines.top": False,
         "axes.spines.right": False,
     }
 )
 _INK = "#1d4e89"
-_LAYERS = {
-    "database": ("#dce7f3", ""),
-    "page_cache": ("#6fae8f", "///"),
-    "swap": ("#e8a33d", "xxx"),
-    "disk": ("#30343a", ""),
+_FILLS = {
+    "CPU": ("#dce7f3", ""),
+    "Page cache": ("#6fae8f", "///"),
+    "Data disk": ("#4a5058", ""),
+    "Log": ("#b8a9d0", "..."),
+    "Swap": ("#e8a33d", "xxx"),
 }
 _AXES = {"cache": ("Database cache (MB)", MIB), "clients": ("Clients", 1)}
 _STYLES = (
@@ -114,13 +115,9 @@ def _curves_plot(setting: str, curves: dict[str, list[Group]], measure: Measure)
 def _means_and_errors(
     groups: Sequence[Group], measure: Measure
 ) -> tuple[list[float], list[list[float]]]:
-    """A bar stops at 0, and at the most that the measure can be."""
-    points = [(x.mean, x.half_width or 0.0) for group in groups if (x := group.estimate(measure))]
-    most = measure.most or float("inf")
-    return [mean for mean, _ in points], [
-        [max(0, min(width, mean) if mean >= 0 else width) for mean, width in points],
-        [max(0, min(width, most - mean)) for mean, width in points],
-    ]
+    found = [measure.interval(x) for group in groups if (x := group.estimate(measure))]
+    below, above = [x.value - x.low for x in found], [x.high - x.value for x in found]
+    return [x.value for x in found], [below, above]
 
 
 def _mark_ram(axes: Axes, ram: int, caches: Sequence[int]) -> None:
@@ -129,38 +126,48 @@ def _mark_ram(axes: Axes, ram: int, caches: Sequence[int]) -> None:
         axes.text(ram, 1.01, "RAM", transform=axes.get_xaxis_transform(), ha="center", color="0.35")
 
 
-def shares_plot(groups: Sequence[Group]) -> str:
-    """The whole, and beside it the part that the database's cache did not serve, enlarged."""
-    figure = Figure((10, 1.4 + 0.42 * len(groups)), layout="constrained")
-    whole, rest = figure.subplots(1, 2, sharey=True, width_ratios=(2, 3))
-    places = range(len(groups))
-    for axes, layers in ((whole, list(_LAYERS)), (rest, list(_LAYERS)[1:])):
-        left = [0.0] * len(groups)
-        for layer in layers:
-            widths = [group.mean(g.SHARES[layer]) for group in groups]
-            colour, hatch = _LAYERS[layer]
-            name = g.SHARES[layer].label.removesuffix(" (%)") if axes is whole else None
-            bars = axes.barh(
-                places, widths, left=left, color=colour, hatch=hatch, edgecolor="#30343a",
-                linewidth=0.6, label=name,
-            )  # fmt: skip
-            if layer == "database":
-                axes.bar_label(bars, [f"{width:.1f}%" for width in widths], label_type="center")
-            left = [start + width for start, width in zip(left, widths, strict=True)]
-    rest.bar_label(bars, [f"{total:.1f}%" for total in left], padding=4)
-    rest.set(xlabel="Enlarged: the other three (% of all reads)", xlim=(0, max(*left, 0.1) * 1.12))
-    whole.set(xlabel="Share of the database's logical reads (%)", xlim=(0, 100))
-    whole.set_yticks(places, [_label(group) for group in groups])
-    whole.invert_yaxis()
-    figure.legend(loc="outside upper center", ncols=4, frameon=False)
-    return _svg(figure, "Who served the reads")
+def _bars(groups: Sequence[Group], label: str) -> tuple[Figure, Axes]:
+    """A row for each cell, narrow enough to be read on a phone."""
+    figure = Figure((4.9, 1.5 + 0.42 * len(groups)), layout="constrained")
+    axes = figure.add_subplot(xlabel=textwrap.fill(label, 36), ylim=(len(groups) - 0.5, -0.5))
+    axes.set_yticks(range(len(groups)), [_label(group, 20) for group in groups])
+    axes.locator_params(axis="x", nbins=5)
+    return figure, axes
+
+
+def throughput_plot(groups: Sequence[Group]) -> str:
+    figure, axes = _bars(groups, f"{g.TPS.label} (more is better)")
+    means, errors = _means_and_errors(groups, g.TPS)
+    axes.barh(range(len(groups)), means, xerr=errors, color="#b9cfe8", edgecolor=_INK, capsize=3)
+    for place, mean in enumerate(means):
+        axes.annotate(f"{mean:,.1f}", (0, place), (4, 0), textcoords="offset points", va="center")
+    axes.set_title(" ")  # In line with the legend of its neighbour.
+    return _svg(figure, "Throughput")
+
+
+def stacked_plot(groups: Sequence[Group], parts: Mapping[str, Measure], label: str) -> str:
+    figure, axes = _bars(groups, label)
+    left = [0.0] * len(groups)
+    for name, measure in parts.items():
+        widths, (colour, hatch) = [group.mean(measure) for group in groups], _FILLS[name]
+        bars = axes.barh(
+            range(len(groups)), widths, left=left, color=colour, hatch=hatch, edgecolor="#30343a",
+            linewidth=0.6, label=name,
+        )  # fmt: skip
+        left = [start + width for start, width in zip(left, widths, strict=True)]
+    axes.bar_label(bars, [f"{total:.1f}" for total in left], padding=4)
+    axes.set_xlim(0, max(*left, 0.1) * 1.18)
+    figure.legend(
+        loc="outside upper center", ncols=4, frameon=False, columnspacing=1, handlelength=1.4
+    )
+    return _svg(figure, label)
 
 
 def series_plot(groups: Sequence[Group], counter: str, label: str) -> str:
     """A counter's running total through each repetition: a steady state is a straight line."""
-    columns = min(len(groups), 5)
+    columns = min(len(groups), 2)
     rows = -(-len(groups) // columns)
-    figure = Figure((10, 0.5 + 1.9 * rows), layout="constrained")
+    figure = Figure((4.9, 0.6 + 1.3 * rows), layout="constrained")
     grid = figure.subplots(rows, columns, sharey=True, squeeze=False)
     for axes, group in itertools.zip_longest(grid.flat, groups):
         if group is None:
@@ -171,7 +178,7 @@ def series_plot(groups: Sequence[Group], counter: str, label: str) -> str:
                 [0, *(s.get(key, 0) for s in record["series"])] for key in ("time", counter)
             )
             axes.plot(times, totals, style, color=_INK, linewidth=1.2)
-        axes.set_title(textwrap.fill(_label(group), 24), fontsize=9)
+        axes.set_title(textwrap.fill(_label(group), 24), fontsize=10)
     figure.supxlabel("Time since the measurement began (s)", fontsize=10)
     figure.supylabel(label, fontsize=10)
     return _svg(figure, label)

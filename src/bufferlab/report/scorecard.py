@@ -9,7 +9,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from bufferlab.base.errors import BadInput
 from bufferlab.base.files import write_atomically
 from bufferlab.model.sources import read_toml, shipped
-from bufferlab.report.verdicts import OUTCOMES, Verdict, verdicts
+from bufferlab.report.verdicts import OUTCOMES, Verdict, verdicts, wording
 from bufferlab.results.method import in_words
 from bufferlab.results.store import Results
 
@@ -120,13 +120,15 @@ def _page(sections: Sequence[Section]) -> str:
     lines = [
         _HEADING,
         f"`bufferlab scorecard` wrote this page from {len(sections)} runs, with "
-        f"{len(claims)} claims. The intervals of one claim hold together at 95%.",
+        f"{len(claims)} claims. Each verdict is at the 95% level.",
         "",
         "| verdict | count | claims |",
         "|---|---|---|",
     ]
     for outcome in OUTCOMES:
-        ids = [_text(claim.id) for claim in claims if claim.outcome == outcome]
+        ids = [
+            _text(claim.id) for claim in claims if wording(claim.outcome, claim.stand_in) == outcome
+        ]
         lines.append(f"| {outcome} | {len(ids)} | {', '.join(ids)} |")
     lines += ["", *{f"- {_text(line)}": 0 for section in sections for line in section.hardware}]
     for section in sections:
@@ -142,7 +144,8 @@ def _row(claim: Entry) -> str:
     if claim.stand_in:
         said += f"<br>*Stand-in: {_text(claim.stand_in)}*"
     ours = "<br>".join(map(_text, claim.evidence))
-    return f"| {said} | {_text(claim.published)} | {ours} | **{claim.outcome}** |"
+    verdict = wording(claim.outcome, claim.stand_in)
+    return f"| {said} | {_text(claim.published)} | {ours} | **{verdict}** |"
 
 
 def _text(text: str) -> str:

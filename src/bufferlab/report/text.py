@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bufferlab.report import groups as g
+from bufferlab.report.answer import answer
 from bufferlab.report.verdicts import verdicts
 from bufferlab.results.store import Results
 
@@ -35,8 +36,13 @@ def summary_table(results: Results) -> str:
         ]
         for group in groups
     ]
-    claims = [f"{each.claim.id} {each.outcome}: {each.claim.says}" for each in verdicts(results)]
-    return "\n".join([*claims, plain_table(["cell", *columns, "steady"], rows)])
+    claims = [
+        f"{each.claim.id} {each.wording}: {each.claim.says}"
+        + " (it rests on unsteady or late repetitions)" * each.is_shaky
+        for each in verdicts(results)
+    ]
+    table = plain_table(["cell", *columns, "steady"], rows)
+    return "\n".join([*claims, table, *answer(groups)[:1]])
 
 
 def plain_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

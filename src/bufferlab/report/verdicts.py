@@ -1,6 +1,5 @@
 """Decides each claim from the intervals of its tests."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,14 +8,19 @@ from bufferlab.model.claims import EVERY_CELL, Bound, Claim
 from bufferlab.report.causes import what_differs
 from bufferlab.report.groups import ANY_HOST, Group, exact_measure, groups_of
 from bufferlab.results.store import Results
-from bufferlab.stats.comparisons import difference
 from bufferlab.stats.intervals import LEVEL, Interval, estimate
 
 REPRODUCED = "reproduced"
 CONTRADICTED = "contradicted"
 INCONCLUSIVE = "inconclusive"
 NOT_TESTABLE = "not testable"
-OUTCOMES = (REPRODUCED, CONTRADICTED, INCONCLUSIVE, NOT_TESTABLE)
+ON_A_STAND_IN = {REPRODUCED: "holds on the stand-in", CONTRADICTED: "does not hold on the stand-in"}
+OUTCOMES = (REPRODUCED, CONTRADICTED, *ON_A_STAND_IN.values(), INCONCLUSIVE, NOT_TESTABLE)
+
+
+def wording(outcome: str, stand_in: str) -> str:
+    """What a stand-in shows is a finding about the stand-in, and not about the paper."""
+    return ON_A_STAND_IN.get(outcome, outcome) if stand_in else outcome
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,12 @@ class Verdict:
     evidence: list[str]
     counters: tuple[str, ...] = ()
     """What else changed between the cells that contradict it."""
+    is_shaky: bool = False
+    """It rests on a repetition that was unsteady, or late."""
+
+    @property
+    def wording(self) -> str:
+        return wording(self.outcome, self.claim.stand_in)
 
 
 def verdicts(results: Results) -> list[Verdict]:
@@ -54,37 +64,41 @@ def decide(claim: Claim, groups: Sequence[Group]) -> Verdict:
     ]
     if not cases:
         return Verdict(claim, NOT_TESTABLE, ["this run has no other cell to compare"])
-    # Any one case can contradict the claim, so the cases share the 5% between them.
-    level = 1 - (1 - LEVEL) / len(cases)
+    # That every case holds needs no correction. Any one can contradict, so those share the 5%.
+    strict = 1 - (1 - LEVEL) / len(cases)
     outcomes, evidence, counters = set(), [], []
     for bound, group, baseline in cases:
-        interval = _interval(bound, group, baseline, level)
-        holds = interval.lies_within(bound.at_least, bound.at_most) if interval else None
-        outcomes.add(outcome := {True: REPRODUCED, False: CONTRADICTED, None: INCONCLUSIVE}[holds])
-        evidence.append(f"{_describe(bound, group, interval)}: {outcome}")
+        interval, outcome = _interval(bound, group, baseline, LEVEL), INCONCLUSIVE
+        if interval and interval.lies_within(bound.at_least, bound.at_most):
+            outcome = REPRODUCED
+        elif interval := _interval(bound, group, baseline, strict):
+            outside = interval.lies_within(bound.at_least, bound.at_most) is False
+            outcome = CONTRADICTED if outside else INCONCLUSIVE
+        outcomes.add(outcome)
+        evidence.append(f"{_describe(bound, group, interval)}: {wording(outcome, claim.stand_in)}")
         if outcome == CONTRADICTED and baseline:
             counters.append(what_differs(group, baseline))
+    used = {x.name: x for _, *pair in cases for x in pair if x}.values()
+    if unsteady := sum(x.unsteady for x in used):
+        evidence.append(f"Repetitions behind this that reached no steady state: {unsteady}.")
+    if late := sum(x.late for x in used):
+        evidence.append(f"Repetitions behind this in which the host showed through: {late}.")
     overall = next(each for each in (CONTRADICTED, INCONCLUSIVE, REPRODUCED) if each in outcomes)
-    return Verdict(claim, overall, evidence, tuple(dict.fromkeys(counters)))
+    return Verdict(claim, overall, evidence, tuple(dict.fromkeys(counters)), bool(unsteady + late))
 
 
 def _interval(bound: Bound, group: Group, baseline: Group | None, level: float) -> Interval | None:
     measure = exact_measure(bound.measure)
-    values = group.values(measure)
     if baseline is None:
-        alone = estimate(values, level)
-        if not alone or alone.half_width is None:
-            return None
-        return Interval.around(alone.mean, alone.half_width)
-    sides = [baseline.values(measure), values]
-    if bound.over:  # A ratio is a difference of logarithms.
-        if any(value <= 0 for side in sides for value in side):
-            return None
-        sides = [[math.log(value) for value in side] for side in sides]
-    if not (found := difference(sides[0], sides[1], level)):
+        alone = estimate(group.values(measure), level, measure.noise)
+        return measure.interval(alone) if alone and alone.half_width is not None else None
+    samples = group.against(baseline, measure)
+    if bound.over:
+        return samples.ratio(level)
+    if not (found := samples.difference(level)):
         return None
-    change = Interval.around(found.change, found.half_width)
-    return change.as_ratio() if bound.over else change
+    span = measure.most - measure.least
+    return Interval.around(found.change, found.half_width).clipped(-span, span)
 
 
 def _number(value: float) -> str:
@@ -95,7 +109,7 @@ def _describe(bound: Bound, group: Group, interval: Interval | None) -> str:
     against = (
         f" over {bound.over}" if bound.over else f" minus {bound.minus}" if bound.minus else ""
     )
-    ours = "has too few usable repetitions"
+    ours = "has too few usable repetitions" + ", or only zeros" * bool(bound.over)
     if interval:
         ours = "is {} ({} to {})".format(*map(_number, interval))
     limits = (("at least", bound.at_least), ("at most", bound.at_most))

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 LEVEL = 0.95
+TIMING_NOISE = 0.005
+"""A few equal timings are not certainty: one repetition, run again, moves by about this share."""
 
 
 @dataclass(frozen=True)
@@ -16,9 +18,19 @@ class Estimate:
     """Of the 95% interval; None from a single repetition."""
 
 
-def estimate(values: Sequence[float], level: float = LEVEL) -> Estimate | None:
+def with_spread(values: Sequence[float], least: float) -> Sequence[float]:
+    """As many values with the same mean, and at least that standard deviation."""
+    if len(values) < 2 or statistics.stdev(values) >= abs(least):
+        return values
+    steps, mean = range(len(values)), statistics.fmean(values)
+    return [mean + least * (step - steps[-1] / 2) / statistics.stdev(steps) for step in steps]
+
+
+def estimate(values: Sequence[float], level: float = LEVEL, noise: float = 0) -> Estimate | None:
+    """`noise` is the least standard deviation to assume, as a share of the mean."""
     from scipy import stats  # Slow to import, and most commands need none of it.
 
+    values = with_spread(values, noise * statistics.fmean(values)) if values else values
     if len(set(values)) < 2:
         return Estimate(values[0], 0 if values[1:] else None) if values else None
     error = statistics.stdev(values) / len(values) ** 0.5
@@ -27,7 +39,7 @@ def estimate(values: Sequence[float], level: float = LEVEL) -> Estimate | None:
 
 
 def is_within(values: Sequence[float], percent: float) -> bool:
-    found = estimate(values)
+    found = estimate(values, noise=TIMING_NOISE)
     width = found.half_width if found else None
     return width is not None and width <= abs(statistics.fmean(values)) * percent / 100
 
@@ -44,6 +56,9 @@ class Interval(NamedTuple):
     def as_ratio(self) -> "Interval":
         """From an interval of logarithms."""
         return Interval(*(math.exp(min(end, 700)) for end in self))
+
+    def clipped(self, least: float, most: float) -> "Interval":
+        return Interval(*(min(max(end, least), most) for end in self))
 
     def lies_within(self, least: float | None, most: float | None) -> bool | None:
         """None if it holds a bound, and so shows neither."""

@@ -13,6 +13,8 @@ from bufferlab.vm.counters import Snapshot, snapshot, with_ratios
 from bufferlab.vm.guest import Guest
 
 SAMPLE_SECONDS = 1.0
+UNSAMPLED_SECONDS = 20.0
+"""For a job whose series nobody keeps: a sample costs as much as a transaction."""
 SAMPLES_BEFORE_THINNING = 300
 # A transaction may rightly take minutes, so the deadline is on doing nothing at all.
 IDLE_SECONDS = 180
@@ -55,6 +57,7 @@ def observe(
     before: Snapshot,
     began: float,
     until: Callable[[], bool] = lambda: False,
+    every: float = SAMPLE_SECONDS,
 ) -> Observation:
     """From `before` until the job ends, or `until` holds."""
     series: list[dict[str, float]] = []
@@ -63,7 +66,7 @@ def observe(
     now = last_active = began
     ended = False
     while not ended:
-        interval = SAMPLE_SECONDS * (1 + len(series) // SAMPLES_BEFORE_THINNING) ** 2
+        interval = every * (1 + len(series) // SAMPLES_BEFORE_THINNING) ** 2
         ended = agent.wait_until(lambda: until() or job.status is not None, interval)
         now, previous, last = agent.now(), last, snapshot(guest)
         series.append({"time": round(now - began, 3), **last.since(before), **last.levels})

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from helpers import bufferlab
 
+from bufferlab.base import paths
 from bufferlab.conformance import database
 from bufferlab.conformance.suite import ON_A_GUEST, started_database
 from bufferlab.vm.assembly import assemble
@@ -55,11 +56,11 @@ def test_linux_6_1_as_a_stand_in_for_2_4_needs_no_acpi_sysfs_or_devtmpfs(lab, ti
         assert all(check(guest) for check in ON_A_GUEST)
 
 
-def test_postgres_passes_verify_and_is_then_no_longer_flagged(tmp_path):
+def test_postgres_passes_verify(tmp_path):
     report = tmp_path / "report.txt"
     result = bufferlab("verify", "--engine", "postgres", "--out", report)
     assert result.returncode == 0, result.stdout
     text = report.read_text()
     assert "0 failed, 1 skipped" in text and "PostgreSQL has no direct I/O" in text
     assert "qemu-system-i386 -nodefaults" in text and "Linux version 6.1" in text
-    assert "Not verified" not in bufferlab("build", "--engine", "postgres").stderr
+    assert "engine postgres on bookworm" in (paths.home() / "verified.json").read_text()

@@ -66,6 +66,7 @@ def test_an_overridden_part_gets_its_own_folder():
 def test_only_parts_that_the_project_never_ran_are_called_untested():
     profile = load_profile(system="buildroot")
     assert caution(list(profile.parts), profile).endswith("this project: system buildroot.")
+    assert caution(list(load_profile().parts), load_profile()) == ""
 
 
 def test_make_passes_any_file_name_as_it_is(tmp_path):

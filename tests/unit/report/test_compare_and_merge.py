@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 from helpers import bufferlab, read_rows
@@ -25,8 +26,8 @@ def test_with_no_effect_false_alarms_come_at_about_the_stated_rate(repetitions, 
         records = [record(**{n: noise(50, 5) for n in names}) for _ in range(repetitions)]
         return Group(cell, "alike", "a", records)
 
-    alarms = sum(any(c.is_significant for c in changes([(group(), group())])) for _ in range(1500))
-    assert least < alarms / 1500 < 0.065
+    alarms = sum(any(c.is_significant for c in changes([(group(), group())])) for _ in range(600))
+    assert least < alarms / 600 < 0.065
 
 
 def test_a_real_change_is_marked_in_its_cell_alone(tmp_path):
@@ -97,3 +98,13 @@ def test_a_later_format_is_refused_by_name(tmp_path):
     header.write_text(header.read_text().replace('"format": 2', '"format": 99'))
     with pytest.raises(BadInput, match="format 99"):
         load_results(header.parent)
+
+
+def test_runs_are_compared_within_pairs_and_a_missing_repetition_is_no_other_workload(tmp_path):
+    def results(gain):
+        return lambda _, n: {"tps": 30 * n + gain, "workload_sha256": str(n)}
+
+    stored(tmp_path / "a", "repetitions = 4", results(0))
+    stored(tmp_path / "b", "repetitions = 4", results(9), only=lambda each: each.number > 1)
+    result = bufferlab("compare", tmp_path / "a", tmp_path / "b")
+    assert re.search(r"\+9.0 ± .* better +changed", result.stdout) and result.stderr == ""

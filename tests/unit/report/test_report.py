@@ -9,7 +9,7 @@ from helpers import read_rows
 from records import stored
 
 from bufferlab.report.html import write_report
-from bufferlab.stats.comparisons import difference, holm
+from bufferlab.stats.comparisons import Samples, holm
 from bufferlab.stats.intervals import estimate
 
 CONTRACT_COLUMNS = """cell repetition cache_mb transactions queries seconds tps latency_p50_ms
@@ -27,7 +27,7 @@ def page_of(results):
 def test_intervals_and_tests_match_worked_examples():
     assert estimate([1, 2, 3]).half_width == pytest.approx(4.3027 / 3**0.5, rel=1e-4)
     assert estimate([5]).half_width is None and estimate([]) is None
-    assert difference([1, 2, 3], [4, 5, 6]).p_value == pytest.approx(0.02131, rel=1e-3)
+    assert Samples([1, 2, 3], [4, 5, 6]).difference().p_value == pytest.approx(0.02131, rel=1e-3)
     assert holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
 
 
@@ -48,8 +48,9 @@ def test_the_words_follow_the_numbers(tmp_path, best, swapping):
     run = stored(tmp_path / "run", SWEEP, results)
     names = [cell.name for cell in run.experiment.cells]
     page = page_of(run)
-    assert f"The best was {names[best - 1]}," in page
-    assert f"cannot tell it from {names[5 - best - swapping]}." in page
+    smallest = names[min(best, 6 - best - swapping) - 1].replace("=", " = ")
+    assert re.search(f'</h1>\\s*<p class="lead">Choose {smallest}:', page)
+    assert f"likely reason why {names[swapping - 1]} was slow: it made 5.50" in page
     assert re.search(f"What swapping costs: with {names[swapping - 1]}.* 25% of the rate", page)
     assert all(f"Figure 4.{number}" in page for number in range(4, 10))
 
@@ -84,8 +85,8 @@ def test_unlike_hosts_are_pooled_only_on_the_virtual_clock(tmp_path, clock, pool
     for record in list(run.records.values())[2:]:
         record["host"] = record["host"] | {"kind": "faster", "name": "other"}
     page = page_of(run)
-    assert ["10.0 ± 0.0" in page, "90.0 ± 0.0" in page] == [not pooled] * 2
-    assert ("50.0 ±" in page) == pooled
+    assert ["10.0 ± 0.4" in page, "90.0 ± 4.0" in page] == [not pooled] * 2
+    assert ("50.0 (0.0 to 123.5)" in page) == pooled
 
 
 def test_the_report_says_where_the_host_or_the_cpu_showed_through(tmp_path):
@@ -125,3 +126,27 @@ def test_ten_times_the_cells_cost_about_ten_times_the_work(tmp_path):
         return count
 
     assert calls_for(50) < 12 * calls_for(5)
+
+
+@pytest.mark.parametrize(
+    ("speeds", "noise", "words"),
+    [
+        ((50, 100, 60), 1, "clients=2 was the fastest, at 100.0"),
+        ((50, 100, 99), 1, "clients=1 was slower than clients=2"),
+        ((50, 60, 55), 20, "but the counts can: clients=3 made 3.00"),
+    ],
+)
+def test_only_a_winner_that_can_be_told_from_the_rest_is_crowned(tmp_path, speeds, noise, words):
+    def results(cell, repetition):
+        return {"tps": speeds[cell - 1] + noise * (repetition - 2), "data_reads": 100 * cell}
+
+    assert words in page_of(stored(tmp_path / "run", "[sweep]\nclients = [1, 2, 3]", results))
+
+
+def test_a_tested_part_gets_no_banner_and_an_empty_table_is_left_out(tmp_path):
+    run = stored(tmp_path / "run", SWEEP, lambda *_: {"log_writes": 0})
+    run.images = {"default": run.images["default"] | {"caution": "Not verified on this host: x."}}
+    page = page_of(run)
+    assert 'class="warning"' not in page and "Bytes and CPU" not in page
+    run.images["default"]["caution"] = "UNTESTED, and never run by this project: kernel 2.4."
+    assert "UNTESTED" in page_of(run)

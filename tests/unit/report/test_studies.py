@@ -121,10 +121,16 @@ def test_a_benchmarks_ratio_is_judged_by_its_interval(ours, outcome):
 
 
 def test_a_page_with_no_data_file_keeps_its_sections(tmp_path):
-    page, published = tmp_path / "page.md", (CHECKOUT / "docs/scorecard.md").read_text()
-    page.write_text(published)
+    page, old = (
+        tmp_path / "page.md",
+        (CHECKOUT / "tests/data/scorecard-without-data.md").read_text(),
+    )
+    page.write_text(old)
+    update_page(page, [stored(tmp_path / "run", CLAIM)])
+    new = page.read_text()
+    assert "| holds on the stand-in | 1 | C6 |" in new and "X1" in new and "QEMU 7.2.22" in new
+    kept = (line.rpartition(" | **")[0] or line for line in old.partition("## ")[2].splitlines())
+    assert all(line in new for line in kept)
+    page.write_text("# Scorecard\nThe data file decides, and not this page.")
     update_page(page, [])
-    assert page.read_text() == published
-    page.write_text("# Scorecard\nEdited by hand.")
-    update_page(page, [])
-    assert page.read_text() == published
+    assert page.read_text() == new

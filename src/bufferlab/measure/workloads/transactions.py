@@ -20,6 +20,7 @@ from bufferlab.model.image import Dataset
 from bufferlab.model.schema import CUSTOMERS
 from bufferlab.model.transactions import Stream
 from bufferlab.vm.counters import ratio
+from bufferlab.vm.observation import SAMPLE_SECONDS
 
 # A timed run has no fixed length, so its hash covers this much of the start of its stream.
 HASHED_WHEN_TIMED = 10_000
@@ -28,7 +29,7 @@ _LOAD_COUNTS = ("data_write_bytes", "log_write_bytes")
 _START_SECONDS = 4
 _BYTES_A_CUSTOMER = 150
 _FILLED_A_SECOND = 40 * MIB
-_AGED_A_SECOND = 20 * MIB
+_AGED_A_SECOND = 17 * MIB
 _SWAPPING_SLOWS = 2.5
 _RUN_A_SECOND = 70
 _SCANNED_A_SECOND = 300_000
@@ -60,10 +61,10 @@ class FiveTransactions(Workload):
         run = settings.seconds or each * (settings.length_in_transactions or 0)
         run += (settings.load_rows or 0) / _LOADED_A_SECOND
         if settings.warmup_seconds:
-            slowed = _SWAPPING_SLOWS if min(settings.total_cache, data) >= settings.ram else 1
+            slowed = _SWAPPING_SLOWS if min(settings.total_cache, data) > settings.ram else 1
             once += slowed * min(data, max(settings.total_cache, settings.ram)) / _FILLED_A_SECOND
-            run += settings.warmup_seconds + 2 * PROBE_TRANSACTIONS / _RUN_A_SECOND
-            run += settings.cache / _AGED_A_SECOND if settings.cache < data else 0
+            run += settings.warmup_seconds + PROBE_TRANSACTIONS / _RUN_A_SECOND
+            run += (settings.cache if settings.cache < data else data / 8) / _AGED_A_SECOND
         return once, run
 
     @property
@@ -96,6 +97,7 @@ class FiveTransactions(Workload):
             count=count,
             seconds=settings.seconds,
             reconnect=settings.connection == "per-transaction",
+            every=SAMPLE_SECONDS,
         )
         after = database.objects() if settings.by_object else {}
         objects = {name: found.since(before.get(name)) for name, found in after.items()}
