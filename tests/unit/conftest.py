@@ -12,7 +12,7 @@ settings.load_profile("seeded")
 def home(tmp_path, monkeypatch):
     """No unit test sees the real cache, or can reach a real mirror."""
     monkeypatch.setenv("BUFFERLAB_HOME", str(tmp_path / "home"))
-    for suite in ("", "SECURITY_", "SARGE_", "BUILDROOT_"):
+    for suite in ("", "SECURITY_", "SARGE_", "BUILDROOT_", "SNAPSHOT_"):
         monkeypatch.setenv(f"BUFFERLAB_{suite}MIRROR", str(tmp_path / "no-mirror"))
     for name in ("BUFFERLAB_DOWNLOADS", "ORACLE_XE_INSTALLER"):
         monkeypatch.delenv(name, raising=False)

@@ -32,3 +32,7 @@ class GuestLost(LabError):
     """The guest panicked, hung or went away."""
 
     exit_status = 125
+
+
+class EmulatorLost(GuestLost):
+    """QEMU itself failed or was killed, which says nothing about the guest."""

@@ -116,10 +116,12 @@ def require_space(folder: Path, needed: int, purpose: str) -> None:
     existing = next(place for place in (folder, *folder.parents) if place.exists())
     free = shutil.disk_usage(existing).free
     if free < needed:
+        is_cache = folder.is_relative_to(paths.home())
+        elsewhere = "move the cache with BUFFERLAB_HOME" if is_cache else "choose another folder"
         raise LabError(
             f"not enough free space in {folder}: {purpose} needs {needed // MIB} MB, "
             f"and {free // MIB} MB are free",
-            hint="free some space, or move the cache with BUFFERLAB_HOME; then repeat the command",
+            hint=f"free some space, or {elsewhere}; then repeat the command",
         )
 
 

@@ -22,7 +22,9 @@ def choose(written: object, known: Iterable[str], what: str, hint: str = "") -> 
     folded = fold(str(written))
     if folded in by_folded:
         return by_folded[folded]
-    if close := difflib.get_close_matches(folded[:100], by_folded, n=1):
+    if len(longer := [name for key, name in by_folded.items() if key.startswith(f"{folded}_")]) > 1:
+        advice = f"did you mean one of {', '.join(longer)}?"
+    elif close := difflib.get_close_matches(folded[:100], by_folded, n=1):
         advice = f"did you mean {by_folded[close[0]]!r}?"
     else:
         advice = "choose from " + ", ".join(by_folded.values())

@@ -1,6 +1,11 @@
 """Progress and warnings, which go to stderr so that stdout holds only results."""
 
 import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 
 def say(message: str) -> None:
@@ -17,3 +22,27 @@ def duration(seconds: float) -> str:
     if seconds < 6000:
         return f"{seconds / 60:.0f} min"
     return f"{seconds / 3600:.1f} h"
+
+
+@contextmanager
+def heartbeat(what: str, logs: Path, every: float = 30) -> Iterator[None]:
+    """Says that long work goes on, with the last line of the log that it is writing."""
+    ended, began = threading.Event(), time.time()
+
+    def beat() -> None:
+        while not ended.wait(every):
+            fresh = [log for log in logs.glob("*.log") if log.stat().st_mtime >= began]
+            newest = max(fresh, key=lambda log: log.stat().st_mtime, default=None)
+            lines = newest.read_text(errors="replace").splitlines() if newest else []
+            latest = (
+                f"; {len(lines)} lines of log, now {' '.join(lines[-1].split())[:60]!r}"
+                if lines
+                else ""
+            )
+            say(f"{what}: {duration(time.time() - began)} so far{latest}")
+
+    threading.Thread(target=beat, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()

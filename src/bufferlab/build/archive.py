@@ -48,10 +48,16 @@ RELEASES = {
 }
 
 
+def address_in(variable: str) -> str:
+    """The URL or folder that it gives, as a URL; empty if it is not set."""
+    chosen = os.environ.get(variable, "")
+    return chosen.rstrip("/") if "://" in chosen or not chosen else Path(chosen).resolve().as_uri()
+
+
 def mirror(suite: str) -> str:
     """The suite's setting, else the mirror that this host's apt uses, else debootstrap's."""
-    if chosen := os.environ.get(SUITES[suite].setting):
-        return chosen.rstrip("/") if "://" in chosen else Path(chosen).resolve().as_uri()
+    if chosen := address_in(SUITES[suite].setting):
+        return chosen
     if found := _apt_mirrors().get(suite):
         return found
     for other, found in _apt_mirrors().items():  # Current releases share their archives.

@@ -4,7 +4,6 @@ Buildroot says which sources it needs, and we fetch them; it never has the netwo
 """
 
 import json
-import os
 import re
 import shutil
 from dataclasses import asdict, dataclass
@@ -15,7 +14,7 @@ from bufferlab.base.errors import LabError
 from bufferlab.base.files import digest_of, read_json, require_space, scratch_folder, write_json
 from bufferlab.base.paths import RESOURCES
 from bufferlab.base.sizes import GIB
-from bufferlab.build import downloads, ext2, kconfig
+from bufferlab.build import archive, downloads, ext2, kconfig
 from bufferlab.build.roots import sandbox
 from bufferlab.build.stages import Stage, code_inputs, file_inputs, log_file
 from bufferlab.build.system import make_system_disk
@@ -65,8 +64,7 @@ class _Source:
     def fetch(self) -> Path:
         """From the first site that has it. A mirror replaces them all."""
         sites = self.sites
-        if mirror := os.environ.get("BUFFERLAB_BUILDROOT_MIRROR"):
-            base = mirror.rstrip("/") if "://" in mirror else Path(mirror).resolve().as_uri()
+        if base := archive.address_in("BUFFERLAB_BUILDROOT_MIRROR"):
             sites = [f"{base}/{self.folder}", base] if self.folder else [base]
         failures = []
         for site in sites:
@@ -197,12 +195,12 @@ def _require_host_tools() -> None:
         )
 
 
-def _untar(archive: Path, folder: Path, option: str) -> None:
+def _untar(tarball: Path, folder: Path, option: str) -> None:
     folder.mkdir()
     tools.run(
-        ["tar", "-xf", archive, "--no-same-owner", option],
+        ["tar", "-xf", tarball, "--no-same-owner", option],
         cwd=folder,
-        what=f"unpacking {archive.name}",
+        what=f"unpacking {tarball.name}",
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bufferlab.base import paths, progress, tools
 from bufferlab.base.errors import LabError
+from bufferlab.base.ownership import foreign_owner
 from bufferlab.base.sizes import GIB
 from bufferlab.build.archive import KEYRING
 from bufferlab.build.buildroot import BUILDROOT_HOST_TOOLS
@@ -83,6 +84,8 @@ def _space() -> Finding:
     existing = next(place for place in (home, *home.parents) if place.exists())
     free = shutil.disk_usage(existing).free
     subject = f"{free // GIB} GB free for {home}"
+    if mend := foreign_owner(home):
+        return Finding("FAIL", "another user has built in this cache", mend)
     if not os.access(existing, os.W_OK):
         return Finding("FAIL", f"{home} is not writable", "set BUFFERLAB_HOME to a folder of yours")
     if free < SPACE_TO_START:
@@ -96,7 +99,7 @@ def _space() -> Finding:
 def _cores() -> Finding:
     cores = len(os.sched_getaffinity(0))
     if cores < 2:
-        return Finding("warn", "1 core", "the guest's two CPUs will share it, which skews timings")
+        return Finding("warn", "1 core", "on the host's clock, the guest's two CPUs will share it")
     return Finding("ok", f"{cores} cores")
 
 

@@ -8,21 +8,22 @@ from pathlib import Path
 from bufferlab.base import tools
 from bufferlab.base.sizes import MIB
 from bufferlab.build.roots import SOURCE_DATE_EPOCH
-from bufferlab.build.stages import source_files
+from bufferlab.build.stages import is_a_program, source_files
 
 BLOCK = 4096
 PARTITION_START = MIB
 
 
 def install_files(source: Path, tree: Path) -> None:
-    """A script is executable by its first line, since a wheel or an archive may drop the mode."""
     for path in source_files(source):
         target = tree / path.relative_to(source)
         target.parent.mkdir(parents=True, exist_ok=True)
         target.unlink(missing_ok=True)
-        content = path.read_bytes()
-        target.write_bytes(content)
-        target.chmod(0o755 if content.startswith(b"#!") else 0o644)
+        if path.is_symlink():  # It means a place in the guest, and not on this host.
+            target.symlink_to(path.readlink())
+        else:
+            target.write_bytes(path.read_bytes())
+            target.chmod(0o755 if is_a_program(path) else 0o644)
 
 
 def reproducible_archive(tree: Path, archive: Path) -> list[tarfile.TarInfo]:

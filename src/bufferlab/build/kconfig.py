@@ -2,12 +2,19 @@
 
 import re
 
-from bufferlab.base.errors import LabError
+from bufferlab.base.errors import BadInput, LabError
+
+_LINE = re.compile(r"(\w+)\s*=\s*(.*)|#\s*(\w+) is not set")
 
 
 def options(config: str) -> dict[str, str]:
-    lines = re.findall(r"^(?:(\w+)=(.*?)|# (\w+) is not set)\s*$", config, re.M)
-    return {name or unset: value if name else "n" for name, value, unset in lines}
+    found = {}
+    for line in map(str.strip, config.removeprefix("\ufeff").splitlines()):
+        if match := _LINE.fullmatch(line):
+            found[match[1] or match[3]] = match[2] if match[1] else "n"
+        elif line and not line.startswith("#"):
+            raise BadInput(f"the config line {line[:80]!r} sets nothing", hint="write CONFIG_X=y")
+    return found
 
 
 def overridden(config: str, changes: str) -> str:

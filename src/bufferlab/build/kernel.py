@@ -71,8 +71,10 @@ def kernel_stage(
 
         config = shutil.copytree(_KERNELS / version, work / "in") / "config"
         origin = f"kernel/{version}/config"
-        if changes.exists():
-            config.write_text(kconfig.overridden(config.read_text(), changes.read_text()))
+        # Written afresh, since Kconfig passes over a line with a stray space.
+        own = changes.read_text() if changes.exists() else ""
+        config.write_text(kconfig.overridden(config.read_text(), own))
+        if own:
             origin += f" or kernel/variants/{variant}/config"
         with exclusive(folder / "lock", "the kernel's tree"):
             tree.unpack_once(source_archive, work)

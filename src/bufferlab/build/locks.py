@@ -2,6 +2,7 @@
 
 import re
 import tarfile
+import time
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path, PurePosixPath
 
@@ -40,6 +41,12 @@ class Pin:
     def download(self) -> Download:
         return Download(self.file_name, f"{archive.mirror(self.suite)}/{self.path}", self.digest)
 
+    def from_snapshot(self, date: str) -> Download | None:
+        if not (date and (base := archive.address_in("BUFFERLAB_SNAPSHOT_MIRROR"))):
+            return None
+        name = "debian-security" if self.suite.endswith("-security") else "debian"
+        return Download(self.file_name, f"{base}/{name}/{date}/{self.path}", self.digest)
+
 
 def read_lock(path: Path, request: str) -> list[Pin] | None:
     """None if there is no lock, or it answers another list of wanted packages."""
@@ -47,13 +54,20 @@ def read_lock(path: Path, request: str) -> list[Pin] | None:
     if lines[:1] != [_HEADING + request]:
         return None
     try:
-        return [Pin(*line.split("\t")) for line in lines[1:]]
+        return [Pin(*line.split("\t")) for line in lines if not line.startswith("#")]
     except TypeError:
         raise LabError(f"{path} is damaged", hint="restore it, or run `make lock`") from None
 
 
+def date_of_lock(path: Path) -> str:
+    """As Debian's snapshot archive writes a time; empty if there is none."""
+    found = re.search(r"^# Date: (\w+)$", path.read_text() if path.exists() else "", re.M)
+    return found[1] if found else ""
+
+
 def write_lock(path: Path, request: str, pins: list[Pin]) -> None:
-    lines = [_HEADING + request, *("\t".join(astuple(pin)) for pin in pins)]
+    date = time.strftime("# Date: %Y%m%dT%H%M%SZ", time.gmtime())
+    lines = [_HEADING + request, date, *("\t".join(astuple(pin)) for pin in pins)]
     write_atomically(path, "\n".join(lines) + "\n")
 
 

@@ -2,8 +2,9 @@
 
 import platform
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -13,7 +14,7 @@ from bufferlab.base.errors import LabError
 from bufferlab.base.files import digest_of, require_space, sha256_of
 from bufferlab.base.sizes import GIB
 from bufferlab.build import archive, downloads
-from bufferlab.build.locks import Pin, read_lock, with_licence, write_lock
+from bufferlab.build.locks import Pin, date_of_lock, read_lock, with_licence, write_lock
 from bufferlab.build.resolve import resolve
 
 _HOST_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "i686": "i386"}
@@ -73,35 +74,52 @@ def recipes() -> dict[str, RootRecipe]:
 
 
 def obtain(name: str, *, strict: bool = False) -> Root:
+    """Pinned files if any source has them, and stand-ins for only those that none has."""
     recipe = recipes()[name]
-    pinned = read_lock(recipe.lock_path, recipe.request)
-    fallback = None if strict else _recorded_fallback(recipe)
-    problem = "no lock file pins them"
-    for pins in filter(None, [fallback, pinned]):
-        try:
-            return Root(recipe, pins, pins is pinned, _download_missing(pins))
-        except downloads.Gone as gone:
-            problem = gone.cause
+    pinned = read_lock(recipe.lock_path, recipe.request) or []
+    pins = pinned if strict else _with_stand_ins(pinned, _recorded_fallback(recipe) or [])
+    fetched = sum(not _is_downloaded(pin) for pin in pins)
+    gone = _download_missing(pins, date_of_lock(recipe.lock_path))
+    if pins and not gone:
+        return Root(recipe, pins, pins == pinned, fetched)
+    problem = (
+        f"no source has {', '.join(p.file_name for p in gone)}" if gone else "no lock pins them"
+    )
     if strict:
         raise LabError(
             f"cannot get the pinned packages of {name}: {problem}",
-            hint="supply them with BUFFERLAB_DOWNLOADS, run `make lock`, or build without --strict",
+            hint="supply them with BUFFERLAB_DOWNLOADS, set BUFFERLAB_SNAPSHOT_MIRROR, run "
+            "`make lock`, or build without --strict",
         )
-    progress.warn(f"taking the mirror's current packages for {name}: {problem}")
-    pins = current_pins(recipe)
+    progress.warn(f"taking the mirror's current packages for {name}, where needed: {problem}")
+    pins = current_pins(recipe, kept=[pin for pin in pins if pin not in gone])
     write_lock(recipe.fallback_lock_path, recipe.request, pins)
-    return Root(recipe, pins, locked=False, downloaded=len(pins))
+    return Root(recipe, pins, locked=False, downloaded=fetched or len(pins))
 
 
-def current_pins(recipe: RootRecipe) -> list[Pin]:
+def _with_stand_ins(pinned: list[Pin], earlier: list[Pin]) -> list[Pin]:
+    """What stood in before does so again, unless the pinned file has turned up."""
+    at_hand = {
+        pin.name: pin
+        for pin in pinned
+        if _is_downloaded(pin) or downloads.supplied_file(pin.file_name)
+    }
+    if not earlier or (pinned and len(at_hand) == len(pinned)):
+        return pinned
+    return [at_hand.get(pin.name, pin) for pin in earlier]
+
+
+def current_pins(recipe: RootRecipe, kept: Sequence[Pin] = ()) -> list[Pin]:
     available = [
         package if recipe.dependencies else {**package, "Depends": "", "Pre-Depends": ""}
         for suite in archive.RELEASES[recipe.release]
         for package in archive.package_list(suite, recipe.debian_architecture)
     ]
-    pins = [Pin.of(package) for package in resolve(available, recipe.packages, recipe.skip)]
-    _download_missing(pins)
-    return [with_licence(pin, downloads.fetch(pin.download)) for pin in pins]
+    pins = {pin.name: pin for pin in kept}
+    current = map(Pin.of, resolve(available, recipe.packages, recipe.skip))
+    _download_missing(fresh := [pin for pin in current if pin.name not in pins])
+    pins |= {pin.name: with_licence(pin, downloads.fetch(pin.download)) for pin in fresh}
+    return [pins[name] for name in sorted(pins)]
 
 
 def refresh_locks(releases: set[str]) -> Iterator[Path]:
@@ -116,16 +134,28 @@ def _recorded_fallback(recipe: RootRecipe) -> list[Pin] | None:
     return read_lock(downloads.supplied_file(path.name) or path, recipe.request)
 
 
-def _download_missing(pins: list[Pin]) -> int:
+def _is_downloaded(pin: Pin) -> bool:
     """Files that are already here are hashed when they are unpacked."""
-    folder = downloads.folder()
-    missing = [pin.download for pin in pins if not (folder / pin.file_name).exists()]
-    if missing:
-        require_space(paths.home(), GIB, "downloading packages")
-        progress.say(f"packages: fetching {len(missing)}")
-        pool = ThreadPoolExecutor(4)
-        try:
-            list(pool.map(downloads.fetch, missing))
-        finally:
-            pool.shutdown(cancel_futures=True)
-    return len(missing)
+    return (downloads.folder() / pin.file_name).exists()
+
+
+def _download_missing(pins: list[Pin], lock_date: str = "") -> list[Pin]:
+    """From the user's folder, the mirror or the snapshot archive. Returns those that none has."""
+
+    def is_found(pin: Pin) -> bool:
+        for source in filter(None, [pin.download, pin.from_snapshot(lock_date)]):
+            with suppress(downloads.Gone):
+                return bool(downloads.fetch(source))
+        return False
+
+    if not (missing := [pin for pin in pins if not _is_downloaded(pin)]):
+        return []
+    require_space(paths.home(), GIB, "downloading packages")
+    progress.say(f"packages: fetching {len(missing)}")
+    pool = ThreadPoolExecutor(4)
+    try:
+        return [
+            p for p, found in zip(missing, pool.map(is_found, missing), strict=True) if not found
+        ]
+    finally:
+        pool.shutdown(cancel_futures=True)

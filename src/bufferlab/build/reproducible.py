@@ -57,7 +57,7 @@ def copy_of_the_lab(folder: Path) -> dict[str, str]:
         original, copy = paths.RESOURCES / name, package / "data" / name
         copy.parent.mkdir(parents=True, exist_ok=True)
         if original.is_dir():
-            shutil.copytree(original, copy, copy_function=shutil.copyfile)
+            shutil.copytree(original, copy, symlinks=True, copy_function=shutil.copy)
         else:
             shutil.copyfile(original, copy)
     return {"PYTHONPATH": str(folder)}

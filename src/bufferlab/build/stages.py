@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from bufferlab.base import paths, progress
+from bufferlab.base.errors import LabError
 from bufferlab.base.files import (
     claimed,
     digest_of,
@@ -21,6 +22,7 @@ from bufferlab.base.files import (
     sha256_of,
     write_json,
 )
+from bufferlab.base.ownership import foreign_owner
 
 _RECORD = "stage.json"
 _SOURCE = Path(__file__).resolve().parent.parent
@@ -61,7 +63,8 @@ class Cache:
             if why:
                 progress.say(f"{stage.name}: building ({why})")
                 started = time.monotonic()
-                _build(stage, folder)
+                with progress.heartbeat(stage.name, paths.home() / "logs"):
+                    _build(stage, folder)
                 self.announce(stage.name, "built", f"{why}; {time.monotonic() - started:.0f} s")
             else:
                 self.announce(stage.name, "cached", "inputs unchanged")
@@ -76,6 +79,8 @@ def remove_built(*, downloads: bool) -> None:
     home = paths.home()
     if not home.exists():
         return
+    if mend := foreign_owner(home):
+        raise LabError("nothing was removed: another user has built in this cache", hint=mend)
     with claimed(home), scratch_folder("clean") as bin_folder:
         marks = [
             "stages/*/lock",
@@ -102,7 +107,7 @@ def log_file(name: str) -> Path:
 def file_inputs(*places: str) -> dict[str, str]:
     """The hash of each of the lab's own files at or under these paths."""
     return {
-        path.relative_to(paths.RESOURCES).as_posix(): sha256_of(path)
+        path.relative_to(paths.RESOURCES).as_posix(): _fingerprint(path)
         for place in places
         for path in source_files(paths.RESOURCES / place)
     }
@@ -110,7 +115,23 @@ def file_inputs(*places: str) -> dict[str, str]:
 
 def source_files(place: Path) -> list[Path]:
     found = [place] if place.is_file() else sorted(place.rglob("*"))
-    return [path for path in found if path.is_file() and not path.name.endswith(("~", ".swp"))]
+    files = (path for path in found if path.is_file() or path.is_symlink())
+    return [path for path in files if not path.name.endswith(("~", ".swp"))]
+
+
+def is_a_program(path: Path) -> bool:
+    """A script is one by its first line, since a wheel or an archive may drop the mode."""
+    with path.open("rb") as file:
+        return file.read(2) == b"#!" or bool(path.stat().st_mode & 0o100)
+
+
+def _fingerprint(path: Path) -> str:
+    """Of all that reaches a disk. A patch may be a link, so a link in kernel/ is followed."""
+    if path.is_symlink() and not path.is_relative_to(paths.RESOURCES / "kernel"):
+        return text_input(f"link to {path.readlink()}")
+    with path.open("rb") as file:
+        runs_by_mode = file.read(2) != b"#!" and is_a_program(path)
+    return text_input(f"program {sha256_of(path)}") if runs_by_mode else sha256_of(path)
 
 
 def code_inputs(*modules: str) -> dict[str, str]:

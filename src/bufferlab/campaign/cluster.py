@@ -114,6 +114,8 @@ class Dispatcher:
             self._running[future] = address, self._waiting.popleft()
 
     def _send_files(self, address: str, files: list[Path]) -> None:
+        if address not in self._held:
+            self._require_same_code(address)
         held = self._held.setdefault(address, set())
         unknown = {_hash_of(path): path for path in files if _hash_of(path) not in held}
         if not unknown:
@@ -128,6 +130,17 @@ class Dispatcher:
                     piece = file.read(_PIECE)
                     self._call(address, worker.receive, digest, offset, piece, size, sender)
         held.update(unknown)
+
+    def _require_same_code(self, address: str) -> None:
+        try:
+            theirs = self._call(address, worker.code_digest)
+        except (ImportError, AttributeError):  # It has no such function.
+            theirs = ""
+        if theirs != worker.code_digest():
+            raise LabError(
+                f"the worker {address} has another version of bufferlab, or none",
+                hint="install this one there, start the worker again, and repeat the command",
+            )
 
     def _call(self, address: str, function: Callable[..., Any], *arguments: object) -> Any:
         options = {"workers": [address], "callback_timeout": TRANSFER_SECONDS}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bufferlab.base import paths
 from bufferlab.base.errors import LabError
-from bufferlab.base.files import require_space, scratch_folder, sha256_of
+from bufferlab.base.files import digest_of, require_space, scratch_folder, sha256_of
 from bufferlab.campaign.outcome import Materials, guests_that_fit, run_one
 from bufferlab.measure.repetition import Repeater
 from bufferlab.model.experiment import Repetition
@@ -65,3 +65,12 @@ def run_job(job: Job) -> tuple[Record | LabError, bytes]:
         console = folder / "console.log"
         outcome = run_one(repeater, job.repetition, job.seed, console)
         return outcome, console.read_bytes() if console.exists() else b""
+
+
+def code_digest() -> str:
+    """Two releases may share a version number, and still measure differently."""
+    package = Path(__file__).resolve().parent.parent
+    sources = sorted(
+        path for path in package.glob("*/**/*.py") if path.parts[len(package.parts)] != "data"
+    )
+    return digest_of([sha256_of(path) for path in sources])

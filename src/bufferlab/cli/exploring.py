@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from bufferlab.base import progress
-from bufferlab.base.errors import BadInput, LabError
+from bufferlab.base.errors import BadInput, GuestLost, LabError
 from bufferlab.base.names import choose
 from bufferlab.build.lab import Lab
 from bufferlab.cli.options import FOLDER, Command, image_option, with_lab
@@ -20,8 +20,10 @@ from bufferlab.engines import replay
 from bufferlab.engines.scripts import workload_script
 from bufferlab.measure.prepared import prepared
 from bufferlab.model.settings import TABLE_SETTINGS, Settings
+from bufferlab.model.sources import parse_toml
 from bufferlab.model.transactions import Stream
 from bufferlab.vm import copy, drives
+from bufferlab.vm.agent import Job
 from bufferlab.vm.counters import snapshot, with_ratios
 from bufferlab.vm.guest import Guest
 from bufferlab.vm.terminal import interact
@@ -50,7 +52,6 @@ def _guest_options(command: Command) -> Command:
 
 
 def _values(dataset: str, assignments: Sequence[str]) -> dict[str, Any]:
-    import tomllib
 
     from bufferlab.base.names import fold
 
@@ -67,8 +68,8 @@ def _values(dataset: str, assignments: Sequence[str]) -> dict[str, Any]:
             values[fold(table)][name] = text
             continue
         try:
-            values[fold(key)] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
+            values[fold(key)] = parse_toml(f"value = {text}")["value"]
+        except ValueError:
             values[fold(key)] = text
     if fold(str(values.setdefault("clock", "host"))) == "host":
         values.setdefault("disk_speed", "host")
@@ -97,6 +98,7 @@ def _fresh_guest(lab: Lab, request: SimpleNamespace, default_dataset: str) -> It
     with prepared(image, dataset, settings, gdb_port=port, on_paused=invite_debugger) as database:
         guest = database.guest
         if dataset:
+            database.explain_counters()
             stream = Stream("shell", dataset.name, settings.mix, settings.keys)
             lines = stream.take(_TRANSACTIONS_TO_PLAY_WITH)
             replay.upload(database, workload_script(lines, settings.access))
@@ -104,8 +106,7 @@ def _fresh_guest(lab: Lab, request: SimpleNamespace, default_dataset: str) -> It
             copy.copy_in(guest, source)
         drives.slow_down(guest, settings)
         yield guest
-        for path in request.copy_out:
-            copy.copy_out(guest, path, request.copy_to)
+        copy.copy_out(guest, request.copy_out, request.copy_to)
 
 
 @click.command()
@@ -142,21 +143,25 @@ def execute(
         before = snapshot(guest) if as_json else None
         job = guest.agent.start(shlex.join(command), None if as_json else pass_on)
         guest.agent.close_input()
-        guest.wait(job, timeout, f"`{shlex.join(command)[:80]}`")
+        try:
+            guest.wait(job, timeout, f"`{shlex.join(command)[:80]}`")
+        except GuestLost as lost:
+            if as_json:
+                _print_json(job, counters=None, error=lost.cause)
+            raise
         after = snapshot(guest) if as_json else None
         try:
             guest.require_health()
         except LabError as trouble:
             progress.warn(trouble.explain())
         if before and after:
-            output = {
-                "exit": job.status,
-                "stdout": job.text,
-                "stderr": job.stderr.decode(errors="replace"),
-                "counters": with_ratios(after.since(before)) | after.levels,
-            }
-            click.echo(json.dumps(output, indent=1))
+            _print_json(job, counters=with_ratios(after.since(before)) | after.levels)
     return job.status or 0
+
+
+def _print_json(job: Job, **more: object) -> None:
+    output = {"exit": job.status, "stdout": job.text, "stderr": job.stderr.decode(errors="replace")}
+    click.echo(json.dumps(output | more, indent=1))
 
 
 COMMANDS = (shell, execute)

@@ -1,44 +1,17 @@
-"""The `bufferlab` command. Only this module exits, and slow imports wait for their command."""
+"""Starts the `bufferlab` command, and turns its end into an exit status. Only this exits."""
 
 import errno
 import gc
+import os
 import signal
 import sys
 from types import FrameType
 
-import click
-
-from bufferlab.base import progress
+from bufferlab.base import paths, progress
 from bufferlab.base.errors import LabError
-from bufferlab.cli import benchmarking, building, exploring, running
+from bufferlab.base.ownership import foreign_owner
 
 INTERRUPTED = 130
-
-
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(package_name="bufferlab", prog_name="bufferlab")
-def cli() -> None:
-    """A fixed virtual computer that counts what each cache does under a database.
-
-    Start with `bufferlab run cache-size`, or `bufferlab shell` to look around. Images and
-    downloads are kept in BUFFERLAB_HOME.
-
-    Exit status: 0 done, 1 a build or a cell failed, 2 bad input, 125 the guest was lost.
-    """
-
-
-@cli.command()
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-def completion(shell: str) -> None:
-    """Print a shell's completion script: eval "$(bufferlab completion bash)"."""
-    from click.shell_completion import shell_complete
-
-    shell_complete(cli, {}, "bufferlab", "_BUFFERLAB_COMPLETE", f"{shell}_source")
-
-
-for module in (benchmarking, building, exploring, running):
-    for command in module.COMMANDS:
-        cli.add_command(command)
 
 
 def _interrupt(_number: int, _frame: FrameType | None) -> None:
@@ -46,29 +19,42 @@ def _interrupt(_number: int, _frame: FrameType | None) -> None:
 
 
 def main() -> None:
+    for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:  # It was closed, and the next file would take its place.
+            os.set_inheritable(os.open(os.devnull, os.O_RDWR), True)
+            setattr(sys, name, os.fdopen(descriptor, "w" if descriptor else "r"))
     gc.set_threshold(50_000)  # Imports make many objects and no garbage.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # nohup stays in force.
             signal.signal(number, _interrupt)
-    status = _run()
+    try:
+        status = _run()
+    except KeyboardInterrupt:
+        progress.say("interrupted; the same command goes on from here")
+        status = INTERRUPTED
     gc.freeze()  # Nor is there any point in collecting on the way out.
     sys.exit(status)
 
 
 def _run() -> int:
+    import click  # Here, so that an early Ctrl-C is caught too.
+
+    from bufferlab.cli.commands import cli
+
     try:
         return int(cli.main(prog_name="bufferlab", standalone_mode=False) or 0)
     except click.ClickException as error:
         error.show()
         return error.exit_code
-    except (KeyboardInterrupt, click.Abort):
-        progress.say("interrupted; the same command goes on from here")
-        return INTERRUPTED
+    except click.Abort:
+        raise KeyboardInterrupt from None
     except LabError as error:
         failure = error
     except OSError as error:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         mend = "free some space" if is_full else "check that path and its permissions"
+        if error.errno in (errno.EACCES, errno.EPERM) and (owned := foreign_owner(paths.home())):
+            mend = owned
         failure = LabError(str(error), hint=f"{mend}, then repeat the command")
     progress.say(f"error: {failure.explain()}")
     return failure.exit_status

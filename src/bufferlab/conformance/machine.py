@@ -1,6 +1,7 @@
 """Checks that the guest is the machine that was asked for."""
 
 import re
+import time
 
 from bufferlab.base.errors import LabError
 from bufferlab.base.sizes import MIB
@@ -67,6 +68,20 @@ def a_disk_keeps_to_its_rate(guest: Guest) -> str:
     return f"{rate:.0f} reads a second"
 
 
+def the_guest_keeps_the_hosts_time(guest: Guest) -> str:
+    """Each reading lies between two of the host's, however slow the host is."""
+
+    def reading() -> tuple[float, float, float]:
+        return time.monotonic(), float(guest.read("/proc/uptime").split()[0]), time.monotonic()
+
+    first = reading()
+    guest.run("sleep 2")
+    last = reading()
+    passed, least, most = last[1] - first[1], last[0] - first[2], last[2] - first[0]
+    expect_between("seconds by the guest's clock", passed, 0.95 * least, 1.05 * most)
+    return f"{passed:.2f} s of the guest's in {most:.2f} s of the host's"
+
+
 def bdflush_is_set_and_read_back(guest: Guest) -> str:
     tuning.apply(guest, read_settings({"bdflush": {"nfract": 17, "interval": 700}}))
     native, ratio, interval = guest.agent.read_files(
@@ -89,5 +104,6 @@ CHECKS = (
     memory_and_swap,
     six_scsi_disks_and_no_network,
     a_disk_keeps_to_its_rate,
+    the_guest_keeps_the_hosts_time,
     bdflush_is_set_and_read_back,
 )

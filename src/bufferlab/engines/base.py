@@ -41,7 +41,9 @@ class Engine(ABC):
     usual_page: ClassVar[int]
     read_back_query: ClassVar[str]
     counter_queries: ClassVar[tuple[str, ...]]
-    """Each gives rows of a name and a whole number, for `counters`."""
+    """Each gives rows of a name and a whole number, for `counts`."""
+    counts: ClassVar[Mapping[str, tuple[str, ...]]]
+    """The rows that add up to `db_logical_reads`, `db_physical_reads` and any other column."""
     unsettled_query: ClassVar[str] = ""
     """Gives a row for as long as the counts of finished clients are still to come."""
     own_settings: ClassVar[tuple[str, ...]] = ()
@@ -90,9 +92,8 @@ class Engine(ABC):
         """The same for every spelling of a variable's value."""
         return value
 
-    @abstractmethod
     def counters(self, totals: Mapping[str, int]) -> dict[str, int]:
-        """`db_logical_reads` and `db_physical_reads`, in pages since the server started."""
+        return {column: sum(totals[row] for row in rows) for column, rows in self.counts.items()}
 
     @abstractmethod
     def objects_query(self) -> str:

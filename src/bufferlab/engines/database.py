@@ -66,6 +66,17 @@ class Database:
         self.guest.put(f"{SETTINGS_FOLDER}/settings", settings_text(self.engine, settings))
         self.guest.put(f"{SETTINGS_FOLDER}/options", options)
 
+    def explain_counters(self) -> None:
+        """For `counters` and `db run`, in the guest's shell."""
+        rows = {
+            kind.upper(): "|".join(self.engine.counts[f"db_{kind}_reads"])
+            for kind in ("logical", "physical")
+        }
+        queries = "".join(f"{query};\n" for query in self.engine.counter_queries)
+        self.guest.put(f"{SETTINGS_FOLDER}/counters.sql", queries)
+        variables = "".join(f"{name}='|{names}|'\n" for name, names in rows.items())
+        self.guest.put(f"{SETTINGS_FOLDER}/counter-rows", variables)
+
     def start(self) -> None:
         self.guest.run(
             f"{CONTROL} start",

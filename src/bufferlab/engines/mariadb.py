@@ -35,6 +35,7 @@ _TUNING = {
     "io_threads": ("innodb_read_io_threads", "innodb_write_io_threads"),
     "native_aio": ("innodb_use_native_aio",),
 }
+_LEAST_POOL = {32 * KIB: 12 * MIB, 64 * KIB: 22 * MIB}
 _DOUBLEWRITE_END = 4 * MIB  # InnoDB refuses to load that buffer's pages, which come early.
 # The first pause lets the status change from that of the load before.
 _LOAD_LISTED_PAGES = """SET GLOBAL innodb_buffer_pool_load_now = ON;
@@ -80,6 +81,12 @@ class MariaDB(Engine):
         "('Innodb_buffer_pool_read_requests', 'Innodb_pages_read', "
         "'Innodb_buffer_pool_pages_dirty')",
     )
+    counts: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "db_logical_reads": ("Innodb_buffer_pool_read_requests",),
+        "db_physical_reads": ("Innodb_pages_read",),
+        # A level: its change over a window is the writing that the window put off.
+        "db_deferred_pages": ("Innodb_buffer_pool_pages_dirty",),
+    }
 
     def variables(self, settings: Settings) -> dict[str, str]:
         return {
@@ -118,14 +125,6 @@ class MariaDB(Engine):
         with suppress(ValueError):
             return float(text)
         return text
-
-    def counters(self, totals: Mapping[str, int]) -> dict[str, int]:
-        return {
-            "db_logical_reads": totals["Innodb_buffer_pool_read_requests"],
-            "db_physical_reads": totals["Innodb_pages_read"],
-            # A level: its change over a window is the writing that the window put off.
-            "db_deferred_pages": totals["Innodb_buffer_pool_pages_dirty"],
-        }
 
     def page_loader(self, settings: Settings) -> PageLoader | None:
         if settings.file_per_table:
@@ -200,6 +199,11 @@ class MariaDB(Engine):
         super().check(settings)
         if self.page_size(settings).bit_count() != 1:
             raise SettingError("page_size", "InnoDB's pages are 4K, 8K, 16K, 32K or 64K")
+        least = _LEAST_POOL.get(self.page_size(settings), 0)
+        if settings.cache < least:
+            raise SettingError(
+                "cache", f"with such pages, InnoDB needs {format_size(least)} or more"
+            )
         if settings.cache % (2 * MIB):
             raise SettingError(
                 "cache", f"InnoDB sizes its pool in steps of 2M, not {format_size(settings.cache)}"

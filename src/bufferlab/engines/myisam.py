@@ -1,6 +1,7 @@
 """MariaDB with MyISAM tables: a free engine with named caches. They hold indexes alone."""
 
 from collections.abc import Mapping
+from typing import ClassVar
 
 from bufferlab.base.sizes import KIB
 from bufferlab.engines.base import PageLoader, Rows
@@ -33,6 +34,10 @@ class MyISAM(MariaDB):
         f"SELECT 'requests', SUM(read_requests) FROM {_CACHES}",
         f"SELECT 'reads', SUM(`reads`) FROM {_CACHES}",
     )
+    counts: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "db_logical_reads": ("requests",),
+        "db_physical_reads": ("reads",),
+    }
 
     def variables(self, settings: Settings) -> dict[str, str]:
         return self._for_myisam(super().variables(settings))
@@ -60,9 +65,6 @@ class MyISAM(MariaDB):
             for name, (size, _) in _named_caches(settings).items()
             if sizes.get(name) != str(size)
         ]
-
-    def counters(self, totals: Mapping[str, int]) -> dict[str, int]:
-        return {"db_logical_reads": totals["requests"], "db_physical_reads": totals["reads"]}
 
     def page_loader(self, settings: Settings) -> PageLoader | None:
         return None

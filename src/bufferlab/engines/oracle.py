@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import ClassVar
 
 from bufferlab.base.sizes import GIB, KIB, MIB, format_size, parse_size
 from bufferlab.engines.base import Engine
@@ -58,6 +59,10 @@ class OracleXE(Engine):
         "SELECT name, value FROM v$sysstat WHERE name IN "
         "('db block gets from cache', 'consistent gets from cache', 'physical reads cache')",
     )
+    counts: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "db_logical_reads": ("db block gets from cache", "consistent gets from cache"),
+        "db_physical_reads": ("physical reads cache",),
+    }
 
     def variables(self, settings: Settings) -> dict[str, str]:
         named_caches = {
@@ -93,13 +98,6 @@ class OracleXE(Engine):
             return text
         number = int(text) if text.isdigit() else parse_size(text)
         return -(-number // _GRANULE) * _GRANULE if name in _POOLS else number
-
-    def counters(self, totals: Mapping[str, int]) -> dict[str, int]:
-        return {
-            "db_logical_reads": totals["db block gets from cache"]
-            + totals["consistent gets from cache"],
-            "db_physical_reads": totals["physical reads cache"],
-        }
 
     def objects_query(self) -> str:
         return (

@@ -1,6 +1,7 @@
 """PostgreSQL: 15 on Debian 12, and 7.4 on sarge. The SQL and the counters are 7.4's."""
 
 from collections.abc import Mapping
+from typing import ClassVar
 
 from bufferlab.base.sizes import KIB, MIB, format_size
 from bufferlab.engines.base import Engine, Rows
@@ -46,6 +47,10 @@ class Postgres(Engine):
         f"SELECT 'reads', SUM({_READS}) FROM pg_statio_user_tables",
         f"SELECT 'hits', SUM({_HITS}) FROM pg_statio_user_tables",
     )
+    counts: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "db_logical_reads": ("reads", "hits"),
+        "db_physical_reads": ("reads",),
+    }
     unsettled_query = "SELECT 1 FROM pg_stat_activity WHERE datname = 'lab' LIMIT 1 OFFSET 1"
 
     def variables(self, settings: Settings) -> dict[str, str]:
@@ -75,12 +80,6 @@ class Postgres(Engine):
         if buffers * _PAGE != settings.cache:
             problems.append(f"shared_buffers is {buffers} pages, not {settings.cache // _PAGE}")
         return problems
-
-    def counters(self, totals: Mapping[str, int]) -> dict[str, int]:
-        return {
-            "db_logical_reads": totals["reads"] + totals["hits"],
-            "db_physical_reads": totals["reads"],
-        }
 
     def objects_query(self) -> str:
         cached = "-1"  # 7.4 cannot show its cache's contents.

@@ -68,7 +68,10 @@ def replay(
     guest.agent.send_input(b"\n")
     guest.wait(job, CONNECT_SECONDS, "collecting the timings")
     database.require_success(job, "the workload")
+    by_the_host = window.seconds
     read_output(job.text, database.engine, window)
+    if guest.assembly.kernel.counts_ticks:
+        window.seconds = by_the_host
     if count and not seconds and len(window.timings) != count:
         raise LabError(f"the clients ran {len(window.timings)} transactions of {count}")
     return window

@@ -1,6 +1,5 @@
 """A cell's repetitions, each from the state that a fresh boot leads to."""
 
-import re
 import shutil
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bufferlab.base.errors import LabError
+from bufferlab.base.files import scratch_folder
 from bufferlab.engines.database import Database
 from bufferlab.engines.registry import engine_of
 from bufferlab.measure.prepared import prepared
@@ -15,8 +15,7 @@ from bufferlab.measure.workloads import workload_of
 from bufferlab.measure.workloads.base import Phases
 from bufferlab.model.image import Dataset, Image
 from bufferlab.model.settings import Settings
-
-_OUT_OF_MEMORY = re.compile(r".*(out of memory|cannot allocate memory).*", re.I)
+from bufferlab.vm.console import lack_of_memory
 
 
 def can_reuse_guest(settings: Settings) -> bool:
@@ -50,20 +49,22 @@ class Repeater:
     ) -> dict[str, Any]:
         """The raw record. Its `results` become the repetition's row of cells.csv."""
         phases, dataset = Phases(announce), self._dataset
-        try:
-            record = self._run(f"{seed} {repetition}", phases, console_log, more_to_come)
-            record["results"]["out_of_memory"] = 0
-        except LabError as error:
-            if not (self._settings.allow_oom and (sign := _OUT_OF_MEMORY.search(error.explain()))):
-                raise
-            record = {"results": {"out_of_memory": 1}, "series": [], "cause": sign[0].strip(" |")}
+        with scratch_folder("console") as folder:
+            log = console_log or folder / "console.log"
+            try:
+                record = self._run(f"{seed} {repetition}", phases, log, more_to_come)
+                record["results"]["out_of_memory"] = 0
+            except LabError as error:
+                if not (self._settings.allow_oom and (cause := lack_of_memory(error, log))):
+                    raise
+                record = {"results": {"out_of_memory": 1}, "series": [], "cause": cause}
         phases.begin("done")
         return record | {
             "phase_seconds": phases.seconds,
             "dataset": {"rows_sha256": dataset.rows_sha256, "bytes_on_disk": dataset.bytes_on_disk},
         }
 
-    def _run(self, seed: str, phases: Phases, log: Path | None, keep: bool) -> dict[str, Any]:
+    def _run(self, seed: str, phases: Phases, log: Path, keep: bool) -> dict[str, Any]:
         settings, workload = self._settings, workload_of(self._settings)
         keep = keep and can_reuse_guest(settings)
         database, self._saved = self._saved, None
@@ -87,10 +88,9 @@ class Repeater:
         return record
 
 
-def _keep_console(database: Database, log: Path | None) -> None:
-    if log:
-        with suppress(OSError):  # A full disk must not hide the first error.
-            shutil.copyfile(database.guest.console_log, log)
+def _keep_console(database: Database, log: Path) -> None:
+    with suppress(OSError):  # A full disk must not hide the first error.
+        shutil.copyfile(database.guest.console_log, log)
 
 
 def measure(

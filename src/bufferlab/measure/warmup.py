@@ -68,7 +68,11 @@ class Warmup:
     def enough_for(self, seconds: float) -> int:
         """How many transactions a timed run could possibly get through."""
         fastest = _FASTEST_TPS[self._settings.accelerator]
-        tps = max(_HEADROOM * self._tps, 1000) if self._tps else fastest
+        tps = (
+            max(_HEADROOM * self._tps, 100 if self._settings.clock == "virtual" else 1000)
+            if self._tps
+            else fastest
+        )
         return min(int(seconds * tps), _STREAM_MAX) + 20 * self._settings.clients
 
     def age_and_run(self) -> None:

@@ -39,7 +39,12 @@ class _Table(BaseModel):
     def _spell_keys(cls, table: object) -> object:
         if not isinstance(table, dict):
             return table
-        return {names.choose(key, cls.model_fields, "key"): value for key, value in table.items()}
+        spelt: dict[str, object] = {}
+        for written, value in table.items():
+            if (key := names.choose(written, cls.model_fields, "key")) in spelt:
+                raise ValueError(f"{key} is given twice")
+            spelt[key] = [value] if key == "test" and isinstance(value, dict) else value
+        return spelt
 
 
 class Bound(_Table):

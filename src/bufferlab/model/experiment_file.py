@@ -77,6 +77,9 @@ def _plan(document: Values, defaults: Values, check: Check, folder: Path) -> Exp
         raise SettingError("cache", f"no cell can run; {left_out[0]}")
     cells = tuple(Cell(number, *cell) for number, cell in enumerate(kept, 1))
     claims = read_claims(top.get("claim", []))
+    ids = [claim.id for claim in claims]
+    if twice := next((each for each in ids if ids.count(each) > 1), ""):
+        raise SettingError("claim", f"two have the id {twice!r}; give each its own")
     goal = _precision(top, repetitions)
     return Experiment(title, seed, repetitions, cells, tuple(left_out), claims, goal)
 
@@ -170,6 +173,9 @@ def _combinations(
         if not isinstance(values, list) or not values:
             raise SettingError(f"sweep.{key}", "it must be a list of one or more values")
         clashes = any(key in each for each in (fixed, *(entry[2] for entry in listed)))
+        other_unit = {"transactions": "seconds", "seconds": "transactions"}.get(key)
+        if any(other_unit in each for each in (fixed, *(entry[2] for entry in listed))):
+            raise SettingError(f"sweep.{key}", f"{other_unit} gives the length too; remove one")
         if clashes and not isinstance(values[0], dict):
             raise SettingError(f"sweep.{key}", "it is also set outside the sweep; remove one")
     count = len(listed) * math.prod(len(values) for values in sweep.values())
@@ -197,16 +203,17 @@ def _named(combinations: list[tuple[str, list[str], Settings]]) -> list[tuple[st
     # Where the clock only follows from other settings, those name the cell.
     if len(set(every)) == len({each.model_copy(update={"clock": ""}) for each in every}):
         varied.discard("clock")
-    cells: dict[str, Settings] = {}
+    cells: dict[str, tuple[str, Settings]] = {}
     for given, swept, settings in combinations:
         written = settings.written()
         telling = swept if given else [k for k in written if k in varied or k in swept]
         words = [f"{key}={show_value(written.get(key, '')) or 'default'}" for key in telling]
         name = " ".join(filter(None, [given, *words])) or f"cache={written['cache']}"
-        if name in cells:
+        if twin := cells.get(names.fold(name)):
             raise SettingError(
                 "sweep" if swept else "cell",
-                f"two cells are both {name!r}; remove one, or give each a name",
+                f"two cells, {twin[0]!r} and {name!r}, have one name but for case, - or spaces; "
+                "remove one, or give each a name",
             )
-        cells[name] = settings
-    return list(cells.items())
+        cells[names.fold(name)] = name, settings
+    return list(cells.values())

@@ -25,6 +25,8 @@ class Kernel:
     tested: bool = False
     models_drives: bool = False
     """It has drives.c. Otherwise QEMU throttles its disks."""
+    counts_ticks: bool = False
+    """It keeps time so, and loses some on a busy host."""
     virtio_agent: bool = False
     lacks: dict[str, str] = field(default_factory=dict)
     """For `setting` or `setting=value`, the end of a sentence that begins "Linux VERSION"."""

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator
 
 from bufferlab.base import names
 from bufferlab.base.sizes import format_size, parse_size
+from bufferlab.model.sources import WrittenFloat
 
 Pairs = tuple[tuple[str, str], ...]
 
@@ -36,6 +37,8 @@ def whole_number(least: int, most: int) -> BeforeValidator:
 
 
 def read_whole_number(value: object, least: int, most: int) -> int:
+    if re.fullmatch(r"\s*[0-9]{1,3}\.000\s*", text := as_written(value)):
+        raise ValueError(f"{text!r} could mean thousands; write it with no point")
     digits = re.fullmatch(r"\+?([0-9]{1,20})(?:\.0*)?", str(value).strip())
     if not digits or not least <= int(digits[1]) <= most:
         raise ValueError(f"{value!r} is not a whole number from {least} to {most}")
@@ -81,7 +84,8 @@ def identifier(written: str) -> str:
 
 
 def variable_name(written: str) -> str:
-    if not re.fullmatch(r"[a-z][a-z0-9_]{0,40}", name := names.fold(written)):
+    name = re.sub(r"[\s-]+", "_", written.strip())
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,40}", name):
         raise ValueError(f"{written!r} is not a name of letters, digits and underscores")
     return name
 
@@ -89,7 +93,9 @@ def variable_name(written: str) -> str:
 def _read_script(value: object) -> str:
     if not isinstance(value, str) or "\0" in value or len(value.encode()) > 8000:
         raise ValueError("it must be a shell script, as text of up to 8000 bytes")
-    return "\n".join(value.strip().splitlines())
+    if value and not value.strip():
+        raise ValueError("it is blank; write a script, or remove it")
+    return re.sub(r"\r\n?", "\n", value.strip())
 
 
 script = BeforeValidator(_read_script)
@@ -102,3 +108,14 @@ def one_line(value: object) -> str:
     if not isinstance(value, str | int | float) or not text.isprintable() or len(text) > 500:
         raise ValueError(f"{value!r} is not a number or one short line of text")
     return text
+
+
+def as_written(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value.written if isinstance(value, WrittenFloat) else str(value)
+
+
+def variable_value(value: object) -> str:
+    one_line(value)
+    return as_written(value)

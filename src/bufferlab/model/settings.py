@@ -39,6 +39,7 @@ from bufferlab.model.setting_types import (
     size,
     switch,
     variable_name,
+    variable_value,
     whole_number,
 )
 from bufferlab.model.transactions import STUDY_MIX, TRANSACTIONS
@@ -161,7 +162,7 @@ class Settings(BaseModel):
     allow_oom: Annotated[bool, switch] = False
     command: Annotated[str, script] = ""
     prepare: Annotated[str, script] = ""
-    environment: Annotated[Pairs, pairs(variable_name, one_line)] = ()
+    environment: Annotated[Pairs, pairs(variable_name, variable_value)] = ()
 
     @model_validator(mode="before")
     @classmethod

@@ -1,5 +1,6 @@
 """Finds an experiment file, and reads it as TOML however it was saved."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,20 @@ from bufferlab.base.paths import RESOURCES
 from bufferlab.base.sizes import MIB
 
 FILE_SIZE_MAX = MIB
+_ENDLESS_KEY = re.compile(
+    r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}"""
+)
+# By the parser's words, or else the line itself.
+_MENDS = (
+    (r"^Cannot (overwrite|declare|redefine|mutate)", "this is given twice; remove one"),
+    (r"[^\S \t\n]", "it has a no-break space or the like; type a plain space"),
+    (r"[\u2018\u2019\u201c-\u201e]", "use straight quotes"),
+    (r"= *(True|False|TRUE|FALSE)\b", "write true and false in lower case"),
+    (r"^Unescaped '\\'|^Invalid hex", "double the backslash, or use single quotes"),
+    (r"\n[^=]*= *[0-9]+,[0-9]", "write a number with no comma"),
+    (r"\n.*= *\[? *[\w./-]*[A-Za-z%]", 'text and sizes need quotes, as in cache = "256M"'),
+    (r"^Expected '='", "write it as name = value"),
+)
 
 
 def shipped() -> dict[str, Path]:
@@ -50,10 +65,29 @@ def read_toml(path: Path) -> dict[str, Any]:
     ).best()
     if decoded is None:
         raise BadInput(f"{path}: is not UTF-8 or UTF-16 text", hint="save it as UTF-8")
+    text = str(decoded).replace("\r\n", "\n").replace("\r", "\n")
     try:
-        return tomllib.loads(str(decoded).replace("\r\n", "\n").replace("\r", "\n"))
+        return parse_toml(text)
     except (ValueError, RecursionError) as error:
-        raise BadInput(
-            f"{path}: is not valid TOML: {error}",
-            hint='text and sizes need straight quotes, as in cache = "256M"',
-        ) from None
+        raise BadInput(f"{path}: is not valid TOML: {error}", hint=_mend(text, error)) from None
+
+
+class WrittenFloat(float):
+    """Remembers its spelling, since a version like 1.10 is not 1.1."""
+
+    def __init__(self, written: str) -> None:
+        self.written = written
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    if _ENDLESS_KEY.search(text):  # tomllib's memory would grow with the square of its length.
+        raise ValueError("a key has more than 100 dotted parts")
+    return tomllib.loads(text, parse_float=WrittenFloat)
+
+
+def _mend(text: str, error: Exception) -> str:
+    if not (place := re.search(r"at line ([0-9]+)", str(error))):
+        return "close the last quote or bracket" if "end of document" in str(error) else ""
+    line = text.split("\n")[int(place[1]) - 1][:1000]
+    mends = (mend for sign, mend in _MENDS if re.search(sign, f"{error}\n{line}"))
+    return f"{next(mends, 'correct the line')}: {line.strip()[:80]!r}"

@@ -54,6 +54,8 @@ def decide(claim: Claim, groups: Sequence[Group]) -> Verdict:
     if claim.not_testable:
         return Verdict(claim, NOT_TESTABLE, [claim.not_testable])
     by_name = {fold(group.cell.name): group for group in groups}
+    # A stored run may have two names that fold alike. The one that is spelt so is meant.
+    by_name |= {fold(x.cell.name): x for x in groups if x.cell.name in claim.cells_named}
     if absent := [name for name in claim.cells_named if fold(name) not in by_name]:
         return Verdict(claim, NOT_TESTABLE, [f"this run has no cell {', '.join(absent)}"])
     cases = [

@@ -11,12 +11,16 @@ from bufferlab.base.errors import BadInput, LabError
 from bufferlab.base.files import digest_of, exclusive, read_json, write_atomically, write_json
 from bufferlab.measure.workloads import workload_of
 from bufferlab.model.experiment import Experiment, Repetition
+from bufferlab.model.experiment_file import REPETITIONS_MAX
+from bufferlab.model.profile import Profile
 from bufferlab.results.method import in_words
 from bufferlab.results.migration import RESULTS_FORMAT, migrated
 from bufferlab.results.table import Row, setting_columns, to_csv
 from bufferlab.stats.intervals import is_within
 
 _HEADER = "run.json"
+_IMAGE_KEYS = {"identity", "workload", "kernel_release", "engine_version", "caution"}
+_PARTS = {"kernel", "system", "engine"}
 
 Record = dict[str, Any]
 
@@ -87,7 +91,8 @@ class Results:
             elif path.exists():
                 progress.warn(f"{path} is damaged; running the experiment again replaces it")
             elif failure := read_json(self._path(each, "failed.json")):
-                self.failures[each.key] = failure
+                fields = {name: str(failure.get(name, "")) for name in vars(LabError(""))}
+                self.failures[each.key] = {"cell": each.cell.name, **fields}
 
     def _path(self, repetition: Repetition, suffix: str) -> Path:
         return self.folder / "repetitions" / f"{repetition.key}.{suffix}"
@@ -124,15 +129,35 @@ def load_results(folder: str | Path) -> Results:
             hint="upgrade bufferlab",
         )
     try:
+        if header["format"] > 1 and header.get("sha256") != _checksum(header):
+            raise ValueError("it was edited or damaged, and no longer matches its checksum")
         header = migrated(header)
         results = Results(folder, Experiment.from_stored(header["experiment"]), header["images"])
-    except (KeyError, TypeError, ValueError) as error:
+        _require_whole(results)
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise BadInput(
             f"{folder / _HEADER} cannot be used: {error}",
-            hint="if a newer bufferlab wrote it, upgrade",
+            hint="restore it from a copy; or if a newer bufferlab wrote it, upgrade",
         ) from None
     results.read_records()
     return results
+
+
+def _require_whole(results: Results) -> None:
+    """Format 1 has no checksum. Records go by their cell's place, which a lost cell shifts."""
+    experiment = results.experiment
+    if not experiment.cells or not 1 <= experiment.repetitions <= REPETITIONS_MAX:
+        raise ValueError("it lists no cell, or no repetition")
+    known = {each.key for each in experiment.in_rounds()}
+    for path in results.folder.glob("repetitions/cell????-rep???.json"):
+        if path.stem not in known:
+            raise ValueError(f"it lists no cell or repetition for {path.name}")
+    engines = {Profile(**image["profile"]).engine for image in results.images.values()}
+    if {cell.settings.engine for cell in experiment.cells} - engines:
+        raise ValueError("it lists no image for a cell")
+    for image in results.images.values():
+        if missing := (_IMAGE_KEYS - image.keys()) | (_PARTS - image.get("hashes", {}).keys()):
+            raise ValueError(f"an image lacks {min(missing)}")
 
 
 def refuse_other_experiment(folder: Path, experiment: Experiment) -> Results | None:
@@ -169,7 +194,7 @@ def open_results(
         for leftover in (*folder.glob(".*.partial"), *folder.glob("repetitions/.*.partial")):
             leftover.unlink()
         header = {"format": RESULTS_FORMAT, "experiment": experiment.stored(), "images": images}
-        write_json(folder / _HEADER, header)
+        write_json(folder / _HEADER, header | {"sha256": _checksum(header)})
         (folder / "repetitions").mkdir(exist_ok=True)
         if stored:
             results.records, results.failures = stored.records, stored.failures

@@ -5,6 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from bufferlab.base.errors import EmulatorLost, LabError
 from bufferlab.base.sizes import MIB
 
 
@@ -14,6 +15,9 @@ class Fault:
     hint: str
 
 
+_KILLED = r"Out of [Mm]emory: Kill|VM: killing process"
+_REFUSED = "__vm_enough_memory"
+_NO_MEMORY = re.compile(r".*(out of memory|cannot allocate memory).*", re.I)
 # The likeliest root cause comes first.
 _SIGNS = [
     (
@@ -32,7 +36,7 @@ _SIGNS = [
         "if you added a patch to kernel/, try without it, or debug it with --gdb",
     ),
     (
-        r"Out of [Mm]emory: Kill|VM: killing process",
+        _KILLED,
         "the guest ran out of memory and killed a process",
         "use a smaller cache or fewer clients, or more ram or swap",
     ),
@@ -57,3 +61,16 @@ def find_fault(console_log: Path) -> Fault | None:
                 return Fault("the host's disk is full", "free some space, then repeat the command")
             return Fault(f"{cause}: {match[0].strip()}", hint)
     return None
+
+
+def lack_of_memory(error: LabError, console_log: Path) -> str:
+    """The guest's own words for it, if its kernel ran out. A program's words alone are no proof."""
+    text = console_log.read_text(errors="replace") if console_log.exists() else ""
+    if isinstance(error, EmulatorLost):
+        return ""
+    if killed := re.search(rf"(?:{_KILLED}|deadlocked on memory)[^\r\n]{{0,120}}", text):
+        return killed[0]
+    # Linux 2.4 does not log a refusal, so there the server's own log must do.
+    is_refused = _REFUSED in text or error.cause.startswith("starting ")
+    said = _NO_MEMORY.search(error.log_tail) if is_refused else None
+    return said[0].strip() if said else ""

@@ -1,9 +1,11 @@
 """Copies files into and out of a guest. What comes out cannot write outside its folder."""
 
 import io
+import os
 import posixpath
 import shlex
 import tarfile
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from bufferlab.base import progress
@@ -27,31 +29,53 @@ def copy_in(guest: Guest, source: Path) -> None:
     )
 
 
-def copy_out(guest: Guest, source: str, destination: Path) -> None:
-    path = PurePosixPath(posixpath.normpath(posixpath.join(GUEST_FOLDER, source)))
-    job = guest.attempt(
-        f"cd {shlex.quote(str(path.parent))} && tar cf - {shlex.quote(f'./{path.name}')}",
-        timeout=COPY_SECONDS,
-    )
-    guest.require_success(job, f"copying {path} out", "check that the command made it")
-    extract_safely(bytes(job.stdout), destination, path.name)
+def copy_out(guest: Guest, sources: Sequence[str], destination: Path) -> None:
+    """Every path that exists comes out, before a missing one is reported."""
+    failures = []
+    for source in sources:
+        path = PurePosixPath(posixpath.normpath(posixpath.join(GUEST_FOLDER, source)))
+        job = guest.attempt(
+            f"cd {shlex.quote(str(path.parent))} && tar cf - {shlex.quote(f'./{path.name}')}",
+            timeout=COPY_SECONDS,
+        )
+        if job.status:
+            failures.append((str(path), job))
+        else:
+            extract_safely(bytes(job.stdout), destination, path.name)
+    if failures:
+        missing = ", ".join(path for path, _ in failures)
+        guest.require_success(failures[0][1], f"copying {missing} out", "check that it was made")
 
 
 def extract_safely(archive: bytes, destination: Path, name: str) -> None:
-    """Only plain files and folders, under `name`. Debian 12's Python has no tarfile filters."""
+    """Writes only under `name`, and never through a link. Debian 12's tarfile has no filters."""
     root = destination.resolve()
+
+    def place_of(written: str) -> Path | None:
+        path = root / written
+        path = path.parent.resolve() / path.name
+        return path if path.name != ".." and path.is_relative_to(root / name) else None
+
     try:
         with tarfile.open(fileobj=io.BytesIO(archive), mode="r:") as tar:
             for member in tar:
-                target = (root / member.name).resolve()
-                if not target.is_relative_to(root / name) or not (
-                    member.isfile() or member.isdir()
-                ):
-                    progress.warn(f"not copying {member.name!r}: not a plain file in {destination}")
+                target = place_of(member.name)
+                twin = place_of(member.linkname) if member.islnk() else None
+                if not target or member.isdev() or (member.islnk() and not twin):
+                    progress.warn(f"not copying {member.name!r}: not a file or link under {name}")
+                    continue
+                target.parent.mkdir(parents=True, exist_ok=True)
+                if target.is_symlink() or not target.is_dir():
+                    target.unlink(missing_ok=True)
+                if member.issym():
+                    target.symlink_to(member.linkname)
+                elif twin:
+                    os.link(twin, target, follow_symlinks=False)
                 elif file := tar.extractfile(member):
-                    target.parent.mkdir(parents=True, exist_ok=True)
                     target.write_bytes(file.read())
+                    target.chmod(member.mode & 0o777)
                 else:
-                    target.mkdir(parents=True, exist_ok=True)
+                    target.mkdir(exist_ok=True)
+                    target.chmod(member.mode & 0o777 | 0o700)
     except tarfile.TarError as error:
         raise LabError(f"the guest sent a damaged archive: {error}") from None

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from bufferlab.base.errors import GuestLost
 
-FRAME_MAX = 2048
+FRAME_MAX = 32000
 SCRIPT_MAX = 131000
 # Linux 2.4's terminal buffer holds 512 bytes, and drops what comes after.
 _SENT_MAX = 448
 _HEADER_MAX = 32
-_HEADER = re.compile(rb"(hello|ok|out|err|exit|data|end) ([0-9]{1,4})")
+_HEADER = re.compile(rb"(hello|ok|out|err|exit|data|end) ([0-9]{1,5})")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from bufferlab.base import tools
-from bufferlab.base.errors import BadInput, GuestLost, LabError
+from bufferlab.base.errors import BadInput, EmulatorLost, GuestLost, LabError
 from bufferlab.base.files import last_lines, scratch_folder
 from bufferlab.model.machine import DEVICE_NAMES
 from bufferlab.vm import console
@@ -116,7 +116,7 @@ def attach(
             _check_disk_names(guest)
             yield guest
     except GuestLost as lost:
-        raise _diagnosed(lost, folder, exit_status) from None
+        raise _diagnosed(lost, assembly, folder, exit_status) from None
 
 
 def connect(
@@ -157,21 +157,28 @@ def _check_disk_names(guest: Guest) -> None:
             )
 
 
-def _diagnosed(lost: GuestLost, folder: Path, exit_status: Callable[[], int | None]) -> GuestLost:
+def _diagnosed(
+    lost: GuestLost, assembly: Assembly, folder: Path, exit_status: Callable[[], int | None]
+) -> GuestLost:
     log_tail = last_lines(folder / CONSOLE_LOG)
-    if fault := console.find_fault(folder / CONSOLE_LOG):
+    if not isinstance(lost, Silence):
+        time.sleep(0.2)  # Its sockets close just before it can be reaped.
+    status = exit_status()
+    if not status and (fault := console.find_fault(folder / CONSOLE_LOG)):
         return GuestLost(fault.cause, hint=fault.hint, log_tail=log_tail)
+    if not log_tail and assembly.settings.accelerator == "kvm":
+        hint = 'it may not work on this host, or in this VM; use accelerator = "tcg"'
+        log_tail = last_lines(folder / "qemu.log")
+        return EmulatorLost("KVM did not start the guest's kernel", hint=hint, log_tail=log_tail)
     if isinstance(lost, Silence):
         hint = "look at the guest with --gdb"
         return GuestLost(lost.cause, hint=lost.hint or hint, log_tail=log_tail)
-    time.sleep(0.2)  # Its sockets close just before it can be reaped.
-    status = exit_status()
     if status and status < 0:
         hint = "something on the host ended it, perhaps for lack of memory; repeat the command"
-        return GuestLost(f"QEMU was killed by signal {-status}", hint=hint, log_tail=log_tail)
+        return EmulatorLost(f"QEMU was killed by signal {-status}", hint=hint, log_tail=log_tail)
     if status:
         hint = "run `bufferlab doctor`"
         log_tail = last_lines(folder / "qemu.log")
-        return GuestLost(f"QEMU failed with status {status}", hint=hint, log_tail=log_tail)
+        return EmulatorLost(f"QEMU failed with status {status}", hint=hint, log_tail=log_tail)
     hint = "it rebooted or powered off, which ends a guest"
     return GuestLost(lost.cause, hint=lost.hint or hint, log_tail=log_tail)

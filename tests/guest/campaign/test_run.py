@@ -121,8 +121,8 @@ def test_a_guest_that_fills_the_hosts_disk_says_so():
 def test_a_timed_run_from_a_notebooks_event_loop(tmp_path):
     path = tmp_path / "timed.toml"
     path.write_text(
-        'repetitions = 1\n[fixed]\ndataset = "tiny"\ncache = "8M"\nseconds = 3\nclients = 4\n'
-        'connection = "per-transaction"\nkeys = "skewed"\nmix = "0:0:1:0:1"\n'
+        'repetitions = 1\n[fixed]\ndataset = "tiny"\ncache = "8M"\nseconds = 1\nclients = 4\n'
+        'connection = "per-transaction"\nkeys = "skewed"\nmix = "0:3:1:0:1"\nwarmup_seconds = 1\n'
     )
 
     async def cell_of_a_notebook():
@@ -130,7 +130,7 @@ def test_a_timed_run_from_a_notebooks_event_loop(tmp_path):
 
     results = asyncio.run(cell_of_a_notebook())
     (row,) = api.load(tmp_path / "out").rows
-    assert row == results.rows[0] and row["seconds"] >= 3
+    assert row == results.rows[0] and row["seconds"] >= 1
     assert row["queries"] == row["transactions"] == pytest.approx(row["tps"] * row["seconds"])
     (record,) = results.records.values()
     assert len(record["probes"]) >= 2 and record["series"][-1]["page_hits"] == row["page_hits"]

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import socket
 import subprocess
 
@@ -32,17 +33,36 @@ def test_json_counts_over_the_command():
     assert counters["page_hit_ratio"] == 0.5 and counters["data_write_bytes"] >= 500 * 4096
 
 
-def test_files_are_copied_in_and_out(tmp_path):
-    folder, content = tmp_path / "my files, é", os.urandom(300_000)
+def test_files_links_and_modes_are_copied_out_even_after_a_missing_path(tmp_path):
+    folder, content = tmp_path / "my files, é", os.urandom(3_000_000)
     folder.mkdir()
     (folder / "blob").write_bytes(content)
+    script = 'cp -r "$0" made; cd made; chmod 750 blob; ln blob twin; ln -s /etc link'
     result = bufferlab(
-        "exec", "--copy-in", folder, "--copy-out", "made", "--copy-to", tmp_path / "back",
-        "--", "sh", "-c", 'cp -r "$0" made; ln -s /etc made/link', folder.name,
+        "exec", "--copy-in", folder, "--copy-out", "absent", "--copy-out", "made",
+        "--copy-to", tmp_path / "back", "--", "sh", "-c", script, folder.name,
     )  # fmt: skip
-    assert result.returncode == 0, result.stderr
-    assert (tmp_path / "back/made/blob").read_bytes() == content
-    assert not (tmp_path / "back/made/link").is_symlink()
+    assert result.returncode == 1 and "copying /scratch/absent out" in result.stderr
+    made = tmp_path / "back/made"
+    assert (made / "blob").read_bytes() == content and (made / "blob").samefile(made / "twin")
+    assert (made / "blob").stat().st_mode & 0o777 == 0o750
+    assert str((made / "link").readlink()) == "/etc"
+
+
+@pytest.mark.parametrize("engine", ["mariadb", "postgres"])
+def test_db_passes_on_arguments_and_errors_and_shows_each_layer(engine):
+    script = """
+        db start 8M; db sql -e 'SELECT 6 * 7' | grep -c 42
+        echo 'SELECT nope;' | db sql || echo refused
+        db run 50; counters 1 1
+    """
+    run = ("exec", "--engine", engine, "--dataset", "tiny", "--", "sh", "-c", script)
+    output = bufferlab(*run).stdout
+    assert output.splitlines()[1:3] == ["1", "refused"]
+    hits, misses = map(int, re.search(r"database's cache +(\d+) +(\d+)", output).groups())
+    assert hits > misses > 20 and int(re.search(r"data disk reads: (\d+)", output)[1]) > 20
+    headings, row = (line.split() for line in output.splitlines()[-2:])
+    assert dict(zip(headings, row, strict=True))["db_misses"].isdigit()
 
 
 def test_a_panic_is_a_lost_guest():
@@ -52,9 +72,13 @@ def test_a_panic_is_a_lost_guest():
 
 
 def test_a_command_past_its_deadline_leaves_no_qemu():
-    process = start_bufferlab("exec", "--timeout", "1", "--", "sleep", "999")
+    process = start_bufferlab(
+        "exec", "--json", "--timeout", "2", "--", "sh", "-c", "echo hi; sleep 999"
+    )
     qemu = wait_for(lambda: descendant_named(process.pid, "qemu"))
-    assert "did not end in 1 s" in process.communicate(timeout=300)[1]
+    output, errors = process.communicate(timeout=300)
+    assert "did not end in 2 s" in errors
+    assert json.loads(output).items() >= {"exit": None, "stdout": "hi\n"}.items()
     assert process.returncode == 125 and not is_running(qemu)
 
 

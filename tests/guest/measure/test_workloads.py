@@ -5,6 +5,7 @@ from helpers import bufferlab, read_rows
 
 from bufferlab.base.errors import LabError
 from bufferlab.measure.repetition import measure
+from bufferlab.model.sources import parse_toml
 
 COMMAND = """
 repetitions = 2
@@ -42,13 +43,37 @@ def test_a_command_is_counted_alone_and_repeats_up_to_the_cap(tmp_path):
     assert found == [("50", "0", 16, "")] * 3
 
 
-def test_a_command_that_fails_fails_its_cell(lab):
-    with pytest.raises(LabError, match="the command failed"):
-        measured(lab, command="false; echo figure=1", allow_oom=True)
+@pytest.mark.parametrize(
+    "command",
+    ["cat /missing | wc -c; echo out of memory", "yes | head -1; cat /missing; echo figure=1"],
+)
+def test_a_command_that_fails_anywhere_fails_its_cell_with_its_stderr(lab, command):
+    with pytest.raises(LabError, match="the command failed") as failure:
+        measured(lab, command=command, allow_oom=True)
+    assert "/missing" in failure.value.log_tail
+
+
+def test_a_command_gets_its_text_as_written_and_what_prepare_left_running(lab):
+    record = measured(
+        lab,
+        prepare="(while sleep 0.1; do echo tick; echo >>/tmp/ticks; done) &",
+        command="""
+            echo "$SIZE $size $flag $ver"; echo careful >&2
+            set +e; false; set -e
+            first=$(yes | head -1)
+            until [ "$(cat /tmp/ticks | wc -l)" -gt 5 ]; do sleep 0.1; done 2>/dev/null
+            yes | head -1
+        """,
+        environment=parse_toml("SIZE = 21\nflag = true\nver = 1.10"),
+    )
+    assert (record["output"], record["stderr"]) == ("21 21 true 1.10\ny\n", "careful\n")
 
 
 def test_a_timed_load_writes_its_rows_to_the_log(lab):
-    results = measured(lab, load_rows=5500, transactions=23, warmup_seconds=0)["results"]
+    odd = {"init_connect": "SET @a='x\"y'; -- $(z) # \\ w"}  # It must survive its read-back.
+    results = measured(lab, load_rows=5500, transactions=23, warmup_seconds=0, options=odd)[
+        "results"
+    ]
     assert results["load_seconds"] > 0 and results["load_log_write_bytes"] > 5500 * 50
     assert results["transactions"] == 23 and results["out_of_memory"] == 0
 

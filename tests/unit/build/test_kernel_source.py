@@ -106,3 +106,10 @@ def test_the_guests_c_is_gnu89(source):
         ["gcc", *flags, "-fsyntax-only", source], capture_output=True, text=True
     )
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_config_line_is_used_however_it_is_spaced_or_else_refused():
+    written = "\ufeffCONFIG_A = y\r\n  CONFIG_B=m \r\n #CONFIG_C is not set\r\n# why\r\n"
+    assert kconfig.overridden(written, "") == "CONFIG_A=y\nCONFIG_B=m\n# CONFIG_C is not set\n"
+    with pytest.raises(LabError, match="'CONFIG_A y' sets nothing"):
+        kconfig.options("CONFIG_A y")

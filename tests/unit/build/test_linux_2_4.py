@@ -153,7 +153,7 @@ def test_the_longest_command_line_fits_and_there_is_no_acpi() -> None:
     machine = Assembly(load_profile("2002"), Path("kernel"), (), settings, period_platform=True)
     options = {option[0]: option[-1] for option in qemu_options(machine)}
     assert len(options["-append"]) < 255
-    assert "sym53c8xx=tags:0" in options["-append"].split()
+    assert "sym53c8xx=tags:1" in options["-append"].split()
     assert "acpi=off" in options["-machine"]
 
 

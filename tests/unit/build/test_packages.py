@@ -13,7 +13,7 @@ import pytest
 from bufferlab.base import paths
 from bufferlab.base.errors import LabError
 from bufferlab.build import archive, downloads, packages, roots
-from bufferlab.build.locks import read_lock
+from bufferlab.build.locks import date_of_lock, read_lock
 
 CONTROLS = {
     "tool": "Depends: libold | libnew, awk, unwanted (>= 1)\n",
@@ -115,6 +115,37 @@ def test_a_dropped_version_is_refused_when_strict_and_else_replaced(publish, ser
     assert packages.obtain("test").inputs == root.inputs and not server.requests
 
 
+@pytest.fixture
+def one_is_dropped(publish, server, tmp_path):
+    """The mirror has moved on, and keeps the old versions of all but libnew."""
+    publish("1")
+    list(packages.refresh_locks({publish.release}))
+    old = shutil.move(downloads.folder(), tmp_path / "old")
+    publish("2")
+    for name in ("tool", "mawk"):
+        shutil.copy(old / f"{name}_1_i386.deb", server.folder / "pool")
+    return old / "libnew_1_i386.deb"
+
+
+def test_only_a_dropped_package_is_replaced_and_a_supplied_one_wins(one_is_dropped, monkeypatch):
+    assert versions(packages.obtain("test")) == {"tool": "1", "libnew": "2", "mawk": "1"}
+    (supply := one_is_dropped.parent / "supply").mkdir()
+    shutil.copy(one_is_dropped, supply)
+    monkeypatch.setenv("BUFFERLAB_DOWNLOADS", str(supply))
+    root = packages.obtain("test")
+    assert root.locked and set(versions(root).values()) == {"1"}
+
+
+def test_the_snapshot_archive_is_asked_at_the_locks_date(one_is_dropped, server, monkeypatch):
+    place = f"/snapshots/debian/{date_of_lock(packages.recipes()['test'].lock_path)}/pool"
+    (server.folder / place[1:]).mkdir(parents=True)
+    shutil.copy(one_is_dropped, server.folder / place[1:])
+    monkeypatch.setenv("BUFFERLAB_SNAPSHOT_MIRROR", f"{server.url}/snapshots/")
+    assert packages.obtain("test", strict=True).locked
+    asked = [path for path, _ in server.requests if path.startswith("/snapshots")]
+    assert asked == [f"{place}/libnew_1_i386.deb"]
+
+
 def test_an_altered_release_file_is_refused(publish):
     for path in publish("1").glob("*Release"):
         path.write_text(path.read_text().replace("Suite: x", "Suite: y"))
@@ -128,10 +159,11 @@ def test_an_altered_package_list_is_refused(publish):
         packages.obtain("test")
 
 
-def test_every_bookworm_root_is_pinned_by_sha256():
+def test_every_current_root_is_pinned_by_sha256():
     for recipe in packages.recipes().values():
-        if recipe.release == "bookworm":
+        if recipe.release != "sarge":
             recipe = replace(recipe, architecture=recipe.architecture.replace("host", "amd64"))
             pins = read_lock(recipe.lock_path, recipe.request)
+            assert date_of_lock(recipe.lock_path)
             assert pins, f"{recipe.name} has changed; run `make lock`"
             assert all(pin.digest.startswith("sha256:") and pin.licence for pin in pins)

@@ -85,3 +85,15 @@ def test_make_passes_any_file_name_as_it_is(tmp_path):
     ]
     result = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True, check=True)
     assert result.stdout.splitlines()[-1] == name
+
+
+@pytest.mark.parametrize("closed", ["<&-", ">&-", "2>&-"])
+def test_a_closed_stream_is_no_crash(closed):
+    result = bufferlab("list", prefix=["sh", "-c", f'exec "$@" {closed}', "sh"])
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_ctrl_c_during_the_imports_is_no_crash(tmp_path):
+    (tmp_path / "click.py").write_text("raise KeyboardInterrupt")
+    result = bufferlab("list", env={"PYTHONPATH": str(tmp_path)})
+    assert result.returncode == 130 and "Traceback" not in result.stderr

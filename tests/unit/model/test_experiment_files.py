@@ -25,6 +25,7 @@ transactions = 500
 cache = ["64M", "256M"]
 clients = [1, 4]
 """
+CLAIM = '[[claim]]\nid = "X"\nsource = "y"\nsays = "z"\n'
 UNTIDY = """" Title " = "  Größe ≠  speed "
 Repetitions = "3"
 [SWEEP]
@@ -128,6 +129,19 @@ def test_a_ladder_accumulates_and_a_list_does_not(load):
         ("precision = 5\nmax_repetitions = 9", 'like "5%"'),
         ('precision = "5%"\nmax_repetitions = 2', "from 3 to"),
         ("# nothing", "is empty"),
+        ('[fixed]\ncommand = " "', "fixed.command: it is blank"),
+        ("[fixed]\nseconds = 9\n[sweep]\ntransactions = [1, 2]", "seconds gives the length too"),
+        ('[fixed]\ntransactions = "10.000"', "could mean thousands"),
+        ("[fixed]\ntransactions = 10.000", "could mean thousands"),
+        ('[fixed]\nfilesystem = "EXT3"', "one of ext3-journal, ext3-ordered"),
+        ('[fixed]\npage_size = "64K"\ncache = "20M"', "needs 22M or more"),
+        ('[[cell]]\nname = "log-4"\n[[cell]]\nname = "Log 4"', "'log-4' and 'Log 4'"),
+        (
+            f"{CLAIM}test = [{{measure = 'tps', at_least = 1, AT_LEAST = 9}}]",
+            "at_least is given twice",
+        ),
+        (f"{CLAIM}test = {{measure = 'tps', at_least = 1}}\n" * 2, "two have the id 'X'"),
+        (f"a{'.b' * 30_000} = 1", "100 dotted parts"),
         ('[[claim]]\nid = "X"\nsource = "y"\nsays = "z"', r"claim\[1\]: give either a test"),
         ('[[claim]]\nid = "X"\nsource = "y"\nsays = "z"\ntest = [{measure = "tsp"}]', "'tps'"),
         ("[[cell]]\ncpus = 99", r"cell\[1\].cpus"),
@@ -141,6 +155,25 @@ def test_a_ladder_accumulates_and_a_list_does_not(load):
 def test_refusals_name_file_key_and_reason(load, text, words):
     with pytest.raises(BadInput, match=f"my experiment.toml: .*{words}"):
         load(text)
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("cache = 64M", "need quotes"),
+        ("cache = \u201c64M\u201d", "straight quotes"),
+        ("huge_pages = True", "lower case"),
+        ('\xa0cache = "64M"', "no-break space"),
+        ("cpus = 1\ncpus = 2", "given twice"),
+        ("transactions = 1,000", "no comma"),
+        ('command = "a\\db"', "backslash"),
+        ("cpus: 2", "name = value"),
+    ],
+)
+def test_a_slip_in_the_syntax_gets_its_own_mend(load, line, words):
+    with pytest.raises(BadInput) as refusal:
+        load(f"[fixed]\n{line}\n")
+    assert words in refusal.value.hint
 
 
 def test_dotted_names_add_up_across_sections(load):

@@ -97,7 +97,7 @@ def test_advice_follows_the_shares_of_cache_and_of_reads(tmp_path):
 
 def test_a_commands_figures_are_read_tabled_and_plotted(tmp_path):
     printed = "took_ms=1.5\nnote: x=1\nwords=many\nhuge=1e999\nDown=2\nchange=-2e3\n"
-    assert printed_figures(printed) == {"out_took_ms": 1.5, "out_change": -2000}
+    assert printed_figures(printed) == {"out_took_ms": 1.5, "out_down": 2, "out_change": -2000}
     run = stored(tmp_path / "run", 'title = "T"\n[fixed]\ncommand = "true"')
     for record in run.records.values():
         record["results"] = {"seconds": 2.0, "out_took_ms": 1.5}

@@ -7,18 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bufferlab.base.errors import GuestLost, LabError
+from bufferlab.base.errors import EmulatorLost, GuestLost, LabError
 from bufferlab.engines.mariadb import MariaDB
 from bufferlab.engines.replay import Window, read_output
 from bufferlab.model.parts import KERNELS
 from bufferlab.vm import procfs
-from bufferlab.vm.console import find_fault
+from bufferlab.vm.console import find_fault, lack_of_memory
 from bufferlab.vm.copy import extract_safely
 from bufferlab.vm.protocol import FRAME_MAX, Frame, FrameDecoder
 from bufferlab.vm.tuning import bdflush_sysctls
 
 FRAMES = st.builds(
-    Frame, st.sampled_from(["ok", "out", "err", "data"]), st.binary(max_size=FRAME_MAX)
+    Frame, st.sampled_from(["ok", "out", "err", "data"]), st.binary(max_size=FRAME_MAX // 16)
 )
 
 
@@ -104,9 +104,30 @@ def test_an_archive_from_a_guest_writes_only_what_was_asked_for(tmp_path):
         link = tarfile.TarInfo("wanted/link")
         link.type, link.linkname = tarfile.SYMTYPE, str(tmp_path)
         tar.addfile(link)
+        hard = tarfile.TarInfo("wanted/hard")
+        hard.type, hard.linkname = tarfile.LNKTYPE, "wanted/link/secret"
+        tar.addfile(hard)
         for name in ("../up", f"{tmp_path}/absolute", "wanted/link/x", "beside", "wanted/ok"):
             tar.addfile(tarfile.TarInfo(name), io.BytesIO())
     extract_safely(archive.getvalue(), tmp_path / "out", "wanted")
-    written = {str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*") if path.is_file()}
-    assert written == {"out/wanted/ok", "out/wanted/link/x"}
-    assert not (tmp_path / "out/wanted/link").is_symlink()
+    written = {
+        str(path.relative_to(tmp_path))
+        for path in tmp_path.rglob("*")
+        if path.is_file() and "link" not in path.parts
+    }
+    assert written == {"out/wanted/ok"}
+    assert (tmp_path / "out/wanted/link").readlink() == tmp_path
+
+
+@pytest.mark.parametrize(
+    ("error", "console", "counts"),
+    [
+        (LabError("x"), "Out of memory: Killed process 7 (mariadbd)", True),
+        (LabError("x", log_tail="dd: out of memory"), "__vm_enough_memory: pid: 7", True),
+        (LabError("x", log_tail="echo out of memory"), "", False),
+        (EmulatorLost("QEMU was killed", log_tail="out of memory"), "Out of memory: Kill", False),
+    ],
+)
+def test_only_the_guests_own_lack_of_memory_counts(tmp_path, error, console, counts):
+    (tmp_path / "log").write_text(console)
+    assert bool(lack_of_memory(error, tmp_path / "log")) == counts

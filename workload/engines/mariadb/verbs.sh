@@ -60,9 +60,9 @@ engine_load_rows() {
 }
 
 engine_sql() {
-	client lab
+	client --database=lab "$@"
 }
 
 engine_batch() {
-	client --batch --skip-column-names lab
+	client --batch --raw --skip-column-names lab
 }

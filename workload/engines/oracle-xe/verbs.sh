@@ -102,7 +102,7 @@ END
 }
 
 prepare_instance() {
-	! has_process ora_pmon_XE || fail "the database is already up; stop it first"
+	! has_process xe_pmon_XE || fail "the database is already up; stop it first"
 	prepare_boot
 	# The control file is written every three seconds, so it stays off the counted disks.
 	cat - /tmp/bufferlab/options >$PFILE <<END
@@ -128,13 +128,13 @@ END
 }
 
 engine_stop() {
-	has_process ora_pmon_XE || fail "the database is not up"
+	has_process xe_pmon_XE || fail "the database is not up"
 	as_dba stop <<END
 SHUTDOWN IMMEDIATE
 END
 	# A disk cannot be made read-only until the last process has let go of its files.
 	for _ in $(seq 30); do
-		has_process 'ora_[a-z0-9]+_XE|oracleXE' || break
+		has_process 'xe_[a-z0-9]+_XE|oracleXE' || break
 		sleep 1
 	done
 }
@@ -203,7 +203,7 @@ END
 }
 
 engine_sql() {
-	as_oracle sqlplus -L lab/lab
+	as_oracle sqlplus -L lab/lab "$@"
 }
 
 engine_batch() {

@@ -53,7 +53,15 @@ engine_load_rows() {
 }
 
 engine_sql() {
-	psql -d lab
+	# A person at the prompt goes on after an error. A script must not pass.
+	[ -t 0 ] || set -- -v ON_ERROR_STOP=1 "$@"
+	# -e is how MariaDB's client spells -c.
+	for word; do
+		shift
+		[ "$word" != -e ] || word=-c
+		set -- "$@" "$word"
+	done
+	psql -d lab "$@"
 }
 
 engine_batch() {

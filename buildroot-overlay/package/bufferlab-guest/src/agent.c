@@ -37,6 +37,7 @@
 #include <unistd.h>
 
 #define FRAME_MAX 2048
+#define OUTPUT_MAX 32000
 #define SCRIPT_MAX 131000
 #define HOLD_SWITCH "/sys/module/bufferlab_drives/parameters/hold"
 #define I386_CLOCK_GETTIME 265
@@ -114,7 +115,7 @@ static int time_is_left(struct timeval *left)
 /* The host may be slow to take it, so the clock is held first. */
 static void send_frame(const char *kind, const char *payload, size_t length)
 {
-	static char frame[32 + FRAME_MAX];
+	static char frame[32 + OUTPUT_MAX];
 	int header = sprintf(frame, "%s %lu\n", kind, (unsigned long)length);
 
 	hold_clock(1);
@@ -198,7 +199,7 @@ static void start_job(void)
 /* Returns how many bytes went to the host. */
 static size_t forward(int *fd, const char *kind)
 {
-	char bytes[FRAME_MAX];
+	static char bytes[OUTPUT_MAX];
 	ssize_t length = *fd < 0 ? 0 : read(*fd, bytes, sizeof(bytes));
 
 	if (length == 0)
@@ -208,6 +209,19 @@ static size_t forward(int *fd, const char *kind)
 	has_news |= strcmp(kind, "data") != 0;
 	send_frame(kind, bytes, length);
 	return length;
+}
+
+/* With no reader, whatever still holds the pipe would die at its next write. */
+static void discard_the_rest(int fd)
+{
+	char bytes[256];
+
+	if (fd < 0 || read(fd, bytes, sizeof(bytes)) == 0 || fork())
+		return;
+	fcntl(fd, F_SETFL, 0);
+	while (read(fd, bytes, sizeof(bytes)) > 0)
+		continue;
+	_exit(0);
 }
 
 /* A daemon that the job left may hold the pipe and go on writing: take only what is there. */
@@ -222,6 +236,7 @@ static void drain(int *fd, const char *kind)
 		sent = forward(fd, kind);
 		waiting -= sent;
 	}
+	discard_the_rest(*fd);
 	close_once(fd);
 }
 

@@ -4,21 +4,37 @@ import math
 import random
 import re
 import shlex
+from itertools import islice
 from typing import Any
 
+from bufferlab.base import progress
 from bufferlab.base.files import digest_of
+from bufferlab.base.names import fold
 from bufferlab.engines.base import Engine
 from bufferlab.engines.database import Database
 from bufferlab.measure.workloads.base import Phases, Workload
 from bufferlab.measure.workloads.transactions import FiveTransactions
 from bufferlab.model.image import Dataset
+from bufferlab.model.metrics import METRICS
 from bufferlab.vm import drives
 from bufferlab.vm.counters import snapshot
 from bufferlab.vm.observation import observe
 
 PREPARE_SECONDS = 6 * 3600
 OUTPUT_KEPT = 20_000
-_FIGURE = re.compile(r"^([a-z][a-z0-9_]{0,40})=([-+]?[0-9]+(?:\.[0-9]*)?(?:e[-+]?[0-9]+)?)$", re.M)
+_FIGURE = re.compile(
+    r"^[ \t]*([a-z][\w.-]{0,40})[ \t]*=[ \t]*([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)"
+    r"([^\s=]*)[ \t\r]*$",
+    re.M | re.I | re.A,
+)
+_BROKEN_PIPE = 141
+# A pipe fails if any part of it does, unless that part only lost its reader, as to `head`.
+# Past one such pipe, the trap does the work of -e. Sarge's shell has no pipefail.
+_STRICT = f"""set -e; if (set -o pipefail) 2>/dev/null; then set -Eo pipefail; trap '
+_status=$?
+if [ $_status = {_BROKEN_PIPE} ]; then case $- in *e*) set +e; _strict=1 ;; esac
+elif [ "${{_strict:-}}" ]; then exit $_status; fi' ERR; fi
+"""
 
 
 class Command(Workload):
@@ -30,15 +46,19 @@ class Command(Workload):
     def estimated_seconds(self) -> tuple[float, float]:
         return 0, 8  # Nothing in the file says.
 
-    @property
-    def _exports(self) -> str:
-        return "".join(f"export {k}={shlex.quote(v)}\n" for k, v in self.settings.environment)
+    def _script(self, text: str) -> str:
+        """Names were once exported in lower case alone, and files rely on that."""
+        given = dict(self.settings.environment)
+        variables = {fold(name): value for name, value in given.items()} | given
+        exports = "".join(f"export {k}={shlex.quote(v)}\n" for k, v in variables.items())
+        return f"{_STRICT}{exports}{text}"
 
     def set_up(self, database: Database, dataset: Dataset, phases: Phases) -> None:
         if self.settings.prepare:
             phases.begin("preparing")
-            script = f"{self._exports}{self.settings.prepare}\nsync"
-            database.guest.run(script, timeout=PREPARE_SECONDS, what="prepare")
+            script = self._script(f"{self.settings.prepare}\nsync")
+            job = database.guest.attempt(script, timeout=PREPARE_SECONDS)
+            database.guest.require_success(job, "prepare")
 
     def run(self, database: Database, seed: str, phases: Phases) -> dict[str, Any]:
         guest, settings = database.guest, self.settings
@@ -47,10 +67,11 @@ class Command(Workload):
             guest.agent.wait_until(lambda: False, random.Random(seed).random())
         phases.begin("measuring")
         before = snapshot(guest)
-        job = guest.agent.start(f"set -e\n{self._exports}{settings.command}")
+        job = guest.agent.start(self._script(settings.command))
         guest.agent.close_input()
         window = observe(guest, job, before, job.began)
-        guest.require_success(job, "the command")
+        if job.status != _BROKEN_PIPE:
+            guest.require_success(job, "the command")
         results = {
             **window.columns(settings, busy_at_most=settings.cpus),
             **printed_figures(job.text),
@@ -58,10 +79,28 @@ class Command(Workload):
                 [settings.prepare, settings.command, settings.environment]
             ),
         }
-        return {"results": results, "series": window.series, "output": job.text[-OUTPUT_KEPT:]}
+        return {
+            "results": results,
+            "series": window.series,
+            "output": job.text[-OUTPUT_KEPT:],
+            "stderr": job.stderr[-OUTPUT_KEPT:].decode(errors="replace"),
+        }
 
 
 def printed_figures(output: str) -> dict[str, float]:
     """A line like `iops=120.5` becomes the column `out_iops`."""
-    found = {f"out_{name}": float(number) for name, number in _FIGURE.findall(output)}
-    return {name: number for name, number in found.items() if math.isfinite(number)}
+    found: dict[str, float] = {}
+    problems = {}
+    for name, number, rest in _FIGURE.findall(output):
+        column = f"out_{fold(name.replace('.', '_'))}"
+        if rest or not math.isfinite(float(number)):
+            problems[name] = f"is not used: {number + rest[:20]!r} is not a plain number"
+        elif column in METRICS:
+            problems[name] = f"is not used: {column} is the lab's own column; rename it"
+        else:
+            if column in found:
+                problems[name] = "comes more than once, and the last is used"
+            found[column] = float(number)
+    for name, problem in islice(problems.items(), 10):
+        progress.warn(f"the command's figure {name} {problem}")
+    return found
