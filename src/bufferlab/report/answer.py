@@ -107,9 +107,12 @@ def _recommendation(ranked: Sequence[Group]) -> list[str]:
             lead = f"Choose cache = {size}: at {_speed(group)}, it is the smallest size that is "
             lead += f"shown to be within {MARGIN:.0%} of the best"
             lead += "." if group is best else f" ({best.mean(g.TPS):,.1f}, with {best.name})."
+            notes = [lead]
             if undecided:
-                return [lead, f"More repetitions might show the same of {names_of(undecided)}."]
-            return [lead]
+                notes.append(f"With more repetitions, {names_of(undecided)} might prove as good.")
+            if (swapped := group.mean(TIME_SPENT["Swap"])) > MARGIN * 1000 / group.mean(g.TPS):
+                notes.append(f"At {size} Linux already swaps, for {swapped:.1f} ms a transaction.")
+            return notes
         if False not in holds:
             undecided.append(group)
     return []

@@ -63,14 +63,17 @@ def _swap_cost(groups: Sequence[Group]) -> str:
 
 def _deferred(groups: Sequence[Group]) -> str:
     per_transaction = g.exact_measure("db_deferred_pages/transactions")
-    behind = [group for group in groups if group.mean(per_transaction) > 0.1]
+    behind = [
+        group
+        for group in groups
+        if group.mean(per_transaction) > max(0.1, group.mean(g.DATA_WRITES))
+    ]
     if not behind:
         return ""
     where = "in every cell" if len(behind) == len(groups) else f"with {names_of(behind)}"
     return (
-        f"A caveat: {where}, the database's dirty pages were still growing, so some "
-        "of the writing was put off past the end of the measurement. A much longer run would "
-        "have to pay for it."
+        f"A caveat: {where}, the database dirtied pages faster than it wrote them. A run long "
+        "enough to fill its redo log would have to pay for that."
     )
 
 

@@ -136,12 +136,14 @@ def _bars(groups: Sequence[Group], label: str) -> tuple[Figure, Axes]:
 
 
 def throughput_plot(groups: Sequence[Group]) -> str:
-    figure, axes = _bars(groups, f"{g.TPS.label} (more is better)")
+    figure, axes = _bars(groups, g.TPS.label)
     means, errors = _means_and_errors(groups, g.TPS)
     axes.barh(range(len(groups)), means, xerr=errors, color="#b9cfe8", edgecolor=_INK, capsize=3)
     for place, mean in enumerate(means):
         axes.annotate(f"{mean:,.1f}", (0, place), (4, 0), textcoords="offset points", va="center")
-    axes.set_title(" ")  # In line with the legend of its neighbour.
+    axes.set_title(
+        "More is better", fontsize=11, pad=14
+    )  # In line with the legend of its neighbour.
     return _svg(figure, "Throughput")
 
 
