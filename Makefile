@@ -32,7 +32,8 @@ verify: host ## Run the conformance checks on the image
 	@$(LAB) verify $(PARTS)
 
 test: host .venv/dev ## Run the tests, in real guests too
-	@scripts/need gcc:gcc /usr/include/stdio.h:libc6-dev gpg:gpg gpg-agent:gpg-agent gdb:gdb
+	@scripts/need gcc:gcc /usr/include/stdio.h:libc6-dev gpg:gpg gpg-agent:gpg-agent gdb:gdb \
+		/usr/bin/genext2fs:genext2fs /sbin/debugfs:e2fsprogs
 	@.venv/bin/pytest
 
 test-slow: host .venv/dev ## Run the tests that are too long for CI

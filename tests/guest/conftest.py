@@ -49,6 +49,7 @@ def copy(lab, tmp_path_factory):
     made.take("downloads", *(f"trees/{tree.name}" for tree in standard))
     for stage in (
         "toolchain-bookworm",
+        "tools",
         "kernel-6.1",
         "system-debian-bookworm",
         "emulator-qemu-system-i386",

@@ -4,6 +4,9 @@ import threading
 import pytest
 from hypothesis import settings
 
+from bufferlab.base import tools
+from bufferlab.build import toolbox
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -17,6 +20,9 @@ def home(tmp_path, monkeypatch):
     for name in ("BUFFERLAB_DOWNLOADS", "ORACLE_XE_INSTALLER"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    # The host's own programs stand in for the pinned ones.
+    monkeypatch.setattr(toolbox, "program", tools.find)
+    monkeypatch.setattr(toolbox, "inputs", dict)
     return tmp_path / "home"
 
 

@@ -12,12 +12,7 @@ from bufferlab.base.files import last_lines, tail
 # Program: the Debian package that has it.
 TO_RUN = {"setpriv": "util-linux"}
 TO_BUILD = {
-    "qemu-img": "qemu-utils",
-    "packer": "packer",
     "bwrap": "bubblewrap",
-    "genext2fs": "genext2fs",
-    "mke2fs": "e2fsprogs",
-    "debugfs": "e2fsprogs",
     "dpkg-deb": "dpkg",
     "gpgv": "gpgv",
     "patch": "patch",
@@ -29,7 +24,7 @@ _FOR_OLD_IMAGES = {"qemu-system-i386": "qemu-system-x86"}
 
 
 def locate(program: str) -> str | None:
-    # An ordinary user's PATH on Debian lacks sbin, where mke2fs is.
+    # An ordinary user's PATH on Debian lacks sbin, where debootstrap is.
     return shutil.which(program, path=f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin")
 
 

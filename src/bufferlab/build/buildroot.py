@@ -14,7 +14,7 @@ from bufferlab.base.errors import LabError
 from bufferlab.base.files import digest_of, read_json, require_space, scratch_folder, write_json
 from bufferlab.base.paths import RESOURCES
 from bufferlab.base.sizes import GIB
-from bufferlab.build import archive, downloads, ext2, kconfig
+from bufferlab.build import archive, downloads, ext2, kconfig, toolbox
 from bufferlab.build.roots import sandbox
 from bufferlab.build.stages import Stage, code_inputs, file_inputs, log_file
 from bufferlab.build.system import make_system_disk
@@ -112,6 +112,7 @@ def buildroot_system_stage() -> Stage:
 
     inputs = {
         "Buildroot": BUILDROOT_INPUT["hash"],
+        **toolbox.inputs(),
         **file_inputs(_EXTERNAL),
         **code_inputs("build/buildroot", "build/roots", "build/system", "build/ext2"),
     }

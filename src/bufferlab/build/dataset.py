@@ -11,7 +11,7 @@ from bufferlab.base import progress, tools
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import digest_of, read_json, write_json
 from bufferlab.base.sizes import MIB
-from bufferlab.build import ext2
+from bufferlab.build import ext2, toolbox
 from bufferlab.build.roots import run_inside
 from bufferlab.build.stages import Cache, Stage, code_inputs, log_file, text_input
 from bufferlab.engines.base import Engine
@@ -132,7 +132,11 @@ class _Load:
         tree.mkdir()
         try:
             (work / "engine.img").symlink_to(self.image.artifact("engine"))
-            tools.run(["debugfs", "-R", "rdump / engine", "engine.img"], cwd=work, what="debugfs")
+            tools.run(
+                [toolbox.program("debugfs"), "-R", "rdump / engine", "engine.img"],
+                cwd=work,
+                what="debugfs",
+            )
             for mount_point in ("data1", "data2", "scratch"):
                 (tree / mount_point).rmdir()
             run_inside(tree, ["/bin/true"], what="running an i386 program", mounts={}, user=user)

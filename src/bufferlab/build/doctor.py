@@ -15,6 +15,12 @@ from bufferlab.build.buildroot import BUILDROOT_HOST_TOOLS
 from bufferlab.model.profile import Profile
 
 SPACE_TO_START = 14 * GIB
+# Ubuntu 24.04's, Debian's, and any kernel's: the value that forbids them, and one that allows.
+_NAMESPACE_SWITCHES = (
+    ("kernel/apparmor_restrict_unprivileged_userns", "1", "0"),
+    ("kernel/unprivileged_userns_clone", "0", "1"),
+    ("user/max_user_namespaces", "0", "15000"),
+)
 
 
 @dataclass(frozen=True)
@@ -73,10 +79,24 @@ def _namespaces() -> Finding:
         return Finding(
             "FAIL",
             f"building needs user namespaces ({error.log_tail})",
-            "sudo sysctl kernel.unprivileged_userns_clone=1; in a container, allow them or "
-            "use an exported image",
+            namespace_advice(Path("/")),
         )
     return Finding("ok", "user namespaces")
+
+
+def namespace_advice(root: Path) -> str:
+    def says(file: str) -> str:
+        path = root / "proc/sys" / file
+        return path.read_text().strip() if path.exists() else ""
+
+    if says("kernel/osrelease").endswith("-Microsoft"):
+        return "WSL 1 has none; in Windows, run: wsl --set-version DISTRIBUTION 2"
+    if any((root / mark).exists() for mark in (".dockerenv", "run/.containerenv")):
+        return "start the container with --privileged, or use an exported image"
+    for file, bad, good in _NAMESPACE_SWITCHES:
+        if says(file) == bad:
+            return f"sudo sysctl {file.replace('/', '.')}={good}"
+    return "a security policy forbids them; build elsewhere, and use an exported image"
 
 
 def _space() -> Finding:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bufferlab.base.paths import RESOURCES
 from bufferlab.base.sizes import GIB, MIB
-from bufferlab.build import ext2
+from bufferlab.build import ext2, toolbox
 from bufferlab.build.oracle import Installer, unpack_installer
 from bufferlab.build.packages import Root
 from bufferlab.build.roots import BuildRoot, unpack
@@ -48,6 +48,7 @@ def engine_stage(
     inputs = {
         **root.inputs,
         **build_root.inputs,
+        **toolbox.inputs(),
         **file_inputs("workload/engine-root", "workload/replayer", f"workload/engines/{engine}"),
         **code_inputs("build/engine", "build/system", "build/ext2"),
     }

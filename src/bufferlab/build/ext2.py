@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bufferlab.base import tools
 from bufferlab.base.sizes import MIB
+from bufferlab.build import toolbox
 from bufferlab.build.roots import SOURCE_DATE_EPOCH
 from bufferlab.build.stages import is_a_program, source_files
 
@@ -56,7 +57,8 @@ def reproducible_disk(
     inodes = len(entries) + 256 + spare // (64 * 1024)
     blocks += inodes * 128 // BLOCK + 256
     command: list[str | Path] = [
-        "genext2fs", "--faketime", "--block-size", str(BLOCK), "--size-in-blocks", str(blocks),
+        toolbox.program("genext2fs"), "--faketime",
+        "--block-size", str(BLOCK), "--size-in-blocks", str(blocks),
         "--number-of-inodes", str(inodes), "--reserved-percentage", "0", "--volume-label", label,
         "--tarball", archive.name,
     ]  # fmt: skip
@@ -83,7 +85,8 @@ def partitioned_disk(tree: Path | None, disk: Path, *, label: str, size: int, wo
     contents = ["-d", str(tree)] if tree else []
     tools.run(
         [
-            "mke2fs", "-q", "-F", "-t", "ext2", "-b", str(BLOCK), "-I", "128", "-N", "32768",
+            toolbox.program("mke2fs"),
+            "-q", "-F", "-t", "ext2", "-b", str(BLOCK), "-I", "128", "-N", "32768",
             "-m", "0", "-L", label, "-O", "none,filetype,sparse_super,large_file",
             "-E", f"offset={PARTITION_START},root_owner=0:0", *contents,
             raw.name, str((size - PARTITION_START) // BLOCK),
@@ -94,7 +97,7 @@ def partitioned_disk(tree: Path | None, disk: Path, *, label: str, size: int, wo
     if tree:
         _fill_holes(tree, raw)
     tools.run(
-        ["qemu-img", "convert", "-f", "raw", "-O", "qcow2", raw, disk],
+        [toolbox.program("qemu-img"), "convert", "-f", "raw", "-O", "qcow2", raw, disk],
         what=f"packing the {label} disk",
     )
     raw.unlink()
@@ -111,7 +114,13 @@ def _fill_holes(tree: Path, raw: Path) -> None:
         )
     )
     tools.run(
-        ["debugfs", "-w", "-f", "commands", f"{raw.name}?offset={PARTITION_START}"],
+        [
+            toolbox.program("debugfs"),
+            "-w",
+            "-f",
+            "commands",
+            f"{raw.name}?offset={PARTITION_START}",
+        ],
         cwd=raw.parent,
         what="allocating the files' blocks",
     )

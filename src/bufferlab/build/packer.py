@@ -14,7 +14,7 @@ from bufferlab.base.errors import LabError
 from bufferlab.base.files import digest_of, last_lines, read_json, sha256_of, write_json
 from bufferlab.base.paths import RESOURCES
 from bufferlab.base.sizes import GIB, MIB
-from bufferlab.build import ext2
+from bufferlab.build import ext2, toolbox
 from bufferlab.build.stages import Stage, code_inputs, file_inputs, log_file
 from bufferlab.model.machine import load_machine
 from bufferlab.model.profile import Profile
@@ -71,8 +71,8 @@ def image_stage(
                 None, out / _MADE_HERE[role], label=role, size=sizes[role], work=work
             )
         tools.run(
-            ["qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", PARTS["engine"],
-             _MADE_HERE["engine_layer"], str(sizes["engine"])],
+            [toolbox.program("qemu-img"), "create", "-f", "qcow2", "-F", "raw",
+             "-b", PARTS["engine"], _MADE_HERE["engine_layer"], str(sizes["engine"])],
             cwd=out,
             what="making the engine's layer",
         )  # fmt: skip
@@ -84,7 +84,9 @@ def image_stage(
             for artifact, file in (PARTS | _MADE_HERE).items()
         }
         built_by = {
-            "packer": tools.run(["packer", "--version"], what="packer", env=_OFFLINE).strip(),
+            "packer": tools.run(
+                [toolbox.program("packer"), "--version"], what="packer", env=_OFFLINE
+            ).strip(),
             "packer_builds": (read_json(work / "packer-manifest.json") or {}).get("builds"),
         }
         write_json(
@@ -94,6 +96,7 @@ def image_stage(
     inputs = {
         **{file: hashes[file] for file in PARTS.values()},
         "the list of inputs": digest_of(description),
+        **toolbox.inputs(),
         **file_inputs("packer.json", f"images/machines/{profile.machine}.toml"),
         **code_inputs("build/packer", "cli/provision", "build/ext2", "vm/qemu"),
         **code_inputs("conformance/counters"),
@@ -129,10 +132,12 @@ def _run_packer(work: Path, profile: Profile, system_sha256: str, qemu: Path) ->
     command: list[str | Path] = [
         "bwrap", "--dev-bind", "/", "/", "--tmpfs", "/run", "--bind", work.parent, "/run/bufferlab",
         "--unshare-user", "--unshare-pid", "--unshare-net", "--proc", "/proc", "--die-with-parent",
-        "--chdir", inside, tools.find("packer"), "build", "-color=false",
+        "--ro-bind", toolbox.folder(), "/run/tools",
+        "--chdir", inside, "/run/tools/bin/packer", "build", "-color=false",
         *(f"-var={name}={value}" for name, value in variables.items()), "packer.json",
     ]  # fmt: skip
     environment = {
+        "PATH": f"/run/tools/bin:{os.environ.get('PATH', os.defpath)}",
         "TMPDIR": inside,
         "PACKER_CACHE_DIR": f"{inside}/cache",
         "PACKER_LOG": "1",

@@ -7,7 +7,7 @@ from typing import Any
 
 from bufferlab.base import paths
 from bufferlab.base.files import read_json
-from bufferlab.build import buildroot, emulator, oracle, packages
+from bufferlab.build import buildroot, emulator, oracle, packages, toolbox
 from bufferlab.build.engine import engine_stage
 from bufferlab.build.kernel import kernel_stage
 from bufferlab.build.packages import Root
@@ -48,6 +48,7 @@ def plan(profile: Profile, *, strict: bool = False) -> Plan:
     installer = oracle.find_installer() if ENGINES[profile.engine].needs_installer else None
     other_inputs, other_files = [], []
     release, engine_release = profile.release, profile.engine_release
+    root(toolbox.ROOT)
     source = root(f"linux-{profile.kernel}")
     kernel = kernel_stage(profile.kernel, source, build_root(release), profile.variant)
     if profile.system == "buildroot":

@@ -10,7 +10,7 @@ from pathlib import Path
 from bufferlab.base import paths, progress, tools
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import read_json, scratch_folder, sha256_of
-from bufferlab.build import downloads
+from bufferlab.build import downloads, toolbox
 from bufferlab.build.pipeline import plan
 from bufferlab.model.image import Image
 from bufferlab.model.profile import Profile
@@ -102,6 +102,8 @@ def differences(first: Path, second: Path, work: Path) -> str:
 
 def _files_of(disk: Path, tree: Path) -> set[tuple[str, str]]:
     tree.mkdir(parents=True)
-    tools.run(["debugfs", "-R", "rdump / .", disk], cwd=tree, what=f"reading {disk.name}")
+    tools.run(
+        [toolbox.program("debugfs"), "-R", "rdump / .", disk], cwd=tree, what=f"reading {disk.name}"
+    )
     files = (path for path in tree.rglob("*") if path.is_file() and not path.is_symlink())
     return {(f"/{path.relative_to(tree)}", sha256_of(path)) for path in files}

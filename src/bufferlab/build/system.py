@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bufferlab.base.paths import RESOURCES
 from bufferlab.base.sizes import MIB
-from bufferlab.build import ext2
+from bufferlab.build import ext2, toolbox
 from bufferlab.build.packages import Root
 from bufferlab.build.roots import BuildRoot, unpack
 from bufferlab.build.stages import Stage, code_inputs, file_inputs
@@ -49,6 +49,7 @@ def debian_system_stage(root: Root, build_root: BuildRoot) -> Stage:
     inputs = {
         **root.inputs,
         **build_root.inputs,
+        **toolbox.inputs(),
         **file_inputs(OVERLAY, DEVICE_TABLE, PROGRAMS),
         **code_inputs("build/system", "build/ext2"),
     }

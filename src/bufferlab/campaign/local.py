@@ -1,6 +1,5 @@
 """Runs repetitions on this host, side by side. One that fails does not stop the others."""
 
-import os
 import queue
 import threading
 import time
@@ -13,8 +12,9 @@ from rich.text import Text
 
 from bufferlab.base import progress
 from bufferlab.base.errors import LabError
+from bufferlab.campaign.capacity import guests_that_fit, usable_cores
 from bufferlab.campaign.order import Order
-from bufferlab.campaign.outcome import Materials, guests_that_fit, keep, run_one
+from bufferlab.campaign.outcome import Materials, keep, run_one
 from bufferlab.measure.repetition import Repeater, can_reuse_guest
 from bufferlab.model.experiment import Repetition
 from bufferlab.results.store import Record, Results
@@ -31,7 +31,7 @@ def run_locally(
     for clock in ("virtual", "host"):
         if chosen := [each for each in pending if each.cell.settings.clock == clock]:
             fit = guests_that_fit(max(each.cell.settings.ram for each in chosen))
-            usual = min(len(os.sched_getaffinity(0)), fit) if clock == "virtual" else 1
+            usual = min(usable_cores(), fit) if clock == "virtual" else 1
             _Batch(results, chosen, materials).run(min(jobs or usual, len(chosen)))
 
 

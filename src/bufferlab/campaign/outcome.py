@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-import psutil
-
 from bufferlab.base import paths
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import require_space
@@ -18,8 +16,6 @@ from bufferlab.model.image import Dataset, Image
 from bufferlab.model.metrics import LATE_AT_MOST
 from bufferlab.results.store import Record, Results
 
-_QEMUS_OWN_MEMORY = 512 * MIB
-
 
 @dataclass(frozen=True)
 class Materials:
@@ -27,10 +23,6 @@ class Materials:
 
     image: Image
     dataset: Dataset
-
-
-def guests_that_fit(ram: int) -> int:
-    return max(1, psutil.virtual_memory().available // (ram + _QEMUS_OWN_MEMORY))
 
 
 def run_one(

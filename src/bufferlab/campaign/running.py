@@ -45,7 +45,10 @@ def run_experiment(
     if out:
         refuse_other_experiment(out, experiment)
     images = _describe_images(lab, experiment)
-    identity = digest_of([experiment.identity, image_identities(images)])
+    origins = image_identities(images)
+    if lab.profile.before_drives:  # Its folders were named before runs had a method.
+        origins = {name: parts[:2] for name, parts in origins.items()}
+    identity = digest_of([experiment.identity, origins])
     suffix = f"-shard{shard.number}of{shard.count}" if shard else ""
     folder = out or Path("results") / f"{name[:50]}-{identity[:8]}{suffix}"
     require_space(folder.absolute(), 16 * MIB, "the results")

@@ -8,7 +8,8 @@ from pathlib import Path
 from bufferlab.base import paths
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import digest_of, require_space, scratch_folder, sha256_of
-from bufferlab.campaign.outcome import Materials, guests_that_fit, run_one
+from bufferlab.campaign.capacity import guests_that_fit
+from bufferlab.campaign.outcome import Materials, run_one
 from bufferlab.measure.repetition import Repeater
 from bufferlab.model.experiment import Repetition
 from bufferlab.results.store import Record
@@ -70,7 +71,7 @@ def run_job(job: Job) -> tuple[Record | LabError, bytes]:
 def code_digest() -> str:
     """Two releases may share a version number, and still measure differently."""
     package = Path(__file__).resolve().parent.parent
-    sources = sorted(
-        path for path in package.glob("*/**/*.py") if path.parts[len(package.parts)] != "data"
-    )
-    return digest_of([sha256_of(path) for path in sources])
+    sources = [path for path in package.glob("*/**/*.py") if package / "data" not in path.parents]
+    described = ("images/drives/*.toml", "images/machines/*.toml", "kernel/*/kernel.toml")
+    sources += [path for pattern in described for path in paths.RESOURCES.glob(pattern)]
+    return digest_of(sorted(map(sha256_of, sources)))

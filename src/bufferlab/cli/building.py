@@ -6,7 +6,7 @@ import click
 
 from bufferlab.base import paths
 from bufferlab.build import doctor as checks
-from bufferlab.build.emulator import ROOT
+from bufferlab.build import emulator, toolbox
 from bufferlab.build.lab import Lab
 from bufferlab.build.packages import recipes, refresh_locks
 from bufferlab.build.portable import refuse_to_export, write_bundle, write_export
@@ -73,7 +73,11 @@ def doctor(lab: Lab, install: bool) -> int:
 def lock(lab: Lab) -> None:
     """Pin the mirror's current packages in images/locks/, for this profile's Debian release."""
     for path in refresh_locks(
-        {lab.profile.release, lab.profile.engine_release, recipes()[ROOT].release}
+        {
+            lab.profile.release,
+            lab.profile.engine_release,
+            *(recipes()[name].release for name in (emulator.ROOT, toolbox.ROOT)),
+        }
     ):
         click.echo(path)
 

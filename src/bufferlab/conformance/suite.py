@@ -19,6 +19,7 @@ from bufferlab.measure.prepared import prepared
 from bufferlab.model.image import Dataset, Image
 from bufferlab.model.settings import read_settings
 from bufferlab.vm.assembly import assemble
+from bufferlab.vm.console import copy_console
 from bufferlab.vm.qemu import qemu_options
 from bufferlab.vm.supervisor import boot
 
@@ -29,12 +30,12 @@ Check = Callable[..., str]
 
 @contextmanager
 def started_database(
-    image: Image, dataset: Dataset, console_log: Path | None = None
+    image: Image, dataset: Dataset, on_end: Callable[[Path], None] = lambda _: None
 ) -> Iterator[Database]:
     settings = read_settings(
         image.profile.defaults | {"dataset": "tiny", "cache": "64M", "disk_speed": "host"}
     )
-    with prepared(image, dataset, settings, console_log=console_log) as started:
+    with prepared(image, dataset, settings, on_end=on_end) as started:
         started.start()
         yield started
 
@@ -46,9 +47,10 @@ def verify_image(
     lines: list[str] = []
     with scratch_folder("verify") as folder:
         logs = [folder / "first guest", folder / "database guest"]
+        keep = [functools.partial(copy_console, target=log) for log in logs]
         groups: list[tuple[Sequence[Check], Callable[[], AbstractContextManager[Any]]]] = [
-            (ON_A_GUEST, lambda: boot(assemble(image), keep_console=logs[0])),
-            (database.ON_A_DATABASE, lambda: started_database(image, dataset(), logs[1])),
+            (ON_A_GUEST, lambda: boot(assemble(image), on_end=keep[0])),
+            (database.ON_A_DATABASE, lambda: started_database(image, dataset(), keep[1])),
             (database.IN_OWN_GUESTS, lambda: nullcontext((image, dataset()))),
         ]
         for checks, subject in groups:

@@ -59,8 +59,6 @@ class Engine(ABC):
     """Otherwise the kernel's counts include reads that never met the database's cache."""
     turnover: ClassVar[float] = 1
     """The share of its cache that misses must refill before it evicts as in a long run."""
-    steady_options: ClassVar[Mapping[str, str]] = {}
-    """For the lab's own workload, unless `options` says otherwise."""
     by_tables: ClassVar[Mapping[str, str]] = {}
     """For a value of the setting `tables`, another `module:Class` to use."""
 
@@ -120,6 +118,10 @@ class Engine(ABC):
     @abstractmethod
     def table_bytes_query(self, table: Table) -> str:
         """Gives one number: the size of the table's rows on disk."""
+
+    def steady_options(self, settings: Settings) -> dict[str, str]:
+        """For the lab's own workload, unless `options` says otherwise."""
+        return {}
 
     def after_start_sql(self, settings: Settings) -> str:
         return ""

@@ -67,13 +67,6 @@ class MariaDB(Engine):
     cache_variable = "innodb_buffer_pool_size"
     by_tables: ClassVar[Mapping[str, str]] = {"myisam": "myisam:MyISAM"}
     turnover = 0.42  # A page that is read once leaves through the old 37% of the list.
-    steady_options: ClassVar[Mapping[str, str]] = {
-        # The one way to turn purge off. It would add page requests of its own to the workload's,
-        # more of them the longer a transaction takes.
-        "innodb_force_recovery": "2",
-        # The default keeps 24M of the pool empty, and cleans it in bursts as long as a window.
-        "innodb_lru_scan_depth": "100",
-    }
     table_type = "InnoDB"
     # Innodb_buffer_pool_reads leaves out read-ahead, and would call a cold scan mostly hits.
     counter_queries: ClassVar[tuple[str, ...]] = (
@@ -109,6 +102,15 @@ class MariaDB(Engine):
             "innodb_fast_shutdown": "0",
             **_chosen(settings, _LAYOUT),
         }
+
+    def steady_options(self, settings: Settings) -> dict[str, str]:
+        # The default keeps 24M of the pool empty, and cleans it in bursts as long as a window.
+        options = {"innodb_lru_scan_depth": "100"}
+        # The one way to turn purge off, which adds page requests of its own to the workload's.
+        # It also stops the timer that flushes the log where commits do not.
+        if dict(settings.options).get("innodb_flush_log_at_trx_commit", "1") in ("1", "3"):
+            options["innodb_force_recovery"] = "2"
+        return options
 
     def option_line(self, name: str, value: str) -> str:
         # The variable and its start-up option have different names.

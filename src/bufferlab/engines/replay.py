@@ -8,7 +8,7 @@ from bufferlab.engines.base import Engine
 from bufferlab.engines.database import CONTROL, Database
 from bufferlab.engines.scripts import Script
 from bufferlab.vm.counters import snapshot
-from bufferlab.vm.observation import UNSAMPLED_SECONDS, Observation, observe
+from bufferlab.vm.observation import Observation, observe
 
 STREAM_PATH = "/scratch/stream"
 CONNECT_SECONDS = 900
@@ -48,7 +48,7 @@ def replay(
     count: int | None = None,
     reconnect: bool = False,
     autocommit: bool = False,
-    every: float = UNSAMPLED_SECONDS,
+    measured: bool = False,
 ) -> Window:
     """Replays an uploaded script: all of it, or until `count` or `seconds` is reached."""
     guest = database.guest
@@ -64,7 +64,7 @@ def replay(
     database.require_success(job, "the workload")
     before = snapshot(guest)
     guest.agent.send_input(b"\n")
-    window = Window(**vars(observe(guest, job, before, guest.agent.now(), said(b"done"), every)))
+    window = Window(**vars(observe(guest, job, before, guest.agent.now(), said(b"done"), measured)))
     guest.agent.send_input(b"\n")
     guest.wait(job, CONNECT_SECONDS, "collecting the timings")
     database.require_success(job, "the workload")

@@ -20,13 +20,13 @@ def prepared(
     dataset: Dataset | None,
     settings: Settings,
     *,
-    console_log: Path | None = None,
+    on_end: Callable[[Path], None] = lambda _: None,
     gdb_port: int | None = None,
     on_paused: Callable[[], None] = lambda: None,
 ) -> Iterator[Database]:
     """With a dataset, the database is ready to start."""
     assembly = replace(assemble(image, settings, dataset), gdb_port=gdb_port)
-    with boot(assembly, keep_console=console_log, on_paused=on_paused) as guest:
+    with boot(assembly, on_end=on_end, on_paused=on_paused) as guest:
         tuning.apply(guest, settings)
         drives.describe_to_kernel(guest, settings)
         storage.apply(guest, settings)

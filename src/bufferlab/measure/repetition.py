@@ -1,8 +1,7 @@
 """A cell's repetitions, each from the state that a fresh boot leads to."""
 
-import shutil
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from bufferlab.measure.workloads import workload_of
 from bufferlab.measure.workloads.base import Phases
 from bufferlab.model.image import Dataset, Image
 from bufferlab.model.settings import Settings
-from bufferlab.vm.console import lack_of_memory
+from bufferlab.vm.console import copy_console, lack_of_memory
 
 
 def can_reuse_guest(settings: Settings) -> bool:
@@ -32,6 +31,7 @@ class Repeater:
             settings = settings.model_copy(update={"options": options})
         self.image, self._dataset, self._settings = image, dataset, settings
         self._held = ExitStack()
+        self._console: Path | None = None
         self._saved: Database | None = None
 
     def close(self) -> None:
@@ -69,13 +69,13 @@ class Repeater:
         keep = keep and can_reuse_guest(settings)
         database, self._saved = self._saved, None
         with self._held.pop_all() as held:  # An error passes through the guest, and ends it.
+            self._console = log
             if database:
                 phases.begin("restoring the filled guest")
-                held.callback(_keep_console, database, log)
                 database.guest.restore()
             else:
                 phases.begin("booting")
-                booting = prepared(self.image, self._dataset, settings, console_log=log)
+                booting = prepared(self.image, self._dataset, settings, on_end=self._keep_console)
                 database = held.enter_context(booting)
                 workload.set_up(database, self._dataset, phases)
                 if keep:
@@ -84,13 +84,13 @@ class Repeater:
             database.guest.require_health()
             if keep:
                 self._held, self._saved = held.pop_all(), database
-                _keep_console(database, log)
+                self._keep_console(database.guest.console_log)
         return record
 
-
-def _keep_console(database: Database, log: Path) -> None:
-    with suppress(OSError):  # A full disk must not hide the first error.
-        shutil.copyfile(database.guest.console_log, log)
+    def _keep_console(self, log: Path) -> None:
+        """For the current repetition: a guest may serve several."""
+        if self._console:
+            copy_console(log, self._console)
 
 
 def measure(

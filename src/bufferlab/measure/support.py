@@ -30,6 +30,11 @@ def load_experiment(path: Path, profile: Profile) -> Experiment:
 def cautions(cells: Sequence[Settings]) -> Iterator[str]:
     """About what these cells can run, but cannot show."""
     virtual = [settings for settings in cells if settings.clock == "virtual"]
+    if 0 < len(virtual) < len(cells):
+        yield (
+            "some cells are on the virtual clock and some on the host's, so their timings cannot "
+            'be compared; to compare them, set clock = "host" in all'
+        )
     for name, why in _BEYOND_THE_VIRTUAL_CLOCK.items():
         if len({getattr(settings, name) for settings in virtual}) > 1:
             yield f'on the virtual clock {why}; to time {name}, set clock = "host"'

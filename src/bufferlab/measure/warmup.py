@@ -19,8 +19,10 @@ STEADY_COUNTS = ("db_physical_reads", "data_reads", "data_writes", "swap_reads")
 _WARMUP_PATH = "/scratch/warmup"
 # Warm-up is counted in transactions, so that it ends in the same state at any speed.
 _TRANSACTIONS_A_SECOND = 115
-_SLOWEST_TPS = 5  # Scans are slower, and get fewer.
-_OLD_PROBE_SECONDS = 3
+_SLOWEST_TPS = 5
+# One scan can take minutes of the host's time, so scans go by time, and get few probes.
+_TIMED_PROBE_SECONDS = 3
+_SCAN_PROBES_MAX = 3
 _FASTEST_TPS = {"tcg": 10_000, "kvm": 100_000}
 # The replayer holds a stream in the guest's memory, at about 25 bytes a transaction.
 _STREAM_MAX = 2_000_000
@@ -62,6 +64,7 @@ class Warmup:
         self._lines: Iterator[str] = iter(stream)
         # An old exported image is warmed as it was then: by time, and with no ageing.
         self._is_timed = database.guest.assembly.profile.before_drives
+        self._scans = self._settings.access == "scan"
         self._tps = 0.0
         self._probes: list[Probe] = []
 
@@ -78,7 +81,7 @@ class Warmup:
     def age_and_run(self) -> None:
         if not (seconds := self._settings.warmup_seconds):
             return
-        if not self._is_timed and self._settings.access == "indexed":
+        if not self._is_timed and not self._scans:
             age_caches(self._database, self._next)
         window = self._run(seconds * _TRANSACTIONS_A_SECOND, seconds)
         self._tps = len(window.timings) / window.seconds
@@ -89,8 +92,9 @@ class Warmup:
         """Probes until two in a row agree."""
         settings, probes = self._settings, self._probes
         drives.slow_down(self._database.guest, settings)
-        while settings.warmup_seconds and len(probes) < PROBES_MAX and not is_steady(probes):
-            window = self._run(max(PROBE_TRANSACTIONS, 5 * settings.clients), _OLD_PROBE_SECONDS)
+        most = _SCAN_PROBES_MAX if self._scans and not self._is_timed else PROBES_MAX
+        while settings.warmup_seconds and len(probes) < most and not is_steady(probes):
+            window = self._run(max(PROBE_TRANSACTIONS, 5 * settings.clients), _TIMED_PROBE_SECONDS)
             probes.append(_probe(window))
         return probes
 
@@ -106,6 +110,6 @@ class Warmup:
             _WARMUP_PATH,
             clients=settings.clients,
             count=None if self._is_timed else count,
-            seconds=seconds_if_timed if self._is_timed else count / _SLOWEST_TPS,
+            seconds=seconds_if_timed if self._is_timed or self._scans else count / _SLOWEST_TPS,
             reconnect=settings.connection == "per-transaction",
         )

@@ -209,11 +209,13 @@ def _named(combinations: list[tuple[str, list[str], Settings]]) -> list[tuple[st
         telling = swept if given else [k for k in written if k in varied or k in swept]
         words = [f"{key}={show_value(written.get(key, '')) or 'default'}" for key in telling]
         name = " ".join(filter(None, [given, *words])) or f"cache={written['cache']}"
-        if twin := cells.get(names.fold(name)):
+        # A claim finds a cell by its folded name. Swept values may differ in case alone.
+        key = " ".join(filter(None, [names.fold(given), *words]))
+        if twin := cells.get(key):
             raise SettingError(
                 "sweep" if swept else "cell",
                 f"two cells, {twin[0]!r} and {name!r}, have one name but for case, - or spaces; "
                 "remove one, or give each a name",
             )
-        cells[names.fold(name)] = name, settings
+        cells[key] = name, settings
     return list(cells.values())

@@ -79,7 +79,6 @@ def changes(pairs: list[tuple[Group, Group]]) -> list[Change]:
 
 def cautions(before: Results, after: Results) -> Iterator[str]:
     aspects: dict[str, Callable[[Group], object]] = {
-        "ran on unlike hosts, so timings may differ for that alone": lambda x: x.host_kind,
         "used different accelerators": lambda x: x.cell.settings.accelerator,
         "ran their workloads differently": lambda x: [
             getattr(x.cell.settings, name) for name in ("clients", "access", "connection")
@@ -90,6 +89,10 @@ def cautions(before: Results, after: Results) -> Iterator[str]:
     if methods[0] != methods[1]:
         both = " against ".join(f"({'; '.join(sorted(each))})" for each in methods)
         yield f"the two runs used different methods, so timings differ for that alone: {both}"
+    elif _drives_changed(before, after):
+        yield "a drive's figures changed between the two runs, under the same name"
+    if any(len({x.host_kind for x in pair} - {g.ANY_HOST}) > 1 for pair in pairs):
+        yield "the two runs ran on unlike hosts, so timings may differ for that alone"
     for words, aspect in aspects.items():
         if any(aspect(first) != aspect(second) for first, second in pairs):
             yield f"the two runs {words}"
@@ -98,6 +101,12 @@ def cautions(before: Results, after: Results) -> Iterator[str]:
     paired = {group.name for pair in pairs for group in pair}
     if alone := sorted({x.name for run in (before, after) for x in g.groups_of(run)} - paired):
         yield f"in one run only, and left out: {', '.join(alone)}"
+
+
+def _drives_changed(*runs: Results) -> bool:
+    names = {tuple(cell.settings.disk_speed for cell in run.experiment.cells) for run in runs}
+    figures = {tuple(x["method"].get("drives") for x in run.images.values()) for run in runs}
+    return len(names) == 1 < len(figures)
 
 
 def _ran_other_streams(first: Group, second: Group) -> bool:

@@ -47,10 +47,14 @@ def _swap_cost(groups: Sequence[Group]) -> str:
     calm = [group for group in groups if group.mean(g.SWAP_READS) < _SWAP_READS_THAT_MATTER]
     sentence = (
         f"What swapping costs: with {most.name}, the database reported a hit ratio of "
-        f"{most.mean(g.DB_HITS):.1f}%, but an estimated {most.mean(g.SHARES['swap']):.1f}% of its "
-        f"reads were hits on memory that Linux had to fetch from swap. It ran "
-        f"{most.mean(g.TPS):.1f} transactions a second"
+        f"{most.mean(g.DB_HITS):.1f}%"
     )
+    if most.values(g.SHARES["swap"]):
+        sentence += (
+            f", but an estimated {most.mean(g.SHARES['swap']):.1f}% of its reads were hits on "
+            "memory that Linux had to fetch from swap"
+        )
+    sentence += f". It ran {most.mean(g.TPS):.1f} transactions a second"
     if not calm:
         return f"{sentence}. Every cell swapped, so there is none to set it against."
     rival = max(calm, key=lambda group: group.mean(g.TPS))

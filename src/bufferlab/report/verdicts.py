@@ -53,19 +53,25 @@ def verdicts(results: Results) -> list[Verdict]:
 def decide(claim: Claim, groups: Sequence[Group]) -> Verdict:
     if claim.not_testable:
         return Verdict(claim, NOT_TESTABLE, [claim.not_testable])
-    by_name = {fold(group.cell.name): group for group in groups}
-    # A stored run may have two names that fold alike. The one that is spelt so is meant.
-    by_name |= {fold(x.cell.name): x for x in groups if x.cell.name in claim.cells_named}
-    if absent := [name for name in claim.cells_named if fold(name) not in by_name]:
+    # Where two names fold alike, the one that is spelt so is meant.
+    by_name = {fold(x.cell.name): x for x in groups} | {x.cell.name: x for x in groups}
+    named = {name: by_name.get(name) or by_name.get(fold(name)) for name in claim.cells_named}
+    if absent := [name for name, group in named.items() if not group]:
         return Verdict(claim, NOT_TESTABLE, [f"this run has no cell {', '.join(absent)}"])
     cases = [
-        (bound, group, by_name.get(fold(bound.over or bound.minus)))
+        (bound, group, named.get(bound.over or bound.minus))
         for bound in claim.test
-        for group in (groups if bound.cell == EVERY_CELL else [by_name[fold(bound.cell)]])
-        if group is not by_name.get(fold(bound.over or bound.minus))
+        for group in groups
+        if bound.cell == EVERY_CELL or group is named[bound.cell]
+        if group is not named.get(bound.over or bound.minus)
     ]
     if not cases:
         return Verdict(claim, NOT_TESTABLE, ["this run has no other cell to compare"])
+    for bound, group, baseline in cases:
+        clocks = {x.cell.settings.clock for x in (group, baseline) if x}
+        if len(clocks) > 1 and exact_measure(bound.measure).noise:
+            reason = f"{bound.measure} is a timing, and {group.name} is on another clock"
+            return Verdict(claim, NOT_TESTABLE, [f"{reason} than {bound.over or bound.minus}"])
     # That every case holds needs no correction. Any one can contradict, so those share the 5%.
     strict = 1 - (1 - LEVEL) / len(cases)
     outcomes, evidence, counters = set(), [], []

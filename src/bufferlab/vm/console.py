@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -74,3 +75,8 @@ def lack_of_memory(error: LabError, console_log: Path) -> str:
     is_refused = _REFUSED in text or error.cause.startswith("starting ")
     said = _NO_MEMORY.search(error.log_tail) if is_refused else None
     return said[0].strip() if said else ""
+
+
+def copy_console(log: Path, target: Path) -> None:
+    with suppress(OSError):  # There may be none yet, and a full disk must not hide the first error.
+        shutil.copyfile(log, target)

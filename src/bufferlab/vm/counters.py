@@ -36,7 +36,7 @@ def snapshot(guest: Guest) -> Snapshot:
     for group, roles in _DISK_GROUPS.items():
         for name, field in _DISK_FIELDS.items():
             totals[f"{group}_{name}"] = sum(disks[role][field] for role in roles)
-    if modelled := procfs.parse_pairs(drives):
+    if guest.assembly.settings.disk_speed != "host" and (modelled := procfs.parse_pairs(drives)):
         totals["modelled_requests"] = sum(disk["requests"] for disk in modelled.values())
         totals["late_requests"] = sum(disk["late"] for disk in modelled.values())
         for group, roles in _DISK_GROUPS.items():

@@ -57,6 +57,11 @@ class Guest:
         for at in range(0, len(content), _STAGED_AT_ONCE):
             size = (self.folder / "staged").write_bytes(content[at : at + _STAGED_AT_ONCE])
             self._by_hand(f'qemu-io engine "write -q -s staged {start + at} {size}"')
+        if "write failed" in (complaints := last_lines(self.folder / "qemu.log")):
+            hint = "check the host's free space under BUFFERLAB_HOME"
+            raise LabError(
+                "QEMU could not pass a file to the guest", hint=hint, log_tail=complaints
+            )
         blocks, rest = divmod(len(content), 4096)
         read = (
             f"dd if={device_of('engine')} bs=4096 skip={start // 4096} count={blocks + bool(rest)}"

@@ -13,8 +13,7 @@ from bufferlab.vm.counters import Snapshot, snapshot, with_ratios
 from bufferlab.vm.guest import Guest
 
 SAMPLE_SECONDS = 1.0
-UNSAMPLED_SECONDS = 20.0
-"""For a job whose series nobody keeps: a sample costs as much as a transaction."""
+_WARM_UP_SAMPLE_SECONDS = 20.0  # A sample costs as much as a transaction.
 SAMPLES_BEFORE_THINNING = 300
 # A transaction may rightly take minutes, so the deadline is on doing nothing at all.
 IDLE_SECONDS = 180
@@ -57,10 +56,11 @@ def observe(
     before: Snapshot,
     began: float,
     until: Callable[[], bool] = lambda: False,
-    every: float = SAMPLE_SECONDS,
+    measured: bool = True,
 ) -> Observation:
     """From `before` until the job ends, or `until` holds."""
     series: list[dict[str, float]] = []
+    every = SAMPLE_SECONDS if measured else _WARM_UP_SAMPLE_SECONDS
     last = before
     agent, wall, stalled = guest.agent, time.monotonic(), guest.agent.stopwatch.stalled
     now = last_active = began
@@ -76,7 +76,8 @@ def observe(
             last_active = now
         if now - last_active > IDLE_SECONDS or now - began > LONGEST_SECONDS:
             raise Silence(f"the workload hung: no disk or CPU work for {now - last_active:.0f} s")
-    if not agent.virtual and (stalled := agent.stopwatch.stalled - stalled) > STALL_SECONDS:
+    stalled = agent.stopwatch.stalled - stalled
+    if measured and not agent.virtual and stalled > STALL_SECONDS:
         raise LabError(
             f"the host stopped the guest for {stalled:.0f} s of a window on the host's clock",
             hint='repeat the command; with clock = "virtual", a pause does no harm',

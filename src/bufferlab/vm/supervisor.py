@@ -1,12 +1,11 @@
 """Owns a QEMU process: its folder, its start, its deadline and its end."""
 
 import os
-import shutil
 import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from bufferlab.base import tools
@@ -37,10 +36,13 @@ EXIT_SECONDS = 120
 def boot(
     assembly: Assembly,
     *,
-    keep_console: Path | None = None,
+    on_end: Callable[[Path], None] = lambda _: None,
     on_paused: Callable[[], None] = lambda: None,
 ) -> Iterator[Guest]:
-    """A fresh guest. Whatever happens inside the block, no QEMU is left after it."""
+    """A fresh guest. Whatever happens inside the block, no QEMU is left after it.
+
+    `on_end` gets the console's log, just before that is removed.
+    """
     if assembly.settings.accelerator == "kvm" and not os.access("/dev/kvm", os.R_OK | os.W_OK):
         raise BadInput(
             "KVM was asked for, and /dev/kvm cannot be opened",
@@ -67,9 +69,7 @@ def boot(
         finally:
             process.kill()
             process.wait()
-            if keep_console and (folder / CONSOLE_LOG).exists():
-                with suppress(OSError):  # A full disk must not hide the first error.
-                    shutil.copyfile(folder / CONSOLE_LOG, keep_console)
+            on_end(folder / CONSOLE_LOG)
 
 
 def lay_out(assembly: Assembly, folder: Path) -> None:

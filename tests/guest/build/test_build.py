@@ -20,6 +20,7 @@ from helpers import (
 )
 
 from bufferlab.base.paths import RESOURCES
+from bufferlab.build import toolbox
 from bufferlab.build.packer import assembly_under_packer, template_for
 
 # ruff: noqa: E501, E101
@@ -183,6 +184,6 @@ def test_debians_packer_accepts_the_template_alone_and_with_the_machine(lab, tmp
     filled = tmp_path / "packer.json"
     filled.write_text(json.dumps(template_for(assembly_under_packer(tmp_path, lab.profile))))
     for template in (RESOURCES / "packer.json", filled):
-        command = ["env", "CHECKPOINT_DISABLE=1", "packer", "validate", template]
+        command = ["env", "CHECKPOINT_DISABLE=1", toolbox.program("packer"), "validate", template]
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert result.returncode == 0, result.stdout

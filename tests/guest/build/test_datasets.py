@@ -5,6 +5,7 @@ import pytest
 
 from bufferlab.base import tools
 from bufferlab.base.sizes import MIB
+from bufferlab.build import toolbox
 from bufferlab.build.dataset import _Load, read_dataset
 from bufferlab.build.rows import write_table
 from bufferlab.conformance.suite import started_database
@@ -70,12 +71,14 @@ def test_every_disk_is_sound_and_has_only_features_that_2_4_mounts(lab, tmp_path
     partitioned = [image.artifact("data2"), dataset.data_disk, dataset.log_disk]
     for disk in (*whole, *partitioned):
         raw = tmp_path / "disk.raw"
-        subprocess.run(["qemu-img", "convert", "-O", "raw", disk, raw], check=True)
+        subprocess.run([toolbox.program("qemu-img"), "convert", "-O", "raw", disk, raw], check=True)
         filesystem = f"{raw}?offset={MIB if disk in partitioned else 0}"
-        lines = tools.run(["dumpe2fs", "-h", filesystem], what="dumpe2fs").splitlines()
+        lines = tools.run(
+            [toolbox.program("debugfs"), "-R", "stats -h", filesystem], what="debugfs"
+        ).splitlines()
         fields = {key: value.strip() for key, _, value in (line.partition(":") for line in lines)}
         features = set(fields["Filesystem features"].split()) - {"(none)"}
         assert features <= {"filetype", "sparse_super", "large_file"}, disk
         assert (fields["Block size"], fields.get("Inode size", "128")) == ("4096", "128"), disk
-        tools.run(["e2fsck", "-fn", filesystem], what=f"checking {disk.name}")
+        tools.run([toolbox.program("e2fsck"), "-fn", filesystem], what=f"checking {disk.name}")
         raw.unlink()

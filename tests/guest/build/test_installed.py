@@ -47,8 +47,9 @@ def test_a_wheel_finds_the_same_image_and_runs_an_exported_one_with_no_qemu_of_t
     quick.write_text(
         quick.read_text().replace('dataset = "tiny"', "") + 'dataset = ["small", "tiny"]'
     )
-    partly = installed("run", quick, "--image", exported, "--out", "partly")
-    assert partly.returncode == 1 and "is not installed" in partly.stderr
+    no_mirror = dict.fromkeys(("BUFFERLAB_MIRROR", "BUFFERLAB_SECURITY_MIRROR"), "absent")
+    partly = installed("run", quick, "--image", exported, "--out", "partly", **no_mirror)
+    assert partly.returncode == 1 and "BUFFERLAB_DOWNLOADS" in partly.stderr
     assert {row["dataset"] for row in read_rows(tmp_path / "partly")} == {"tiny"}
 
     (exported / "bzImage").write_bytes(b"damaged")

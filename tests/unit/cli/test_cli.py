@@ -45,7 +45,7 @@ def test_an_unreachable_download_stops_the_build_before_any_stage(home):
 def test_a_missing_tool_is_named_with_its_package(tmp_path):
     result = bufferlab("doctor", env={"PATH": str(tmp_path)})
     assert result.returncode == 1
-    assert "qemu-img is missing: sudo apt-get install qemu-utils" in result.stdout
+    assert "bwrap is missing: sudo apt-get install bubblewrap" in result.stdout
 
 
 def test_completion_offers_experiments():

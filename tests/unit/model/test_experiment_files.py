@@ -176,6 +176,11 @@ def test_a_slip_in_the_syntax_gets_its_own_mend(load, line, words):
     assert words in refusal.value.hint
 
 
+def test_swept_values_may_differ_in_case_alone(load):
+    text = '[fixed]\ncommand = "ls $f"\n[sweep]\nenvironment = [{f = "-r"}, {f = "-R"}]'
+    assert len(load(text).cells) == 2
+
+
 def test_dotted_names_add_up_across_sections(load):
     text = "[fixed]\nsysctl.vm.a = 1\nsysctl.vm.b = 1\n[[cell]]\nsysctl.vm.B = 2\nsysctl.vm.c = 2"
     assert load(text).cells[0].settings.sysctl == (("vm.a", "1"), ("vm.b", "2"), ("vm.c", "2"))

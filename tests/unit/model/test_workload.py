@@ -102,3 +102,11 @@ def test_ageing_touches_the_rows_that_the_transactions_would():
         "item WHERE item_no IN (3)",
         "stock WHERE item_no IN (5)",
     ]
+
+
+def test_purge_stays_on_where_the_log_needs_its_timer():
+    def options(**given):
+        return MariaDB("bookworm").steady_options(read_settings({"options": given}))
+
+    assert options()["innodb_force_recovery"] == "2"
+    assert "innodb_force_recovery" not in options(innodb_flush_log_at_trx_commit=2)

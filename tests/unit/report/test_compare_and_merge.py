@@ -39,7 +39,7 @@ def test_a_real_change_is_marked_in_its_cell_alone(tmp_path):
 
 
 def test_unlike_hosts_accelerators_and_workloads_are_warned_of(tmp_path):
-    first = stored(tmp_path / "a", SWEEP)
+    first = stored(tmp_path / "a", f'[fixed]\nclock = "host"\n{SWEEP}')
     on_kvm = f'[fixed]\naccelerator = "kvm"\n{SWEEP}'
     second = stored(tmp_path / "b", on_kvm, lambda *_: {"workload_sha256": "other"})
     for each in second.records.values():

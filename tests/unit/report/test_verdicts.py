@@ -102,3 +102,13 @@ def test_a_stand_in_and_a_late_repetition_are_named(tmp_path):
     verdict = verdict_on(tmp_path, '{measure = "tps", at_least = 500}', results, 'stand_in = "x"')
     assert verdict.wording == "does not hold on the stand-in" and verdict.is_shaky
     assert verdict.evidence[-1].endswith("the host showed through: 2.")
+
+
+@pytest.mark.parametrize(
+    ("measure", "outcome"), [("tps", "not testable"), ("queries", "reproduced")]
+)
+def test_only_counts_are_compared_across_clocks(tmp_path, capsys, measure, outcome):
+    text = CLAIM.replace("cpus = [1, 2]", 'disk_speed = ["host", "period"]')
+    text += f'test = [{{measure = "{measure}", over = "disk_speed=host", at_least = 0.5}}]'
+    assert verdicts(stored(tmp_path / "run", text))[0].outcome == outcome
+    assert "timings cannot be compared" in capsys.readouterr().err

@@ -20,7 +20,6 @@ from bufferlab.model.image import Dataset
 from bufferlab.model.schema import CUSTOMERS
 from bufferlab.model.transactions import Stream
 from bufferlab.vm.counters import ratio
-from bufferlab.vm.observation import SAMPLE_SECONDS
 
 # A timed run has no fixed length, so its hash covers this much of the start of its stream.
 HASHED_WHEN_TIMED = 10_000
@@ -43,7 +42,7 @@ class FiveTransactions(Workload):
         return Stream(seed, self.settings.dataset, self.settings.mix, self.settings.keys)
 
     def engine_options(self, engine: Engine) -> Mapping[str, str]:
-        return engine.steady_options
+        return engine.steady_options(self.settings)
 
     def identity(self, engine: Engine) -> str:
         lines = self.stream("1 1 measured").take(sum(self.settings.mix))
@@ -63,7 +62,7 @@ class FiveTransactions(Workload):
         if settings.warmup_seconds:
             slowed = _SWAPPING_SLOWS if min(settings.total_cache, data) > settings.ram else 1
             once += slowed * min(data, max(settings.total_cache, settings.ram)) / _FILLED_A_SECOND
-            run += settings.warmup_seconds + PROBE_TRANSACTIONS / _RUN_A_SECOND
+            run += settings.warmup_seconds + min(PROBE_TRANSACTIONS * each, 200 + 3 * each)
             run += (settings.cache if settings.cache < data else data / 8) / _AGED_A_SECOND
         return once, run
 
@@ -97,7 +96,7 @@ class FiveTransactions(Workload):
             count=count,
             seconds=settings.seconds,
             reconnect=settings.connection == "per-transaction",
-            every=SAMPLE_SECONDS,
+            measured=True,
         )
         after = database.objects() if settings.by_object else {}
         objects = {name: found.since(before.get(name)) for name, found in after.items()}
@@ -125,7 +124,7 @@ class FiveTransactions(Workload):
 def _timed_load(database: Database, rows: int) -> dict[str, float]:
     database.run_script(f"{LOAD_TABLE_SQL};\n")
     upload(database, loading_script(rows))
-    window = replay(database)
+    window = replay(database, measured=True)
     if (found := database.query("SELECT COUNT(*) FROM loaded")) != [[str(rows)]]:
         raise LabError(f"the timed load left {found} rows, not {rows}")
     written = {f"load_{name}": window.counts[name] for name in _LOAD_COUNTS}
