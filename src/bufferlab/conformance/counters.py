@@ -174,8 +174,9 @@ def the_module_reports_what_proc_does(guest: Guest) -> str:
     )
     logged = re.findall(r"bufferlab: (8:65 .*)", guest.run("dmesg"))
     expect("whether rmmod logged sde1", bool(logged), True)
-    wanted = {name: counts[name] for name in procfs.CACHE_COUNTERS}
-    expect("what rmmod logged", procfs.parse_bufferlab(logged[-1])["8:65"], wanted)
+    found = procfs.parse_bufferlab(logged[-1])["8:65"]
+    for name in procfs.CACHE_COUNTERS:  # A patch may have added pairs of its own.
+        expect(f"the {name} that rmmod logged", found[name], counts[name])
     expect("its hits and misses", _pages(counts), (7, PAGES))
     return str(logged[-1])
 
