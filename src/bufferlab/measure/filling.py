@@ -12,6 +12,8 @@ from bufferlab.model.image import Dataset
 
 PIECE = MIB
 _EVICTED_AT_FIRST = 48  # Pieces: InnoDB frees 24M of a full pool, and the small tables need room.
+_BATCHES_WITH_SWAP = 16
+_ONE_MORE_PAGE = "printf %4096s >>/tmp/spacer"
 _SCRIPT_PATH = "/scratch/filling"
 
 Piece = tuple[int, str]
@@ -67,6 +69,11 @@ def _by_page_list(database: Database, loader: PageLoader, pieces: list[Piece]) -
     pages_a_piece = PIECE // database.engine.page_size(settings)
     # The server sorts a list, so from one long list it would evict the first table, or swap it out.
     at_once = settings.ram * 3 // 4 // PIECE
+    # Swap's read-ahead pays only where the pool's pages lie askew in swap, and one stray page
+    # decides that for all that follow. A page of ours with each batch varies the alignment.
+    spacer = ""
+    if settings.cache > settings.ram and not database.guest.assembly.profile.before_drives:
+        at_once, spacer = min(at_once, -(-len(pieces) // _BATCHES_WITH_SWAP)), _ONE_MORE_PAGE
     evicted, kept = pieces[-_EVICTED_AT_FIRST:], pieces[:-_EVICTED_AT_FIRST]
     for batch in (evicted, *(kept[at : at + at_once] for at in range(0, len(kept), at_once))):
         pages = (
@@ -77,7 +84,7 @@ def _by_page_list(database: Database, loader: PageLoader, pieces: list[Piece]) -
         )
         file = f"{data_dir(settings.dataset)}/{loader.list_file}"
         listed = "".join(f"{loader.line.format(page)}\n" for page in pages)
-        database.guest.run(f"cat >{file}; sync", stdin=listed.encode())
+        database.guest.run(f"cat >{file}; sync; {spacer}", stdin=listed.encode())
         database.run_script(loader.sql)
 
 

@@ -1,7 +1,7 @@
 """Gives a guest's disks their speed: a drive model in its kernel, or else QEMU's throttle."""
 
 from bufferlab.base.errors import LabError
-from bufferlab.model.machine import DEVICE_NAMES
+from bufferlab.model.machine import DEVICE_NAMES, device_of
 from bufferlab.model.settings import Settings
 from bufferlab.vm import tuning
 from bufferlab.vm.guest import Guest
@@ -26,6 +26,8 @@ def describe_to_kernel(guest: Guest, settings: Settings) -> None:
         files["device/queue_depth"] = drive.queue_depth
     writes = "; ".join(f"echo {value} >$disk/{file}" for file, value in files.items())
     guest.run(f"cd /sys/block; for disk in {' '.join(DEVICE_NAMES.values())}; do {writes}; done")
+    if settings.swap and not drive.rpm:  # Swap looks at its disk only when it is turned on.
+        guest.run(f"swapoff {device_of('swap')}; swapon {device_of('swap')}")
 
 
 def slow_down(guest: Guest, settings: Settings) -> None:

@@ -52,6 +52,7 @@ def test_a_period_drive_seeks_and_a_commit_waits_for_its_platter(lab, controller
 def test_a_solid_drive_is_quick_and_serves_requests_in_parallel(lab, drive, milliseconds):
     with guest_with(lab, disk_speed=drive, controller="virtio-scsi") as guest:
         assert guest.read("/sys/block/sde/queue/rotational") == "0\n"
+        assert guest.run("dmesg | grep 'swap on'").split()[-1] == "SS", "swap takes it for solid"
         found = statistics.median(service_times(guest, RANDOM_READS))
         assert milliseconds < found < milliseconds + 0.02  # The kernel's own part.
         assert reads_a_second(guest, depth=16) > 3000 / milliseconds
