@@ -14,6 +14,7 @@ from bufferlab.build import verified
 from bufferlab.conformance import counters, database, machine
 from bufferlab.conformance.expect import NotApplicable
 from bufferlab.engines.database import Database
+from bufferlab.engines.registry import engine_of
 from bufferlab.measure.host import describe_host
 from bufferlab.measure.prepared import prepared
 from bufferlab.model.image import Dataset, Image
@@ -32,9 +33,10 @@ Check = Callable[..., str]
 def started_database(
     image: Image, dataset: Dataset, on_end: Callable[[Path], None] = lambda _: None
 ) -> Iterator[Database]:
-    settings = read_settings(
-        image.profile.defaults | {"dataset": "tiny", "cache": "64M", "disk_speed": "host"}
-    )
+    values = image.profile.defaults | {"dataset": "tiny", "cache": "64M", "disk_speed": "host"}
+    # As in a measurement, so that no background work adds to the counts.
+    options = engine_of(image.profile).steady_options(read_settings(values))
+    settings = read_settings(values | {"options": options})
     with prepared(image, dataset, settings, on_end=on_end) as started:
         started.start()
         yield started
