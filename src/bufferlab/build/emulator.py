@@ -12,7 +12,8 @@ from bufferlab.build.roots import unpack
 from bufferlab.build.stages import Stage, code_inputs
 
 ROOT = "qemu-trixie"
-_FIRMWARE = ("bios-256k.bin", "linuxboot_dma.bin", "kvmvapic.bin")
+# Packer always starts a VNC server, which wants a keymap.
+_FIRMWARE = ("bios-256k.bin", "linuxboot_dma.bin", "kvmvapic.bin", "keymaps/en-us")
 # The loader is called qemu-system, since the process takes its name.
 _LAUNCHER = """#!/bin/sh
 here=${0%/*}
