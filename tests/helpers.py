@@ -4,9 +4,12 @@ import csv
 import os
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, "-m", "bufferlab"]
@@ -72,6 +75,13 @@ def descendants(pid):
 
 def descendant_named(pid, prefix):
     return next((p for p, name in descendants(pid).items() if name.startswith(prefix)), None)
+
+
+def pause_qemu(seconds):
+    """Stops this process's one guest, and returns at once."""
+    (qemu,) = (child for child in psutil.Process().children() if "qemu" in child.name())
+    qemu.suspend()
+    threading.Timer(seconds, qemu.resume).start()
 
 
 def is_running(pid):

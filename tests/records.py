@@ -9,11 +9,18 @@ IMAGE = {
     "identity": "made up",
     "workload": "made up",
     "profile": {"base": "default", "kernel": "6.1", "system": "debian", "engine": "mariadb"},
-    "hashes": dict.fromkeys(("kernel", "system", "engine"), "0" * 64),
+    "hashes": dict.fromkeys(("emulator_source", "kernel", "system", "engine"), "0" * 64),
     "kernel_release": "6.1",
     "engine_version": "10.11",
     "caution": "",
-    "method": {"clocks": ["virtual"], "disks": "model", "qemu": "10.0", "warm_up": "aged"},
+    "unpinned": [],
+    "method": {
+        "clocks": ["virtual"],
+        "cpu_speeds": ["160 mips"],
+        "disks": "device",
+        "qemu": "10.0",
+        "warm_up": "aged",
+    },
 }
 RESULTS = {
     "transactions": 100,

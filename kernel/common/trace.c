@@ -4,6 +4,7 @@
  * the host reads (src/bufferlab/vm/ring.py). The ring is the memory of QEMU's
  * ivshmem device, so it takes none of the guest's RAM and makes no I/O.
  */
+#include <linux/blk-mq.h>
 #include <linux/bufferlab_trace.h>
 #include <linux/io.h>
 #include <linux/kdev_t.h>
@@ -58,16 +59,18 @@ void bufferlab_add_page(dev_t device, u64 inode, u64 index, bool hit)
 	add(&row, &pages);
 }
 
-void bufferlab_trace_request(unsigned int disk, bool writes, u64 sector, u32 sectors,
-			     u64 sent, u64 took)
+/* Requests end in the order in which QEMU counts them. */
+void bufferlab_trace_request(unsigned int disk, struct request *request, u64 sent)
 {
 	static u64 moved[DISKS][2];
+	bool writes = req_op(request) == REQ_OP_WRITE || req_op(request) == REQ_OP_WRITE_ZEROES;
 	struct row row = {
-		.time = sent, .place = sector, .detail = took, .length = sectors,
-		.kind = writes ? DISK_WRITE : DISK_READ, .minor = disk,
+		.time = sent, .place = blk_rq_pos(request), .detail = ktime_get_ns() - sent,
+		.length = blk_rq_sectors(request), .kind = writes ? DISK_WRITE : DISK_READ,
+		.minor = disk,
 	};
 
-	if (disk < DISKS)
+	if (disk < DISKS && (writes || req_op(request) == REQ_OP_READ))
 		add(&row, &moved[disk][writes]);
 }
 

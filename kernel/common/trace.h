@@ -25,7 +25,7 @@ static inline void bufferlab_trace_unlock(void)
 void bufferlab_add_page(dev_t device, u64 inode, u64 index, bool hit);
 #define bufferlab_trace_page(...) do { if (bufferlab_tracing) bufferlab_add_page(__VA_ARGS__); } while (0)
 
-void bufferlab_trace_request(unsigned int disk, bool writes, u64 sector, u32 sectors,
-			     u64 sent, u64 took);
+struct request;
+void bufferlab_trace_request(unsigned int disk, struct request *request, u64 sent);
 
 #endif

@@ -55,7 +55,7 @@ def copy(lab, tmp_path_factory):
         "tools",
         "kernel-6.1",
         "system-debian-bookworm",
-        "emulator-qemu-system-i386",
+        "emulator",
     ):
         made.take(f"stages/{stage}")
     yield made

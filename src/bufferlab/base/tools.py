@@ -20,7 +20,6 @@ TO_BUILD = {
     "bzip2": "bzip2",
     "debootstrap": "debootstrap",
 }
-_FOR_OLD_IMAGES = {"qemu-system-i386": "qemu-system-x86"}
 
 
 def locate(program: str) -> str | None:
@@ -31,7 +30,7 @@ def locate(program: str) -> str | None:
 def find(program: str) -> str:
     if found := locate(program):
         return found
-    package = (TO_RUN | TO_BUILD | _FOR_OLD_IMAGES).get(program, program)
+    package = (TO_RUN | TO_BUILD).get(program, program)
     raise LabError(
         f"{program} is not installed",
         hint=f"sudo apt-get install {package}; `bufferlab doctor` checks the rest",

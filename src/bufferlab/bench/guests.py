@@ -5,8 +5,8 @@ import re
 import statistics
 import time
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 from bufferlab.base import tools
 from bufferlab.base.errors import LabError
@@ -20,7 +20,7 @@ from bufferlab.build.roots import BuildRoot
 from bufferlab.engines.replay import replay, upload
 from bufferlab.engines.scripts import Script
 from bufferlab.measure.prepared import prepared
-from bufferlab.measure.repetition import Repeater
+from bufferlab.measure.repetition import measure
 from bufferlab.vm.assembly import Assembly, assemble
 from bufferlab.vm.guest import Guest
 from bufferlab.vm.qemu import CONSOLE_LOG, qemu_command
@@ -93,10 +93,8 @@ def trace_cost(session: Session) -> Iterator[Ratio]:
         settings = lab.settings(
             {"dataset": "small", "cache": "16M", "transactions": 2300, "trace": trace}
         )
-        with closing(Repeater(lab.image(settings), lab.dataset(settings), settings)) as repeater:
-            records = [
-                repeater.measure(1, n, more_to_come=True) for n in range(1, _TRACED_PAIRS + 1)
-            ]
+        run = partial(measure, lab.image(settings), lab.dataset(settings), settings, seed=1)
+        records = [run(repetition=number) for number in range(1, _TRACED_PAIRS + 1)]
         speeds.append([record["results"]["tps"] for record in records])
     yield Ratio("throughput, traced / not", speeds[0], speeds[1], "a second", 0.98, 1.02)
 

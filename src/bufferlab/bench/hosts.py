@@ -1,64 +1,111 @@
-"""One repetition on an idle host, against the same one on a host that gets in its way."""
+"""One experiment on an idle host, against the same one on a host that gets in its way."""
 
 import os
 import subprocess
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 
 from bufferlab.base import tools
+from bufferlab.base.errors import LabError
 from bufferlab.base.files import scratch_folder
 from bufferlab.bench.builds import linked_cache
-from bufferlab.bench.processes import cost_of
+from bufferlab.bench.processes import cost_of, started
 from bufferlab.bench.ratios import Ratio
-from bufferlab.bench.session import DEFAULT_EXPERIMENT, Session, own_cache
-from bufferlab.build.lab import Lab
-from bufferlab.measure.repetition import Repeater
-from bufferlab.measure.support import load_experiment
-from bufferlab.model.sources import locate
+from bufferlab.bench.session import Session, own_cache
+from bufferlab.results.store import load_results
+from bufferlab.results.table import OF_THE_HOST
 
 _PAUSE_SECONDS = 20
+_EXPERIMENT = """
+title = "The same on any host"
+repetitions = 1
+[fixed]
+dataset = "tiny"
+cache = "8M"
+transactions = 460
+[sweep]
+disk_speed = ["period", "nvme"]
+clients = [1, 16]
+"""
 
 
 def same_on_any_host(session: Session) -> Iterator[Ratio]:
-    experiment = load_experiment(locate(DEFAULT_EXPERIMENT), session.lab.profile)
-    settings = next(cell.settings for cell in experiment.cells if cell.settings.is_default("cache"))
+    session.lab.dataset(session.lab.settings({"dataset": "tiny"}))
+    folder, flags = session.new_folder("hosts"), session.lab.profile.flags.split()
+    folder.mkdir(parents=True)
+    (folder / "hosts.toml").write_text(_EXPERIMENT)
 
-    def speed(lab: Lab = session.lab, announce: Callable[[str], None] = lambda _: None) -> float:
-        repeater = Repeater(lab.image(settings), lab.dataset(settings), settings)
-        return float(repeater.measure(experiment.seed, 1, announce=announce)["results"]["tps"])
+    def run(name: str) -> list[str | Path]:
+        return ["run", *flags, folder / "hosts.toml", "--out", folder / name]
 
-    idle = speed()
+    def against_idle(name: str, what: str) -> Ratio:
+        pairs = zip(load_results(folder / name).rows, idle, strict=True)
+        equal = [a.get(k) == b.get(k) for a, b in pairs for k in a | b if k not in OF_THE_HOST]
+        return Ratio(f"{what}: equal to idle / all", [sum(equal)], [len(equal)], "values", 1)
 
-    def against_idle(what: str, found: float) -> Ratio:
-        return Ratio(f"one repetition, {what} / idle", [found], [idle], "a second", 0.97, 1.03)
+    cost_of(*run("idle"))
+    idle = load_results(folder / "idle").rows
+    late, modelled = (sum(row[f"{name}_requests"] for row in idle) for name in ("late", "modelled"))
+    yield Ratio("requests on time / all", [modelled - late], [modelled], "requests", 1)
 
-    loops = 2 * len(os.sched_getaffinity(0))
-    with ExitStack() as cleanup:
-        for _ in range(loops):
-            loop = tools.tied_to_this_process(["sh", "-c", "while :; do :; done"])
-            cleanup.callback(cleanup.enter_context(subprocess.Popen(loop)).kill)
-        busy = speed()
-    yield against_idle(f"beside {loops} busy loops", busy)
-    yield against_idle(f"stopped for {_PAUSE_SECONDS} s", speed(announce=_pause_in_the_window))
+    with busy_loops(loops := 2 * len(os.sched_getaffinity(0))):
+        cost_of(*run("busy"))
+    yield against_idle("busy", f"beside {loops} busy loops")
+
+    with started(*run("stopped")) as process:
+        _stop_guests_for_a_while(_await_first_record(process, folder / "stopped"))
+        process.wait()
+    yield against_idle("stopped", f"QEMU stopped for {_PAUSE_SECONDS} s")
+
+    with started(*run("shard1"), "--shard=1/2") as first:
+        cost_of(*run("shard2"), "--shard=2/2")
+        first.wait()
+    cost_of("merge", folder / "shard1", folder / "shard2", "--out", folder / "merged")
+    yield against_idle("merged", "in two shards")
+
+    with started(*run("killed")) as process:
+        _await_first_record(process, folder / "killed")
+    cost_of(*run("killed"))
+    yield against_idle("killed", "after kill -9 and a resume")
+
     with scratch_folder("bench") as scratch:
-        # The kernel is left, since it builds to the same bytes and takes so long.
-        home = linked_cache(scratch, "emulator-", "system-", "engine-", "image-", "dataset-")
-        export = ["export", *session.lab.profile.flags.split(), "--dataset", settings.dataset]
-        cost_of(*export, scratch / "image", variables=own_cache(home))
-        rebuilt = speed(Lab.on_exported_image(scratch / "image"))
-    yield against_idle("image and dataset built again", rebuilt)
+        # QEMU and the kernel take long, and `check-reproducible` shows that their bytes repeat.
+        home = linked_cache(scratch, "system-", "engine-", "image-", "dataset-")
+        cost_of(*run("rebuilt"), variables=own_cache(home))
+    yield against_idle("rebuilt", "image and dataset built again")
 
 
-def _pause_in_the_window(phase: str) -> None:
-    def pause() -> None:
-        (qemu,) = psutil.Process().children()
-        qemu.suspend()
-        time.sleep(_PAUSE_SECONDS)
-        qemu.resume()
+@contextmanager
+def busy_loops(count: int) -> Iterator[None]:
+    command = tools.tied_to_this_process(["sh", "-c", "while :; do :; done"])
+    loops = [subprocess.Popen(command) for _ in range(count)]
+    try:
+        yield
+    finally:
+        for loop in loops:
+            loop.kill()
+            loop.wait()
 
-    if phase == "measuring":
-        threading.Timer(3, pause).start()
+
+def _await_first_record(process: subprocess.Popen[bytes], folder: Path) -> list[psutil.Process]:
+    """Gives the guests that are at work then."""
+    while process.poll() is None:
+        guests = psutil.Process(process.pid).children()
+        if guests and any(folder.glob("repetitions/cell*.json")):
+            return guests
+        time.sleep(0.1)
+    raise LabError("the run ended before it could be disturbed", hint="its output is above")
+
+
+def _stop_guests_for_a_while(guests: list[psutil.Process]) -> None:
+    for guest in guests:
+        with suppress(psutil.NoSuchProcess):
+            guest.suspend()
+    time.sleep(_PAUSE_SECONDS)
+    for guest in guests:
+        with suppress(psutil.NoSuchProcess):
+            guest.resume()

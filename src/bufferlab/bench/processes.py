@@ -5,8 +5,8 @@ import select
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,16 +26,25 @@ class Cost:
     """Resident in it and all that it started, sampled."""
 
 
-def cost_of(*arguments: str | Path, variables: Mapping[str, str] | None = None) -> Cost:
+@contextmanager
+def started(
+    *arguments: str | Path, variables: Mapping[str, str] | None = None
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Starts the command, and kills it if it still runs when the block ends."""
     command = tools.tied_to_this_process([sys.executable, "-m", "bufferlab", *arguments])
-    began, peak = time.monotonic(), 0
     with subprocess.Popen(command, env={**os.environ, **(variables or {})}, stdout=2) as process:
         try:
-            while process.returncode is None and time.monotonic() - began < _DEADLINE_SECONDS:
-                peak = max(peak, _resident(process.pid))
-                _wait(process)
+            yield process
         finally:
             process.kill()
+
+
+def cost_of(*arguments: str | Path, variables: Mapping[str, str] | None = None) -> Cost:
+    began, peak = time.monotonic(), 0
+    with started(*arguments, variables=variables) as process:
+        while process.returncode is None and time.monotonic() - began < _DEADLINE_SECONDS:
+            peak = max(peak, _resident(process.pid))
+            _wait(process)
     if process.returncode:
         raise LabError(f"`bufferlab {arguments[0]}` failed", hint="its error is above")
     return Cost(time.monotonic() - began, peak)

@@ -1,24 +1,27 @@
-"""The default experiment's wall time, against that of the last release on the host's clock."""
+"""The host's time for a window, an experiment and a first image, against the last release's."""
 
 import shutil
 from collections.abc import Iterator
 
+import tomli_w
+
 from bufferlab.base import paths, tools
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import scratch_folder
+from bufferlab.bench.cpus import CACHED
 from bufferlab.bench.processes import cost_of
 from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import DEFAULT_EXPERIMENT, Session, own_cache
 from bufferlab.conformance.expect import NotApplicable
+from bufferlab.results.store import load_results
 
-RELEASE = "678da8b"
+RELEASE = "88a86bb"
+_PAIRS = 3
 
 
 def released_lab() -> dict[str, str]:
     """The variables under which `python -m bufferlab` is that release, with a cache of its own."""
     folder = paths.home() / "releases" / RELEASE
-    if not tools.locate("qemu-system-i386"):
-        raise NotApplicable(f"release {RELEASE} needs the host's own qemu-system-x86")
     if not (folder / "source").exists():
         with scratch_folder("release") as scratch:
             export = ["git", "archive", f"--output={scratch}/source.tar", RELEASE]
@@ -32,10 +35,34 @@ def released_lab() -> dict[str, str]:
     return {"PYTHONPATH": str(folder / "source" / "src"), **own_cache(folder / "home")}
 
 
+def busy_window(session: Session) -> Iterator[Ratio]:
+    """The two run the same transactions, one guest at a time."""
+    folder, flags = session.new_folder("busy"), session.lab.profile.flags.split()
+    folder.mkdir(parents=True)
+    experiment = {"title": "A busy guest", "repetitions": _PAIRS, "fixed": CACHED}
+    (folder / "busy.toml").write_text(tomli_w.dumps(experiment))
+    sides = []
+    for name, variables in (("ours", {}), (RELEASE, released_lab())):
+        run = ["run", *flags, str(folder / "busy.toml"), "--jobs=1", f"--out={folder / name}"]
+        cost_of(*run, variables=variables)
+        sides.append([row["wall_seconds"] for row in load_results(folder / name).rows])
+    yield Ratio(f"a busy window / {RELEASE}'s", sides[0], sides[1], "s", at_most=0.6)
+
+
 def wall_time(session: Session) -> Iterator[Ratio]:
     variables = released_lab()
     cost_of("build", "--dataset", "large", variables=variables)
     _, ours = session.default_run
     out = session.new_folder(f"{DEFAULT_EXPERIMENT}-{RELEASE}")
     theirs = cost_of("run", DEFAULT_EXPERIMENT, "--out", out, variables=variables).seconds
-    yield Ratio(f"the default experiment / {RELEASE}'s", [ours], [theirs], "s", at_most=0.5)
+    yield Ratio(f"the default experiment / {RELEASE}'s", [ours], [theirs], "s", at_most=0.75)
+
+
+def first_image(_session: Session) -> Iterator[Ratio]:
+    """Each in an empty cache, with the downloads at hand."""
+    sides = []
+    for variables in ({}, released_lab()):
+        with scratch_folder("bench") as scratch:
+            empty = own_cache(scratch / "home")
+            sides.append([cost_of("build", variables=variables | empty).seconds])
+    yield Ratio(f"a first image / {RELEASE}'s", sides[0], sides[1], "s", at_most=1.6)

@@ -1,13 +1,17 @@
 """The benchmarks by name. Each ratio's two sides come from the same run, on the same host."""
 
-from bufferlab.bench import builds, dumps, guests, hosts, release, traces, windows
+from bufferlab.bench import builds, cpus, dumps, guests, hosts, release, traces, windows
 
 BENCHMARKS = {
     "drives": traces.demerits,
     "hosts": hosts.same_on_any_host,
+    "cpus": cpus.scaling,
     "windows": windows.time_in_windows,
     "deviation": windows.deviation,
+    "fills": windows.fills,
+    "busy": release.busy_window,
     "release": release.wall_time,
+    "first-image": release.first_image,
     "long": windows.against_long_windows,
     "exec": guests.exec_overhead,
     "counters": guests.counter_cost,
@@ -17,4 +21,4 @@ BENCHMARKS = {
     "dumps": dumps.load_time,
     "builds": builds.image_builds,
 }
-ON_ANY_PROFILE = ["hosts", "trace"]
+ON_ANY_PROFILE = ["hosts", "cpus", "busy", "trace"]

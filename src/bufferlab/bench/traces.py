@@ -15,7 +15,8 @@ from bufferlab.measure.prepared import prepared
 from bufferlab.model.machine import DEVICE_NAMES
 from bufferlab.vm.guest import Guest
 
-_DEMERIT_MS = 0.5
+_DEMERIT_MS = {"cheetah": 0.26, "atlas": 0.23}
+_OTHER_DEMERIT_MS = 0.5
 _SECTORS_MAX = 8192  # The probe's buffer.
 _REPLAY_SECONDS = 3600
 
@@ -73,7 +74,7 @@ def demerits(session: Session) -> Iterator[Ratio]:
         squares = ((a - b) ** 2 for a, b in zip(ours, real, strict=True))
         _plot({path.name: real, f"{drive}, in the guest": ours}, session.out / f"{path.stem}.png")
         demerit, what = math.sqrt(statistics.fmean(squares)), f"{drive}: demerit / its limit"
-        yield Ratio(what, [demerit], [_DEMERIT_MS], "ms", at_most=1)
+        yield Ratio(what, [demerit], [_DEMERIT_MS.get(drive, _OTHER_DEMERIT_MS)], "ms", at_most=1)
 
 
 def _plot(distributions: dict[str, list[float]], path: Path) -> None:

@@ -2,12 +2,16 @@
 
 import statistics
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from bufferlab.base.errors import LabError
 from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import Session
+from bufferlab.campaign.capacity import usable_cores
 from bufferlab.campaign.running import run_experiment
+from bufferlab.measure.repetition import measure
 from bufferlab.report.groups import TPS, groups_of
 
 _LONGER = 20
@@ -25,6 +29,20 @@ def deviation(session: Session) -> Iterator[Ratio]:
     for group in groups_of(session.default_run[0]):
         spread, what = statistics.stdev(group.values(TPS)), f"{group.name}: deviation / mean"
         yield Ratio(what, [spread], [group.mean(TPS)], "a second", at_most=0.03)
+
+
+def fills(session: Session) -> Iterator[Ratio]:
+    """How much of a repetition's spread is its fill's: one stream, after several fills."""
+    results, lab = session.default_run[0], session.lab
+    for group in groups_of(results):
+        settings, (first, *others) = group.cell.settings, group.values(TPS)
+        materials = lab.image(settings), lab.dataset(settings), settings
+        run = partial(measure, *materials, seed=results.experiment.seed, stream_of=1)
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            records = [pool.submit(run, repetition=2 + n) for n in range(len(others))]
+        spread = statistics.stdev([first, *(each.result()["results"]["tps"] for each in records)])
+        what = f"{group.name}: deviation over fills / mean"
+        yield Ratio(what, [spread], [group.mean(TPS)], "a second")
 
 
 def against_long_windows(session: Session) -> Iterator[Ratio]:

@@ -9,13 +9,16 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from debian.deb822 import Release
+from debian.deb822 import Release, Sources
+from debian.debian_support import Version
 
 from bufferlab.base import tools
 from bufferlab.base.errors import LabError
 from bufferlab.build.downloads import Download, fetch
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+SOURCE = "source"
+"""In place of an architecture."""
 Paragraph = dict[str, str]
 
 
@@ -86,12 +89,35 @@ def _apt_mirrors() -> dict[str, str]:
 
 
 def package_list(suite: str, architecture: str) -> list[Paragraph]:
-    """Trust runs from the keyring to the Release file, and from its hashes to the list."""
-    return _package_list(SUITES[suite], mirror(suite), architecture)
+    """Lists the suite's binary packages."""
+    return _paragraphs(_index(SUITES[suite], mirror(suite), architecture), suite)
+
+
+def source_files(suite: str, package: str) -> list[Paragraph]:
+    """Lists the files of a source package's newest version, each as if it were a package."""
+    paragraphs = _index(SUITES[suite], mirror(suite), SOURCE).split("\n\n")
+    versions = [Sources(text) for text in paragraphs if text.startswith(f"Package: {package}\n")]
+    if not versions:
+        raise LabError(
+            f"the mirror has no source package {package}",
+            hint="correct its name in images/roots.toml",
+        )
+    newest = max(versions, key=lambda source: Version(source["Version"]))
+    return [
+        {
+            "Package": file["name"],
+            "Version": newest["Version"],
+            "Suite": suite,
+            "Filename": f"{newest['Directory']}/{file['name']}",
+            "SHA256": file["sha256"],
+        }
+        for file in newest["Checksums-Sha256"]
+    ]
 
 
 @cache
-def _package_list(suite: Suite, address: str, architecture: str) -> list[Paragraph]:
+def _index(suite: Suite, address: str, architecture: str) -> str:
+    """Trust runs from the keyring to the Release file, and from its hashes to the list."""
     base = f"{address}/dists/{suite.name}"
     release = Release(_signed_release(suite, base))
     # Sarge predates SHA-256 in the archive.
@@ -100,12 +126,13 @@ def _package_list(suite: Suite, address: str, architecture: str) -> list[Paragra
     )
     digests = {entry["name"]: entry[field.lower()] for entry in release[field]}
     for suffix, unpack in (("xz", lzma.decompress), ("gz", gzip.decompress)):
-        name = f"main/binary-{architecture}/Packages.{suffix}"
+        index = "source/Sources" if architecture == SOURCE else f"binary-{architecture}/Packages"
+        name = f"main/{index}.{suffix}"
         if name in digests:
             local_name = f"{suite.name}_{architecture}_Packages.{suffix}"
             digest = f"{algorithm.lower()}:{digests[name]}"
             packed = fetch(Download(local_name, f"{base}/{name}", digest)).read_bytes()
-            return _paragraphs(unpack(packed).decode(errors="replace"), suite.name)
+            return unpack(packed).decode(errors="replace")
     raise LabError(
         f"{base} has no package list for {architecture}",
         hint=f"set {suite.setting} to a full mirror",
@@ -136,6 +163,7 @@ def _signed_release(suite: Suite, base: str) -> str:
     return signed[-1].read_text(errors="replace") if suite.detached_signature else check.stdout
 
 
+@cache
 def _paragraphs(text: str, suite: str) -> list[Paragraph]:
     """python-debian's parser takes ten times as long over 60,000 packages."""
     field = re.compile(r"^([\w-]+): *(.*)$", re.M)

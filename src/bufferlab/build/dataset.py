@@ -24,7 +24,8 @@ _PEAK_BYTES_EMPTY = 2560 * MIB  # Oracle has a gigabyte of its own tables.
 
 
 def get_dataset(image: Image, settings: Settings, cache: Cache) -> Dataset:
-    return read_dataset(cache.get(dataset_stage(image, settings)).folder)
+    built = cache.get(dataset_stage(image, settings))
+    return read_dataset(built.folder, built.hashes)
 
 
 def dataset_stage(image: Image, settings: Settings) -> Stage:
@@ -63,8 +64,10 @@ def dataset_key(image: Image, settings: Settings) -> str:
     return f"{settings.dataset}-{text_input(options + own)[:12]}"
 
 
-def read_dataset(folder: Path) -> Dataset:
-    return Dataset(folder=folder, **(read_json(folder / "dataset.json") or {}))
+def read_dataset(folder: Path, hashes: Mapping[str, str]) -> Dataset:
+    """`hashes` are those of its files, by name."""
+    disks = digest_of([hashes["data.qcow2"], hashes["log.qcow2"]])
+    return Dataset(folder=folder, disks_sha256=disks, **(read_json(folder / "dataset.json") or {}))
 
 
 def _scripts(engine: Engine) -> dict[str, str]:

@@ -1,55 +1,76 @@
-"""The emulator stage: Debian's QEMU with its own libraries, as one archive that runs anywhere."""
+"""The emulator stage: Debian's QEMU with our patches, as static programs that run on any host."""
 
-import re
 import shutil
 from pathlib import Path
 
-from bufferlab.base import tools
+from bufferlab.base import paths, tools
 from bufferlab.base.sizes import GIB
-from bufferlab.build import ext2
+from bufferlab.build import downloads, ext2
 from bufferlab.build.packages import Root
-from bufferlab.build.roots import unpack
-from bufferlab.build.stages import Stage, code_inputs
+from bufferlab.build.roots import run_inside, unpack
+from bufferlab.build.stages import Stage, code_inputs, file_inputs, log_file
 
-ROOT = "qemu-trixie"
-# Packer always starts a VNC server, which wants a keymap.
-_FIRMWARE = ("bios-256k.bin", "linuxboot_dma.bin", "kvmvapic.bin", "keymaps/en-us")
-# The loader is called qemu-system, since the process takes its name.
-_LAUNCHER = """#!/bin/sh
-here=${0%/*}
-exec "$here/qemu-system" --library-path "$here/lib" "$here/bin/${0##*/}" -L "$here/firmware" "$@"
-"""
+ROOTS = ("qemu-source", "qemu-build")
+_OURS = "images/emulator"
+_FIRMWARE = ("bios-256k.bin", "linuxboot_dma.bin", "kvmvapic.bin")
+# What is linked in or shipped beside it.
+_NOTICES = (
+    *("qemu-system-data", "seabios", "libc6", "libglib2.0-0t64", "libpcre2-8-0", "zlib1g"),
+    "gcc-*-base",
+)
 
 
-def emulator_stage(root: Root, program: str) -> Stage:
+def emulator_stage(source: Root, build_root: Root) -> Stage:
+    """Gives emulator.tar, and emulator-source.tar, from which anyone can build the same."""
+
     def build(out: Path, work: Path) -> None:
-        tree, kept = work / "tree", work / "kept"
-        unpack(root, tree)
-        (loader,) = tree.glob("usr/lib/*/ld-linux*.so.*")
-        libraries = loader.parent.relative_to(tree)
-        listing = tools.run(
-            [
-                loader,
-                "--inhibit-cache",
-                "--library-path",
-                libraries,
-                "--list",
-                f"usr/bin/{program}",
-            ],
-            cwd=tree,
-            what="listing QEMU's libraries",
+        recipe, tree, root, kept = (work / name for name in ("recipe", "qemu", "root", "kept"))
+        ext2.install_files(paths.RESOURCES / _OURS, recipe)
+        for pin in source.pins:
+            shutil.copyfile(downloads.fetch(pin.download), recipe / pin.file_name)
+        ext2.reproducible_archive(recipe, out / "emulator-source.tar")
+        _unpack_and_patch(recipe, tree)
+        unpack(build_root, root)
+        (kept / "firmware").mkdir(parents=True)
+        run_inside(
+            root,
+            ["sh", "/recipe/build.sh"],
+            what="compiling QEMU",
+            mounts={"/recipe": recipe, "/qemu": tree, "/out": kept},
+            cwd="/qemu",
+            log=log_file("emulator"),
         )
-        files = {"qemu-system": loader, f"bin/{program}": tree / "usr/bin" / program}
-        for name in re.findall(r"^\s(lib\S+) =>", listing, re.M):
-            files[f"lib/{name}"] = loader.parent / name
-        files |= {f"firmware/{n}": next(tree.glob(f"usr/share/*/{n}")) for n in _FIRMWARE}
-        files |= {f"doc/{p.parent.name}": p for p in tree.glob("usr/share/doc/*/copyright")}
-        for name, source in files.items():
-            (kept / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(source, kept / name)
-        (kept / program).write_text(_LAUNCHER)
-        (kept / program).chmod(0o755)
+        for name in _FIRMWARE:
+            shutil.copyfile(next(root.glob(f"usr/share/*/{name}")), kept / "firmware" / name)
+        (kept / "doc").mkdir()
+        for notice in (
+            p for name in _NOTICES for p in root.glob(f"usr/share/doc/{name}/copyright")
+        ):
+            shutil.copyfile(notice, kept / "doc" / notice.parent.name)
         ext2.reproducible_archive(kept, out / "emulator.tar")
 
-    inputs = {**root.inputs, "the program": program, **code_inputs("build/emulator", "build/ext2")}
-    return Stage("emulator", inputs, build, GIB, variant=program)
+    inputs = {
+        **source.inputs,
+        **build_root.inputs,
+        **file_inputs(_OURS),
+        **code_inputs("build/emulator", "build/roots"),
+    }
+    return Stage("emulator", inputs, build, 3 * GIB)
+
+
+def _unpack_and_patch(recipe: Path, tree: Path) -> None:
+    """Debian's patches come first, and then ours, by name."""
+    tree.mkdir()
+    for pattern, options in (("*.orig.tar.*", ["--strip-components=1"]), ("*.debian.tar.*", [])):
+        (archive,) = recipe.glob(pattern)
+        command = ["tar", "-xaf", str(archive), "--no-same-owner", "--force-local", *options]
+        tools.run(command, cwd=tree, what=f"unpacking {archive.name}")
+    debians = tree / "debian" / "patches"
+    series = [debians / name for name in (debians / "series").read_text().split()]
+    for patch in series + sorted(recipe.glob("*.patch")):
+        tools.run(
+            ["patch", "-p1", "--batch", "--forward", "--fuzz=0", "--input", patch],
+            cwd=tree,
+            what=f"applying {patch.name} to QEMU",
+            hint=f"the patches in {_OURS}/ are for the version in images/locks/qemu-source.*",
+        )

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -110,6 +110,8 @@ def _with_stand_ins(pinned: list[Pin], earlier: list[Pin]) -> list[Pin]:
 
 
 def current_pins(recipe: RootRecipe, kept: Sequence[Pin] = ()) -> list[Pin]:
+    if recipe.architecture == archive.SOURCE:
+        return _current_source(recipe)
     available = [
         package if recipe.dependencies else {**package, "Depends": "", "Pre-Depends": ""}
         for suite in archive.RELEASES[recipe.release]
@@ -120,6 +122,16 @@ def current_pins(recipe: RootRecipe, kept: Sequence[Pin] = ()) -> list[Pin]:
     _download_missing(fresh := [pin for pin in current if pin.name not in pins])
     pins |= {pin.name: with_licence(pin, downloads.fetch(pin.download)) for pin in fresh}
     return [pins[name] for name in sorted(pins)]
+
+
+def _current_source(recipe: RootRecipe) -> list[Pin]:
+    """A source package's files belong to one version, so none is kept from another."""
+    files = (
+        file for name in recipe.packages for file in archive.source_files(recipe.release, name)
+    )
+    pins = [replace(Pin.of(file), licence="see its debian/copyright") for file in files]
+    _download_missing(pins)
+    return pins
 
 
 def refresh_locks(releases: set[str], also: Sequence[str] = ()) -> Iterator[Path]:

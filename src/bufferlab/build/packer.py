@@ -19,13 +19,14 @@ from bufferlab.build.stages import Stage, code_inputs, file_inputs, log_file
 from bufferlab.model.machine import load_machine
 from bufferlab.model.profile import Profile
 from bufferlab.vm import emulator
-from bufferlab.vm.assembly import Assembly, Disk, at_host_speed
-from bufferlab.vm.qemu import CONSOLE_LOG, EMULATOR_FOLDER, qemu_options
+from bufferlab.vm.assembly import Assembly, Disk, for_building
+from bufferlab.vm.qemu import CONSOLE_LOG, EMULATOR_FOLDER, QEMU_ENVIRONMENT, qemu_options
 from bufferlab.vm.supervisor import lay_out
 
 OUTCOME_FILE = "outcome.json"
 PROFILE_FILE = "profile.json"
 PACKER_SECONDS = 4 * 3600
+_LAUNCHER = "qemu-for-packer"
 _BLANK_DISKS = ("data1", "data2", "scratch")
 
 # What earlier stages give, by the name that the manifest gives it.
@@ -37,6 +38,7 @@ PARTS = {
     "system": "system.img",
     "engine": "engine.img",
     "emulator": "emulator.tar",
+    "emulator_source": "emulator-source.tar",
 }
 _MADE_HERE = {
     "system_layer": "system-layer.qcow2",
@@ -53,7 +55,7 @@ def assembly_under_packer(work: Path, profile: Profile, qemu: Path) -> Assembly:
         Disk("engine", out / _MADE_HERE["engine_layer"], True, out / PARTS["engine"]),
         *(Disk(role, out / _MADE_HERE[role]) for role in _BLANK_DISKS),
     )
-    return Assembly(profile, out / PARTS["kernel"], disks, at_host_speed(profile), qemu)
+    return Assembly(profile, out / PARTS["kernel"], disks, for_building(profile), qemu)
 
 
 def image_stage(
@@ -96,9 +98,12 @@ def image_stage(
         **{file: hashes[file] for file in PARTS.values()},
         "the list of inputs": digest_of(description),
         **toolbox.inputs(),
-        **file_inputs("packer.json", f"images/machines/{profile.machine}.toml"),
+        **file_inputs("packer.json", f"images/{_LAUNCHER}", "images/drives/ssd.toml"),
+        **file_inputs(f"images/machines/{profile.machine}.toml"),
         **code_inputs("build/packer", "cli/provision", "build/ext2", "vm/qemu"),
-        **code_inputs("conformance/counters"),
+        # What the host says to the guest, and when, decides the bytes that the boot leaves.
+        **code_inputs("conformance/counters", "vm/assembly", "vm/supervisor", "vm/guest"),
+        **code_inputs("vm/agent", "vm/protocol", "vm/counters", "vm/storage", "model/drive"),
     }
     return Stage("image", inputs, build, GIB, variant=name)
 
@@ -120,11 +125,13 @@ def _run_packer(
     lay_out(assembly, work)
     shutil.copyfile(work.parent / "out" / PARTS["system"], work / PARTS["system"])
     write_json(work / "packer.json", template_for(assembly))
+    shutil.copyfile(RESOURCES / "images" / _LAUNCHER, work / _LAUNCHER)
+    (work / _LAUNCHER).chmod(0o755)
     write_json(work / PROFILE_FILE, asdict(profile))
     variables = {
         "system_sha256": system_sha256,
         "system_size": f"{assembly.disk_sizes['system'] // MIB}M",
-        "qemu": f"{EMULATOR_FOLDER}/{assembly.machine.qemu}",
+        "qemu": f"./{_LAUNCHER}",
     }
     failure = None
     # Packer and its QEMU get no network, and cannot outlive us. Its plug-ins' sockets need a
@@ -138,6 +145,8 @@ def _run_packer(
         *(f"-var={name}={value}" for name, value in variables.items()), "packer.json",
     ]  # fmt: skip
     environment = {
+        **QEMU_ENVIRONMENT,
+        "BUFFERLAB_QEMU": f"{EMULATOR_FOLDER}/{assembly.machine.qemu}",
         "PATH": f"/run/tools/bin:{os.environ.get('PATH', os.defpath)}",
         "TMPDIR": inside,
         "PACKER_CACHE_DIR": f"{inside}/cache",

@@ -16,7 +16,6 @@ from bufferlab.build.roots import BuildRoot
 from bufferlab.build.stages import Cache, Stage
 from bufferlab.build.system import debian_system_stage
 from bufferlab.model.image import MANIFEST_FORMAT, Image
-from bufferlab.model.machine import load_machine
 from bufferlab.model.parts import ENGINES
 from bufferlab.model.profile import Profile
 
@@ -61,7 +60,7 @@ def plan(profile: Profile, *, strict: bool = False) -> Plan:
     if installer:
         other_inputs.append(installer.manifest_entry)
     engine = engine_stage(profile.engine, *engine_roots, installer)
-    qemu = emulator.emulator_stage(root(emulator.ROOT), load_machine(profile.machine).qemu)
+    qemu = emulator.emulator_stage(*map(root, emulator.ROOTS))
     return Plan(list(roots.values()), [qemu, kernel, system, engine], other_inputs, other_files)
 
 
@@ -100,7 +99,7 @@ def _describe(profile: Profile, planned: Plan) -> dict[str, Any]:
         {
             "name": name,
             "hash": f"sha256:{digest}",
-            "licence": "GPL-2.0-only" if name.startswith("kernel/") else "MIT",
+            "licence": _licence_of(name),
             "used_in": stage.name,
         }
         for stage in planned.stages
@@ -112,6 +111,12 @@ def _describe(profile: Profile, planned: Plan) -> dict[str, Any]:
         "profile": asdict(profile),
         "inputs": pinned + own_files + planned.other_inputs,
     }
+
+
+def _licence_of(own_file: str) -> str:
+    if own_file.startswith("images/emulator/"):
+        return "GPL-2.0-or-later"
+    return "GPL-2.0-only" if own_file.startswith("kernel/") else "MIT"
 
 
 def _point_at(link: Path, folder: Path) -> None:

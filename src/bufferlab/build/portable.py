@@ -57,8 +57,12 @@ def write_export(image: Image, datasets: Sequence[tuple[Settings, Dataset]], fol
 
 def open_export(folder: Path) -> Image:
     manifest = read_json(folder / "manifest.json")
-    known = range(1, MANIFEST_FORMAT + 1)
-    if not manifest or _MANIFEST_KEYS - manifest.keys() or manifest["format"] not in known:
+    if manifest and manifest.get("format") in range(1, MANIFEST_FORMAT):
+        raise BadInput(
+            f"{folder} was exported by an older bufferlab, whose images this one cannot run",
+            hint="export it again with this bufferlab; see CHANGELOG.md. Stored results still open",
+        )
+    if not manifest or _MANIFEST_KEYS - manifest.keys() or manifest["format"] != MANIFEST_FORMAT:
         raise BadInput(
             f"{folder} has no manifest.json that this bufferlab can read",
             hint="give a folder that `bufferlab export` finished",
@@ -71,11 +75,18 @@ def open_export(folder: Path) -> Image:
 
 def exported_dataset(image: Image, settings: Settings) -> Dataset | None:
     place = f"datasets/{dataset_key(image, settings)}"
-    if place not in image.manifest.get("datasets", {}):
-        return None
-    for file, digest in image.manifest["datasets"][place].items():
+    return _exported_at(image, place) if place in image.manifest.get("datasets", {}) else None
+
+
+def exported_datasets(image: Image) -> list[Dataset]:
+    return [_exported_at(image, place) for place in image.manifest.get("datasets", {})]
+
+
+def _exported_at(image: Image, place: str) -> Dataset:
+    hashes = image.manifest["datasets"][place]
+    for file, digest in hashes.items():
         _require_intact(image.folder / place / file, digest)
-    return read_dataset(image.folder / place)
+    return read_dataset(image.folder / place, hashes)
 
 
 def _require_intact(path: Path, digest: str) -> None:

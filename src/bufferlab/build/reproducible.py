@@ -18,7 +18,8 @@ from bufferlab.model.profile import Profile
 PROMISED = ("kernel", "kernel_symbols", "module", "system", "engine", "emulator")
 _OWN_FILES = ("kernel", "workload", "buildroot-overlay", "experiments", "packer.json",
               "images/locks", "images/machines", "images/profiles",
-              "images/drives", "images/roots.toml")  # fmt: skip
+              "images/drives", "images/roots.toml", "images/emulator",
+              "images/qemu-for-packer")  # fmt: skip
 _NOBODY = 65534
 
 

@@ -4,7 +4,7 @@ import hashlib
 import re
 import shutil
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -67,13 +67,23 @@ class Cache:
                 self.announce(stage.name, *_build_if_still_needed(stage, folder))
         if read_json(shelf / "last.json") != stage.inputs:
             write_json(shelf / "last.json", dict(stage.inputs))
-        record = read_json(folder / _RECORD) or {}
-        return Built(folder, {name: file["sha256"] for name, file in record["files"].items()})
+        return _built(folder)
 
     def build_afresh(self, stage: Stage, destination: Path) -> Path:
         """For tests and benchmarks. A stage's log is shared, so they too must hold its lock."""
         once = replace(stage, inputs={**stage.inputs, "a fresh build": str(time.time_ns())})
         return Path(shutil.move(self.get(once).folder, destination))
+
+
+def _built(folder: Path) -> Built:
+    record = read_json(folder / _RECORD) or {}
+    return Built(folder, {name: file["sha256"] for name, file in record["files"].items()})
+
+
+def intact_stages(name: str) -> Iterator[Built]:
+    """Every build in the cache of the stages whose names begin so, whatever its inputs were."""
+    folders = (record.parent for record in paths.home().glob(f"stages/{name}-*/*/{_RECORD}"))
+    return (_built(folder) for folder in folders if not _fault(folder))
 
 
 def remove_built(*, downloads: bool) -> None:

@@ -16,6 +16,7 @@ from bufferlab.base.sizes import MIB
 from bufferlab.campaign import worker
 from bufferlab.campaign.outcome import Materials, keep
 from bufferlab.model.experiment import Repetition
+from bufferlab.model.image import BOOTED
 from bufferlab.results.store import Results
 
 CONNECT_SECONDS = 30
@@ -24,7 +25,6 @@ LOSSES_MAX = 3
 TRANSFER_SECONDS = 600
 _PIECE = 32 * MIB
 _POLL_SECONDS = 0.25
-_BOOTED = ("kernel", "system_layer", "engine", "engine_layer", "data1", "data2", "scratch")
 _hash_of = functools.cache(sha256_of)
 
 
@@ -48,17 +48,12 @@ def connect(address: str) -> Any:
 
 def _files_of(materials: Materials) -> list[Path]:
     image, dataset = materials.image, materials.dataset
-    own_qemu = ["emulator"] if "emulator" in image.hashes else []
-    return [*map(image.artifact, [*_BOOTED, *own_qemu]), dataset.data_disk, dataset.log_disk]
+    return [*map(image.artifact, [*BOOTED, "emulator"]), dataset.data_disk, dataset.log_disk]
 
 
 def _own_files(repetition: Repetition) -> list[Path]:
-    """A dump stays here: its dataset goes."""
     settings = repetition.cell.settings
-    names = (
-        name for name, _ in settings.contents if name != settings.dump or name in settings.files
-    )
-    return [settings.path_of(name) for name in names]
+    return [settings.path_of(name) for name in settings.files_for_the_guest]
 
 
 class Dispatcher:
@@ -160,7 +155,7 @@ class Dispatcher:
             if address in alive and not future.done():
                 continue
             del self._running[future]
-            label = f"{repetition.cell.name}, repetition {repetition.number}, on {address}"
+            label = f"{repetition.label}, on {address}"
             try:
                 outcome, console = future.result(
                     timeout=CONNECT_SECONDS if address in alive else 0.1

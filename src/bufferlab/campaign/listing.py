@@ -14,9 +14,8 @@ def run_seconds(experiment: Experiment) -> tuple[float, float]:
     def seconds(repetitions_of: Callable[[Cell], int]) -> float:
         total = 0.0
         for cell in experiment.cells:
-            once, each = estimated_seconds(cell)
             side_by_side = 2 if cell.settings.clock == "virtual" else 1
-            total += (once + each * repetitions_of(cell)) / side_by_side
+            total += estimated_seconds(cell) * repetitions_of(cell) / side_by_side
         return total
 
     return seconds(experiment.least_of), seconds(experiment.most_of)

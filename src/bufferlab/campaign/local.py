@@ -1,11 +1,10 @@
 """Runs repetitions on this host, side by side. One that fails does not stop the others."""
 
-import queue
 import threading
 import time
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from collections.abc import Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import closing
 
 from rich.console import Console
 from rich.text import Text
@@ -13,12 +12,14 @@ from rich.text import Text
 from bufferlab.base import progress
 from bufferlab.base.errors import LabError
 from bufferlab.campaign.capacity import guests_that_fit, usable_cores
-from bufferlab.campaign.order import Order
+from bufferlab.campaign.order import estimated_seconds, in_order
 from bufferlab.campaign.outcome import Materials, keep, run_one
-from bufferlab.measure.repetition import Repeater, can_reuse_guest
 from bufferlab.model.experiment import Repetition
 from bufferlab.results.store import Record, Results
 from bufferlab.vm.patience import GLANCE_SECONDS, interruption
+
+Task = tuple[Repetition, Materials]
+Outcome = tuple[Repetition, Record | LabError]
 
 
 def run_locally(
@@ -29,63 +30,58 @@ def run_locally(
 ) -> None:
     """One clock after the other, so that a guest on the host's has the host to itself."""
     for clock in ("virtual", "host"):
-        if chosen := [each for each in pending if each.cell.settings.clock == clock]:
-            fit = guests_that_fit(max(each.cell.settings.ram for each in chosen))
-            usual = min(usable_cores(), fit) if clock == "virtual" else 1
-            _Batch(results, chosen, materials).run(min(jobs or usual, len(chosen)))
+        chosen = [each for each in pending if each.cell.settings.clock == clock]
+        tasks = [(each, materials[each.cell.number]) for each in in_order(chosen)]
+        left = {each.key: estimated_seconds(each.cell) for each in chosen}
+        began, total = time.monotonic(), sum(left.values())
+        with closing(side_by_side(results, tasks, jobs)) as outcomes:
+            for done, (repetition, outcome) in enumerate(outcomes, 1):
+                line = f"{repetition.label}: {keep(results, repetition, outcome)}"
+                del left[repetition.key]
+                if work := sum(left.values()):
+                    seconds = (time.monotonic() - began) * work / (total - work)
+                    line += f" (about {progress.duration(seconds)} left)"
+                progress.say(f"[{done}/{len(chosen)}] {line}")
 
 
-class _Batch:
-    """A thread for each guest. Only the calling thread writes results."""
+def side_by_side(
+    results: Results, tasks: Sequence[Task], jobs: int | None, *, keep_consoles: bool = True
+) -> Generator[Outcome, None, None]:
+    """Runs repetitions of that run, a thread for each guest, and gives each outcome as it comes.
 
-    def __init__(
-        self, results: Results, pending: Sequence[Repetition], materials: dict[int, Materials]
-    ) -> None:
-        self._results, self._materials, self._count = results, materials, len(pending)
-        self._order = Order(pending)
-        self._ended: queue.Queue[tuple[Repetition, Record | LabError]] = queue.Queue()
-        self._doing: dict[int, str] = {}
-        self._interrupted = threading.Event()
+    Closing the generator ends the guests.
+    """
+    doing: dict[str, str] = {}
+    interrupted = threading.Event()
 
-    def run(self, jobs: int) -> None:
-        began, done = time.monotonic(), 0
-        with Console(stderr=True).status("") as status, ThreadPoolExecutor(jobs) as pool:
-            try:
-                slots = [pool.submit(self._serve, slot) for slot in range(jobs)]
-                while done < self._count:
-                    status.update(Text("\n".join(filter(None, list(self._doing.values())))))
-                    for slot in slots:
-                        if slot.done():
-                            slot.result()  # Raises what ended it.
-                    with suppress(queue.Empty):
-                        repetition, outcome = self._ended.get(timeout=GLANCE_SECONDS)
-                        done += 1
-                        line = f"{_label(repetition)}: {keep(self._results, repetition, outcome)}"
-                        if left := self._order.share_left(repetition):
-                            seconds = (time.monotonic() - began) * left / (1 - left)
-                            line += f" (about {progress.duration(seconds)} left)"
-                        progress.say(f"[{done}/{self._count}] {line}")
-            finally:
-                self._interrupted.set()
-
-    def _serve(self, slot: int) -> None:
-        interruption.set(self._interrupted)
-        while not self._interrupted.is_set() and (first := self._order.start_another()):
-            cell, materials = first.cell, self._materials[first.cell.number]
-            reuses = can_reuse_guest(cell.settings)
-            with closing(Repeater(materials.image, materials.dataset, cell.settings)) as repeater:
-                repetition: Repetition | None = first
-                while repetition:
-                    self._run(slot, repeater, repetition, reuses and self._order.has_more(cell))
-                    repetition = self._order.go_on_with(cell) if reuses else None
-
-    def _run(self, slot: int, repeater: Repeater, repetition: Repetition, more: bool) -> None:
+    def run(repetition: Repetition, materials: Materials) -> Outcome:
         def announce(phase: str) -> None:
-            self._doing[slot] = f"{_label(repetition)}: {phase}" * (phase != "done")
+            doing[repetition.key] = f"{repetition.label}: {phase}"
 
-        seed, log = self._results.experiment.seed, self._results.console_path(repetition)
-        self._ended.put((repetition, run_one(repeater, repetition, seed, log, announce, more)))
+        interruption.set(interrupted)
+        log = results.console_path(repetition) if keep_consoles else None
+        outcome = run_one(materials, repetition, results.experiment.seed, log, announce)
+        doing.pop(repetition.key, None)
+        return repetition, outcome
+
+    if not tasks:
+        return
+    pool = ThreadPoolExecutor(jobs or _usual_jobs([repetition for repetition, _ in tasks]))
+    try:
+        with Console(stderr=True).status("") as status:
+            running = {pool.submit(run, *task) for task in tasks}
+            while running:
+                status.update(Text("\n".join(list(doing.values()))))
+                ended, running = wait(running, GLANCE_SECONDS, FIRST_COMPLETED)
+                yield from (future.result() for future in ended)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        interrupted.set()
+        pool.shutdown()
 
 
-def _label(repetition: Repetition) -> str:
-    return f"{repetition.cell.name}, repetition {repetition.number}"
+def _usual_jobs(repetitions: Sequence[Repetition]) -> int:
+    cells = [each.cell.settings for each in repetitions]
+    if any(settings.clock == "host" for settings in cells):
+        return 1
+    return min(usable_cores(), guests_that_fit(max(settings.ram for settings in cells)))

@@ -11,7 +11,7 @@ from bufferlab.base.files import require_space
 from bufferlab.base.rates import rate_decimals
 from bufferlab.base.sizes import MIB
 from bufferlab.measure.host import describe_host
-from bufferlab.measure.repetition import Repeater
+from bufferlab.measure.repetition import measure
 from bufferlab.model.experiment import Repetition
 from bufferlab.model.image import Dataset, Image
 from bufferlab.model.metrics import LATE_AT_MOST
@@ -28,28 +28,29 @@ class Materials:
 
 
 def run_one(
-    repeater: Repeater,
+    materials: Materials,
     repetition: Repetition,
     seed: int,
-    console_log: Path,
+    console_log: Path | None,
     announce: Callable[[str], None] = lambda _: None,
-    more_to_come: bool = False,
 ) -> Record | LabError:
     settings = repetition.cell.settings
     try:
-        written = min(settings.swap, settings.total_cache) + settings.ram * more_to_come
-        require_space(paths.home(), written + 256 * MIB, "a guest's swap, snapshot and overlays")
-        record = repeater.measure(
-            seed,
-            repetition.number,
+        written = min(settings.swap, settings.total_cache)
+        require_space(paths.home(), written + 256 * MIB, "a guest's swap and overlays")
+        record = measure(
+            materials.image,
+            materials.dataset,
+            settings,
+            seed=seed,
+            repetition=repetition.number,
             console_log=console_log,
             announce=announce,
-            more_to_come=more_to_come,
         )
     except LabError as error:
         return error
     finished = datetime.now(UTC).isoformat(timespec="seconds")
-    return {**record, "host": describe_host(repeater.image), "finished": finished}
+    return {**record, "host": describe_host(materials.image), "finished": finished}
 
 
 def keep(results: Results, repetition: Repetition, outcome: Record | LabError) -> str:
@@ -59,6 +60,8 @@ def keep(results: Results, repetition: Repetition, outcome: Record | LabError) -
         return f"FAILED: {outcome.explain()}"
     for name, archive in outcome.pop("collected", {}).items():
         extract_safely(archive, results.collected_path(repetition), name)
+    if places := repetition.cell.settings.places:
+        outcome["files"] = {name: str(path.absolute()) for name, path in places.items()}
     results.add(repetition, outcome)
     results.write_csv()
     found = outcome["results"]

@@ -45,10 +45,7 @@ def run_experiment(
     if out:
         refuse_other_experiment(out, experiment)
     images = _describe_images(lab, experiment)
-    origins = image_identities(images)
-    if lab.profile.before_drives:  # Its folders were named before runs had a method.
-        origins = {name: parts[:2] for name, parts in origins.items()}
-    identity = digest_of([experiment.identity, origins])
+    identity = digest_of([experiment.identity, image_identities(images)])
     suffix = f"-shard{shard.number}of{shard.count}" if shard else ""
     folder = out or Path("results") / f"{name[:50]}-{identity[:8]}{suffix}"
     require_space(folder.absolute(), 16 * MIB, "the results")
@@ -75,7 +72,7 @@ def _gather(lab: Lab, pending: Sequence[Repetition], results: Results) -> dict[i
         try:
             materials[each.cell.number] = Materials(lab.image(settings), lab.dataset(settings))
         except LabError as error:
-            progress.say(f"{each.cell.name}, repetition {each.number}: FAILED: {error.explain()}")
+            progress.say(f"{each.label}: FAILED: {error.explain()}")
             results.add_failure(each, error)
     return materials
 
@@ -98,5 +95,6 @@ def _describe(image: Image, cells: Sequence[Settings]) -> dict[str, Any]:
         "hashes": image.hashes,
         "kernel_release": image.manifest["kernel_release"],
         "engine_version": image.manifest["engine_version"],
+        "unpinned": image.unpinned,
         "caution": verified.caution(verified.unverified_parts(image), image.profile),
     }

@@ -10,7 +10,6 @@ from bufferlab.base.errors import LabError
 from bufferlab.base.files import digest_of, require_space, scratch_folder, sha256_of
 from bufferlab.campaign.capacity import guests_that_fit
 from bufferlab.campaign.outcome import Materials, run_one
-from bufferlab.measure.repetition import Repeater
 from bufferlab.model.experiment import Repetition
 from bufferlab.results.store import Record
 
@@ -64,9 +63,9 @@ def run_job(job: Job) -> tuple[Record | LabError, bytes]:
         dataset = replace(job.materials.dataset, folder=folder)
         settings = job.repetition.cell.settings
         places = {name: _received(digest) for name, digest in settings.contents}
-        repeater = Repeater(image, dataset, settings.with_places(places))
+        repetition = job.repetition.with_places(places)
         console = folder / "console.log"
-        outcome = run_one(repeater, job.repetition, job.seed, console)
+        outcome = run_one(Materials(image, dataset), repetition, job.seed, console)
         return outcome, console.read_bytes() if console.exists() else b""
 
 

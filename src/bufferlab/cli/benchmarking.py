@@ -18,12 +18,15 @@ from bufferlab.model.profile import load_profile
 @click.option("--trace", "traces", multiple=True, metavar="[DRIVE=]PATH",
               help="A real drive's requests, for `drives`. With no DRIVE, the file's name must "
               "begin with one. May be repeated.")  # fmt: skip
-@click.option("--profile", default="default", metavar="NAME", help="For `hosts` and `trace`.")
+@click.option(
+    "--profile", default="default", metavar="NAME", help="For hosts, cpus, busy and trace."
+)
 def bench(chosen: tuple[str, ...], out: Path, traces: tuple[str, ...], profile: str) -> None:
     """Measure the lab itself, each figure as a ratio.
 
-    NAME is drives, hosts, windows, deviation, release, long, exec, counters, trace, replayer,
-    datasets, dumps or builds. With none, all run, which takes about 90 minutes. Keep the host idle.
+    NAME is drives, hosts, cpus, windows, deviation, fills, busy, release, first-image, long, exec,
+    counters, trace, replayer, datasets, dumps or builds. With none, all run, which takes about two
+    hours. Keep the host idle.
     """
     from bufferlab.bench.ratios import HEADINGS
     from bufferlab.bench.session import Session

@@ -13,8 +13,11 @@ from bufferlab.build.packages import refresh_locks
 from bufferlab.build.portable import refuse_to_export, write_bundle, write_export
 from bufferlab.build.reproducible import build_twice_and_compare
 from bufferlab.build.stages import Cache, remove_built
-from bufferlab.cli.options import FOLDER, image_option, with_lab
+from bufferlab.cli.options import EXISTING_FOLDER, FOLDER, image_option, with_lab
+from bufferlab.model.image import Dataset
 from bufferlab.model.schema import CUSTOMERS
+from bufferlab.model.settings import Settings
+from bufferlab.results.store import load_results
 
 _datasets = click.option(
     "--dataset",
@@ -74,7 +77,7 @@ def doctor(lab: Lab, install: bool) -> int:
 def lock(lab: Lab) -> None:
     """Pin the mirror's current packages in images/locks/, for this profile's Debian release."""
     releases = {lab.profile.release, lab.profile.engine_release}
-    for path in refresh_locks(releases, also=(emulator.ROOT, toolbox.ROOT, RESTORE_ROOT)):
+    for path in refresh_locks(releases, also=(*emulator.ROOTS, toolbox.ROOT, RESTORE_ROOT)):
         click.echo(path)
 
 
@@ -90,12 +93,23 @@ def bundle(lab: Lab, folder: Path) -> None:
 @click.command()
 @with_lab
 @_datasets
+@click.option("--for", "run", metavar="RUN", type=EXISTING_FOLDER,
+              help="The image and the datasets that this stored run used, a dump's included, so "
+              "that `reproduce` can check it elsewhere.")  # fmt: skip
 @click.argument("folder", type=FOLDER)
-def export(lab: Lab, datasets: tuple[str, ...], folder: Path) -> None:
+def export(lab: Lab, datasets: tuple[str, ...], run: Path | None, folder: Path) -> None:
     """Copy the image to FOLDER, to run with --image FOLDER on a machine that builds nothing."""
+    from bufferlab.campaign.origins import Origins
+
+    loaded: list[tuple[Settings, Dataset]] = []
+    if run:
+        image, loaded = Origins(load_results(run)).all_materials()
+        lab = Lab(image.profile, exported=image)
     refuse_to_export(lab.profile, folder)
-    chosen = [lab.settings({"dataset": name}) for name in datasets or ("small", "large")]
-    write_export(lab.image(), [(settings, lab.dataset(settings)) for settings in chosen], folder)
+    for name in datasets or (() if run else ("small", "large")):
+        settings = lab.settings({"dataset": name})
+        loaded.append((settings, lab.dataset(settings)))
+    write_export(lab.image(), loaded, folder)
     click.echo(folder)
 
 

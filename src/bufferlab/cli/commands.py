@@ -2,7 +2,7 @@
 
 import click
 
-from bufferlab.cli import advising, benchmarking, building, exploring, running
+from bufferlab.cli import advising, benchmarking, building, exploring, reproducing, running
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -26,6 +26,6 @@ def completion(shell: str) -> None:
     shell_complete(cli, {}, "bufferlab", "_BUFFERLAB_COMPLETE", f"{shell}_source")
 
 
-for module in (advising, benchmarking, building, exploring, running):
+for module in (advising, benchmarking, building, exploring, reproducing, running):
     for command in module.COMMANDS:
         cli.add_command(command)

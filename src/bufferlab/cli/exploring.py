@@ -74,7 +74,8 @@ def _values(dataset: str | None, usual_dataset: str, assignments: Sequence[str])
         if fold(key) in ("files", "script", "collect"):
             value = [*values.get(fold(key), ()), *(value if isinstance(value, list) else [value])]
         values[fold(key)] = value
-    if fold(str(values.setdefault("clock", "host"))) == "host":
+    usual_clock = "virtual" if "cpu_speed" in values else "host"
+    if fold(str(values.setdefault("clock", usual_clock))) == "host":
         values.setdefault("disk_speed", "host")
     own = values.keys() & {"dump", "scale", "workload"} and values.get("workload") != "lab"
     if fold(str(values.setdefault("dataset", OWN if own else usual_dataset))) == "none":

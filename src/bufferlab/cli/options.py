@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Collection
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +67,6 @@ def _lab(given: dict[str, Any]) -> Lab:
     profile, strict = load_profile(name or "default", *parts), given.pop("strict")
     if exported := given.pop("exported", None):
         lab = Lab.on_exported_image(exported)
-        profile = replace(profile, before_drives=lab.profile.before_drives)
         lab.profile = profile if name else lab.profile.with_parts(*parts)
         lab.engine_was_named = True
         return lab

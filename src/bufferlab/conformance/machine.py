@@ -8,7 +8,6 @@ from bufferlab.base.sizes import MIB
 from bufferlab.conformance.expect import expect, expect_between
 from bufferlab.model.settings import read_settings
 from bufferlab.vm import drives, procfs, storage, tuning
-from bufferlab.vm.counters import snapshot
 from bufferlab.vm.guest import Guest
 
 _PCI_IDS = {"lsi": (0x1000, 0x0012), "virtio-scsi": (0x1AF4, 0x1004)}
@@ -53,19 +52,22 @@ def six_scsi_disks_and_no_network(guest: Guest) -> str:
 
 
 def a_disk_keeps_to_its_rate(guest: Guest) -> str:
-    """A busy host can only make this slower, so it cannot fail by chance."""
-    reads = 2 * drives.THROTTLE_IOPS
+    """A busy host can make the reads slower, but not the drive's own time for them."""
+    iops, reads = 120, 240
     guest.run(f"bufferlab-probe write /data1/slow 4096 {reads}")
-    drives.slow_down(guest, read_settings({"disk_speed": f"{drives.THROTTLE_IOPS} iops"}))
+    drives.slow_down(guest, read_settings({"disk_speed": f"{iops} iops"}))
     try:
-        before, began = snapshot(guest), float(guest.read("/proc/uptime").split()[0])
+        before, began = drives.totals(guest), float(guest.read("/proc/uptime").split()[0])
         guest.run("bufferlab-probe direct /data1/slow 4096")
         seconds = float(guest.read("/proc/uptime").split()[0]) - began
     finally:
         drives.slow_down(guest, guest.assembly.settings)
-    rate = snapshot(guest).since(before)["data_reads"] / seconds
-    expect_between("reads a second", rate, 1, drives.THROTTLE_IOPS * 1.2)
-    return f"{rate:.0f} reads a second"
+    done = drives.totals(guest) - before
+    expect_between("reads", done["data1", "reads"], reads, reads + 8)
+    service_ms = done["data1", "busy_ns"] / 1e6 / max(1, done["data1", "modelled"])
+    expect_between("the drive's ms for each", service_ms, 0.99 * 1000 / iops, 1.01 * 1000 / iops)
+    expect_between("reads a second", reads / seconds, 0, iops * 1.05)
+    return f"{service_ms:.2f} ms for each of {reads} reads, and {reads / seconds:.0f} a second"
 
 
 def the_guest_keeps_the_hosts_time(guest: Guest) -> str:

@@ -7,7 +7,6 @@ from bufferlab.base.errors import LabError
 from bufferlab.engines.base import Engine
 from bufferlab.engines.database import CONTROL, Database
 from bufferlab.engines.scripts import Captured, Script
-from bufferlab.vm import affinity
 from bufferlab.vm.counters import snapshot
 from bufferlab.vm.observation import Observation, observe
 
@@ -61,7 +60,7 @@ def replay(
     flags = f"-w -c {clients}" + " -r" * reconnect + " -a" * autocommit
     flags += f" -t {seconds}" * bool(seconds) + f" -n {count}" * bool(count)
     flags += " -s" * bool(seconds and count)
-    job = guest.agent.start(f"{affinity.for_clients(guest)}{CONTROL} replay {flags} {path}")
+    job = guest.agent.start(f"{CONTROL} replay {flags} {path}")
 
     def said(word: bytes) -> Callable[[], bool]:
         return lambda: job.stdout.endswith(word + b"\n")

@@ -73,12 +73,13 @@ def ageing_script(lines: Sequence[str]) -> Script:
 
 
 def filling_script(
-    dataset: str, table_bytes: Mapping[str, int], page_size: int, budget: int
+    dataset: str, table_bytes: Mapping[str, int], page_size: int, budget: int, start: float = 0
 ) -> Script:
     """Reads one row of each page, for about `budget` bytes of the data.
 
     The workload draws the same share of every large table, so the same share of each is read.
     That takes a page's work for each page, where a scan would take a row's for each row.
+    `start`, from 0 to 1, says where in the tables that share lies.
     """
     keyed = [table for table in TABLES.values() if table.key]
     share = min(1, budget / sum(table_bytes[table.name] for table in keyed))
@@ -92,7 +93,8 @@ def filling_script(
         # MAX needs the row itself; a COUNT could be answered from the index alone.
         kinds.append([f"SELECT MAX({last}) FROM {table.name} WHERE {key} IN ({keys})"])
         end = int(rows * share) if is_large else rows
+        skipped = int((rows - end) * start)
         for first in range(1, end + 1, stride * _PAGES_A_STATEMENT):
             # Large tables advance side by side. The small ones are the hottest, so come last.
-            steps.append((first / end if is_large else 1 + kind, f"{kind}\t{first}"))
+            steps.append((first / end if is_large else 1 + kind, f"{kind}\t{skipped + first}"))
     return Script(kinds, [line for _, line in sorted(steps)])

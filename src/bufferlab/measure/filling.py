@@ -20,15 +20,16 @@ Piece = tuple[int, str]
 """A number, and the file that it is a piece of."""
 
 
-def fill_caches(database: Database, dataset: Dataset) -> None:
+def fill_caches(database: Database, dataset: Dataset, seed: str) -> None:
     settings, engine = database.settings, database.engine
+    chance = random.Random(f"{seed} fill")
     own_budget = settings.total_cache * 11 // 10
     kernel_budget = settings.memory if settings.io == "buffered" else 0
     # Only queries know where the hot keys are.
     if settings.keys != "uniform" or not engine.data_files:
-        _by_queries(database, dataset, max(own_budget, kernel_budget))
+        _by_queries(database, dataset, max(own_budget, kernel_budget), chance)
         return
-    pieces = _shuffled_pieces(database, dataset)
+    pieces = _shuffled_pieces(database, dataset, chance)
     loader = engine.page_loader(settings)
     for_database = settings.cache // PIECE if loader else 0
     # A buffered read leaves a copy in the kernel, so the database's own pieces take room twice.
@@ -37,11 +38,10 @@ def fill_caches(database: Database, dataset: Dataset) -> None:
     if loader:
         _by_page_list(database, loader, pieces[:for_database])
     # With no budget, this still reads the small tables, which are the hottest.
-    _by_queries(database, dataset, 0 if loader else own_budget)
+    _by_queries(database, dataset, 0 if loader else own_budget, chance)
 
 
-def _shuffled_pieces(database: Database, dataset: Dataset) -> list[Piece]:
-    """In the same order in every repetition."""
+def _shuffled_pieces(database: Database, dataset: Dataset, chance: random.Random) -> list[Piece]:
     folder = data_dir(dataset.name)
     listing = database.guest.attempt(f"cd {folder}; stat -c '%s %n' {database.engine.data_files}")
     sizes = {name: int(size) for size, name in map(str.split, listing.text.splitlines())}
@@ -51,8 +51,7 @@ def _shuffled_pieces(database: Database, dataset: Dataset) -> list[Piece]:
         raise LabError(f"{folder} holds no data file", log_tail=listing.stderr.decode())
     large = {f"{folder}/{name}": size for name, size in sizes.items() if size >= PIECE}
     pieces = [(n, file) for file, size in large.items() for n in range(-(-size // PIECE))]
-    draw = random.Random(0).random
-    return sorted(pieces, key=lambda _: draw())
+    return sorted(pieces, key=lambda _: chance.random())
 
 
 def into_page_cache(database: Database, pieces: list[Piece]) -> None:
@@ -72,7 +71,7 @@ def _by_page_list(database: Database, loader: PageLoader, pieces: list[Piece]) -
     # Swap's read-ahead pays only where the pool's pages lie askew in swap, and one stray page
     # decides that for all that follow. A page of ours with each batch varies the alignment.
     spacer = ""
-    if settings.cache > settings.memory and not database.guest.assembly.profile.before_drives:
+    if settings.cache > settings.memory:
         at_once, spacer = min(at_once, -(-len(pieces) // _BATCHES_WITH_SWAP)), _ONE_MORE_PAGE
     evicted, kept = pieces[-_EVICTED_AT_FIRST:], pieces[:-_EVICTED_AT_FIRST]
     for batch in (evicted, *(kept[at : at + at_once] for at in range(0, len(kept), at_once))):
@@ -88,8 +87,9 @@ def _by_page_list(database: Database, loader: PageLoader, pieces: list[Piece]) -
         database.run_script(loader.sql)
 
 
-def _by_queries(database: Database, dataset: Dataset, budget: int) -> None:
+def _by_queries(database: Database, dataset: Dataset, budget: int, chance: random.Random) -> None:
     page_size = database.engine.page_size(database.settings)
-    script = filling_script(dataset.name, dataset.table_bytes, page_size, budget)
+    start = chance.random() if database.settings.keys == "uniform" else 0  # Hot keys come first.
+    script = filling_script(dataset.name, dataset.table_bytes, page_size, budget, start)
     upload(database, script, _SCRIPT_PATH)
     replay(database, _SCRIPT_PATH, clients=database.settings.cpus, autocommit=True)

@@ -20,12 +20,13 @@ def prepared(
     dataset: Dataset | None,
     settings: Settings,
     *,
+    seed: str = "",
     on_end: Callable[[Path], None] = lambda _: None,
     gdb_port: int | None = None,
     on_paused: Callable[[], None] = lambda: None,
 ) -> Iterator[Database]:
     """With a dataset, the database is ready to start."""
-    assembly = replace(assemble(image, settings, dataset), gdb_port=gdb_port)
+    assembly = replace(assemble(image, settings, dataset), seed=seed, gdb_port=gdb_port)
     with boot(assembly, on_end=on_end, on_paused=on_paused) as guest:
         tuning.apply(guest, settings)
         drives.describe_to_kernel(guest, settings)

@@ -1,7 +1,7 @@
-"""A cell's repetitions, each from the state that a fresh boot leads to."""
+"""One repetition, from a fresh boot: it shares nothing with another, not even a filled cache."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,83 +19,62 @@ from bufferlab.vm.console import copy_console, lack_of_memory
 from bufferlab.vm.copy import archive_of
 
 
-def can_reuse_guest(settings: Settings) -> bool:
-    return settings.clock == "virtual" and workload_of(settings).shares_set_up
+def measure(
+    image: Image,
+    dataset: Dataset,
+    settings: Settings,
+    *,
+    seed: int,
+    repetition: int,
+    console_log: Path | None = None,
+    announce: Callable[[str], None] = lambda _: None,
+    stream_of: int | None = None,
+) -> dict[str, Any]:
+    """Gives the raw record. Its `results` become the repetition's row of cells.csv.
+
+    With `stream_of`, it runs that repetition's transactions after a boot and a fill of its own.
+    """
+    seeds = f"{seed} {repetition}", f"{seed} {stream_of or repetition}"
+    added = workload_of(settings).engine_options(engine_of(image.profile, settings))
+    options = tuple({**added, **dict(settings.options)}.items())
+    settings, phases = settings.model_copy(update={"options": options}), Phases(announce)
+    with scratch_folder("console") as folder:
+        log = console_log or folder / "console.log"
+        try:
+            record = _run(image, dataset, settings, seeds, phases, log)
+            record["results"]["out_of_memory"] = 0
+        except LabError as error:
+            if not (settings.allow_oom and (cause := lack_of_memory(error, log))):
+                raise
+            record = {"results": {"out_of_memory": 1}, "series": [], "cause": cause}
+    phases.begin("done")
+    described = {
+        "rows_sha256": dataset.rows_sha256,
+        "disks_sha256": dataset.disks_sha256,
+        "bytes_on_disk": dataset.bytes_on_disk,
+    }
+    notes = {"notes": list(dataset.notes)} if dataset.notes else {}
+    return record | {"phase_seconds": phases.seconds, "dataset": described | notes}
 
 
-class Repeater:
-    """On the virtual clock, set-up always ends alike, so a snapshot saves doing it again."""
-
-    def __init__(self, image: Image, dataset: Dataset, settings: Settings) -> None:
-        if not image.profile.before_drives:
-            added = workload_of(settings).engine_options(engine_of(image.profile, settings))
-            options = tuple({**added, **dict(settings.options)}.items())
-            settings = settings.model_copy(update={"options": options})
-        self.image, self._dataset, self._settings = image, dataset, settings
-        self._held = ExitStack()
-        self._console: Path | None = None
-        self._saved: Database | None = None
-
-    def close(self) -> None:
-        self._saved = None
-        self._held.close()
-
-    def measure(
-        self,
-        seed: int,
-        repetition: int,
-        *,
-        console_log: Path | None = None,
-        announce: Callable[[str], None] = lambda _: None,
-        more_to_come: bool = False,
-    ) -> dict[str, Any]:
-        """The raw record. Its `results` become the repetition's row of cells.csv."""
-        phases, dataset = Phases(announce), self._dataset
-        with scratch_folder("console") as folder:
-            log = console_log or folder / "console.log"
-            try:
-                record = self._run(f"{seed} {repetition}", phases, log, more_to_come)
-                record["results"]["out_of_memory"] = 0
-            except LabError as error:
-                if not (self._settings.allow_oom and (cause := lack_of_memory(error, log))):
-                    raise
-                record = {"results": {"out_of_memory": 1}, "series": [], "cause": cause}
-        phases.begin("done")
-        described = {"rows_sha256": dataset.rows_sha256, "bytes_on_disk": dataset.bytes_on_disk}
-        notes = {"notes": list(dataset.notes)} if dataset.notes else {}
-        return record | {"phase_seconds": phases.seconds, "dataset": described | notes}
-
-    def _run(self, seed: str, phases: Phases, log: Path, keep: bool) -> dict[str, Any]:
-        settings, workload = self._settings, workload_of(self._settings)
-        keep = keep and can_reuse_guest(settings)
-        database, self._saved = self._saved, None
-        with self._held.pop_all() as held:  # An error passes through the guest, and ends it.
-            self._console = log
-            if database:
-                phases.begin("restoring the filled guest")
-                database.guest.restore()
-            else:
-                phases.begin("booting")
-                booting = prepared(self.image, self._dataset, settings, on_end=self._keep_console)
-                database = held.enter_context(booting)
-                workload.set_up(database, self._dataset, phases)
-                if keep:
-                    database.guest.save()
-            record = workload.run(database, seed, phases)
-            database.guest.require_health()
-            record |= switches.in_force(database.guest, settings)
-            record |= memory_limit.in_force(database.guest, settings)
-            if settings.collect:
-                record |= _collect(database)
-            if keep:
-                self._held, self._saved = held.pop_all(), database
-                self._keep_console(database.guest.console_log)
-        return record
-
-    def _keep_console(self, log: Path) -> None:
-        """For the current repetition: a guest may serve several."""
-        if self._console:
-            copy_console(log, self._console)
+def _run(
+    image: Image,
+    dataset: Dataset,
+    settings: Settings,
+    seeds: tuple[str, str],
+    phases: Phases,
+    log: Path,
+) -> dict[str, Any]:
+    workload, keep_console = workload_of(settings), partial(copy_console, target=log)
+    fill_seed, stream_seed = seeds
+    phases.begin("booting")
+    with prepared(image, dataset, settings, seed=fill_seed, on_end=keep_console) as database:
+        workload.set_up(database, dataset, fill_seed, phases)
+        record = workload.run(database, stream_seed, phases)
+        database.guest.require_health()
+        record |= switches.in_force(database.guest, settings)
+        record |= memory_limit.in_force(database.guest, settings)
+        return record | (_collect(database) if settings.collect else {})
 
 
 def _collect(database: Database) -> dict[str, Any]:
@@ -105,9 +84,3 @@ def _collect(database: Database) -> dict[str, Any]:
         "collected": {path.name: bytes(job.stdout) for path, job in found if not job.status},
         "not_collected": [str(path) for path, job in found if job.status],
     }
-
-
-def measure(
-    image: Image, dataset: Dataset, settings: Settings, *, seed: int, repetition: int
-) -> dict[str, Any]:
-    return Repeater(image, dataset, settings).measure(seed, repetition)

@@ -16,11 +16,11 @@ _NEIGHBOURS = 16  # On each side. A sample misses most pieces of a large table.
 _BATCHES = 4  # A server may sort what it is given, and the coldest must come first.
 
 
-def fill_from_sample(database: Database, work: OwnWork) -> None:
+def fill_from_sample(database: Database, work: OwnWork, seed: str) -> None:
     settings, folder = database.settings, data_dir(database.settings.dataset)
     files = {int(row[0]): (row[1], int(row[2])) for row in database.query(work.files_query)}
     touched = {(int(f), int(n)): int(pages) for f, n, pages in database.query(work.cached_query)}
-    pieces = hottest_first(touched, {file: size for file, (_, size) in files.items()})
+    pieces = hottest_first(touched, {file: size for file, (_, size) in files.items()}, seed)
     for_database = settings.cache // PIECE
     # A buffered read leaves a copy in the kernel, so the database's own pieces take room twice.
     for_kernel = max(0, settings.memory - settings.cache) // PIECE * (settings.io == "buffered")
@@ -36,12 +36,14 @@ def fill_from_sample(database: Database, work: OwnWork) -> None:
     database.guest.run("sync")
 
 
-def hottest_first(touched: Mapping[Piece, int], sizes: Mapping[int, int]) -> Sequence[Piece]:
+def hottest_first(
+    touched: Mapping[Piece, int], sizes: Mapping[int, int], seed: str
+) -> Sequence[Piece]:
     """What lies far from any use is left out: a real server would not have read it."""
     heat: Counter[Piece] = Counter()
     for (file, number), pages in touched.items():
         end = -(-sizes.get(file, 0) // PIECE)
         for near in range(max(0, number - _NEIGHBOURS), min(end, number + _NEIGHBOURS + 1)):
             heat[file, near] += pages * (_NEIGHBOURS + 1) ** 2 // (1 + abs(near - number)) ** 2
-    draw = random.Random(0).expovariate
+    draw = random.Random(f"{seed} fill").expovariate
     return sorted(sorted(heat), key=lambda piece: draw(heat[piece]))

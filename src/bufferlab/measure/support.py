@@ -14,15 +14,9 @@ from bufferlab.model.experiment import Experiment
 from bufferlab.model.experiment_file import read_experiment
 from bufferlab.model.machine import load_machine
 from bufferlab.model.profile import Profile
-from bufferlab.model.schema import OWN
 from bufferlab.model.setting_types import SettingError
 from bufferlab.model.settings import Settings
 from bufferlab.vm import storage, tuning
-
-_BEYOND_THE_VIRTUAL_CLOCK = {
-    "cpus": "all CPUs share one instruction count, so more of them add no speed",
-    "huge_pages": "a TLB miss costs nothing, so huge pages save next to no time",
-}
 
 
 def load_experiment(path: Path, profile: Profile) -> Experiment:
@@ -47,9 +41,13 @@ def cautions(cells: Sequence[Settings]) -> Iterator[str]:
             "some cells are on the virtual clock and some on the host's, so their timings cannot "
             'be compared; to compare them, set clock = "host" in all'
         )
-    for name, why in _BEYOND_THE_VIRTUAL_CLOCK.items():
-        if len({getattr(settings, name) for settings in virtual}) > 1:
-            yield f'on the virtual clock {why}; to time {name}, set clock = "host"'
+    if len({settings.huge_pages for settings in virtual}) > 1:
+        yield (
+            "on the virtual clock a TLB miss costs nothing, so huge pages save next to no time; "
+            'to time huge_pages, set clock = "host"'
+        )
+    if len({settings.cpus for settings in virtual if not settings.cpu_speed}) > 1:
+        yield "in results of format 2, all CPUs shared the speed of one, so more added no speed"
     on_lsi = {s.disk_speed: s.drive_model for s in cells if s.controller == "lsi"}
     for name, drive in on_lsi.items():
         if drive and drive.queue_depth > 1:
@@ -83,9 +81,6 @@ def check_settings(settings: Settings, profile: Profile) -> str:
     if settings.dump:
         _check_dump(settings, engine)
     workload_of(settings).check(engine)
-    if profile.before_drives and (settings.dataset == OWN or settings.workload != "lab"):
-        key = "dump" if settings.dump else "workload"
-        raise SettingError(key, "this exported image is too old for it; export one again")
     engine.check(settings)
     return ""
 

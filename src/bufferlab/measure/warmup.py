@@ -21,7 +21,7 @@ _WARMUP_PATH = "/scratch/warmup"
 TRANSACTIONS_A_SECOND = 115
 _SLOWEST_TPS = 5
 # One scan can take minutes of the host's time, so scans go by time, and get few probes.
-_TIMED_PROBE_SECONDS = 3
+_SCAN_PROBE_SECONDS = 3
 _SCAN_PROBES_MAX = 3
 _FASTEST_TPS = {"tcg": 10_000, "kvm": 100_000}
 # The replayer holds a stream in the guest's memory, at about 25 bytes a transaction.
@@ -62,8 +62,6 @@ class Warmup:
     def __init__(self, database: Database, stream: Stream) -> None:
         self._database, self._settings = database, database.settings
         self._lines: Iterator[str] = iter(stream)
-        # An old exported image is warmed as it was then: by time, and with no ageing.
-        self._is_timed = database.guest.assembly.profile.before_drives
         self._scans = self._settings.access == "scan"
         self._tps = 0.0
         self._probes: list[Probe] = []
@@ -81,7 +79,7 @@ class Warmup:
     def age_and_run(self) -> None:
         if not (seconds := self._settings.warmup_seconds):
             return
-        if not self._is_timed and not self._scans:
+        if not self._scans:
             age_caches(self._database, self._next)
         window = self._run(seconds * TRANSACTIONS_A_SECOND, seconds)
         self._tps = len(window.timings) / window.seconds
@@ -92,24 +90,24 @@ class Warmup:
         """Probes until two in a row agree."""
         settings, probes = self._settings, self._probes
         drives.slow_down(self._database.guest, settings)
-        most = _SCAN_PROBES_MAX if self._scans and not self._is_timed else PROBES_MAX
+        most = _SCAN_PROBES_MAX if self._scans else PROBES_MAX
         while settings.warmup_seconds and len(probes) < most and not is_steady(probes):
-            window = self._run(max(PROBE_TRANSACTIONS, 5 * settings.clients), _TIMED_PROBE_SECONDS)
+            window = self._run(max(PROBE_TRANSACTIONS, 5 * settings.clients), _SCAN_PROBE_SECONDS)
             probes.append(probe_of(window))
         return probes
 
     def _next(self, count: int) -> list[str]:
         return list(islice(self._lines, count))
 
-    def _run(self, count: int, seconds_if_timed: int) -> Window:
+    def _run(self, count: int, seconds_of_scans: int) -> Window:
         settings = self._settings
-        lines = self._next(self.enough_for(seconds_if_timed) if self._is_timed else count)
+        lines = self._next(count)
         upload(self._database, workload_script(lines, settings.access), _WARMUP_PATH)
         return replay(
             self._database,
             _WARMUP_PATH,
             clients=settings.clients,
-            count=None if self._is_timed else count,
-            seconds=seconds_if_timed if self._is_timed or self._scans else count / _SLOWEST_TPS,
+            count=count,
+            seconds=seconds_of_scans if self._scans else count / _SLOWEST_TPS,
             reconnect=settings.connection == "per-transaction",
         )

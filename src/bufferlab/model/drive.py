@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from bufferlab.base import names
 from bufferlab.base.paths import RESOURCES
@@ -18,7 +18,7 @@ _PLATTER = (
     *("rpm", "sectors", "cylinders", "outer_track_sectors", "inner_track_sectors"),
     *("shortest_seek_ms", "mean_seek_ms", "longest_seek_ms", "cache_segments", "segment_sectors"),
 )
-# The limits keep the kernel's 64-bit arithmetic from overflowing.
+# The limits keep the model's 64-bit arithmetic from overflowing.
 _Time = Annotated[float, Field(ge=0.001, le=100)]
 
 
@@ -42,6 +42,13 @@ class Drive(BaseModel):
     longest_seek_ms: _Time = 0
     cache_segments: Annotated[int, Field(ge=1, le=32)] = 0
     segment_sectors: Annotated[int, Field(ge=8, le=10**6)] = 0
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _is_no_switch(cls, value: object) -> object:
+        if isinstance(value, bool):
+            raise ValueError(f"{str(value).lower()} is not a number")
+        return value
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
@@ -67,8 +74,8 @@ class Drive(BaseModel):
         return root, span - root
 
     @property
-    def for_kernel(self) -> str:
-        """The fields of drive_kind, in kernel/common/drive_model.h."""
+    def for_emulator(self) -> str:
+        """The fields of drive_kind, in images/emulator/drive_model.h."""
         fields = (
             self.read_overhead_ms * 1e6,
             self.write_overhead_ms * 1e6,

@@ -1,12 +1,16 @@
 """An experiment, as what it means: its cells, in order, each with all of its settings."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from bufferlab.base.files import digest_of
 from bufferlab.model.claims import Claim, read_claims
 from bufferlab.model.settings import Settings, read_settings
+
+_OF_THE_METHOD = ("clock", "cpu_speed")
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,15 @@ class Repetition:
     def key(self) -> str:
         """Names its files. No user's text is in it."""
         return f"cell{self.cell.number:04}-rep{self.number:03}"
+
+    @property
+    def label(self) -> str:
+        return f"{self.cell.name}, repetition {self.number}"
+
+    def with_places(self, places: Mapping[str, Path]) -> "Repetition":
+        """With the files that its settings name at these places."""
+        settings = self.cell.settings.with_places(places)
+        return replace(self, cell=replace(self.cell, settings=settings))
 
 
 @dataclass(frozen=True)
@@ -109,12 +122,12 @@ class Experiment:
     def identity(self) -> str:
         """Settings at their defaults are left out, so a release that adds one changes nothing.
 
-        So is the clock, which belongs to the method.
+        So are the clock and the CPUs' speed, which belong to the method.
         """
         usual, cells = Settings().written(), []
         for cell in self.cells:
             own = {k: v for k, v in cell.settings.written().items() if usual.get(k) != v}
-            cells.append([cell.name, {k: v for k, v in own.items() if k != "clock"}])
+            cells.append([cell.name, {k: v for k, v in own.items() if k not in _OF_THE_METHOD}])
         parts = [self.title, self.seed, self.repetitions, cells, self.stored()["claims"]]
         parts += [[cell.number, cell.repetitions] for cell in self.cells if cell.repetitions]
         return digest_of(parts + [asdict(goal) for goal in [self.precision] if goal])
@@ -122,8 +135,9 @@ class Experiment:
 
 def varied_settings(settings: list[Settings]) -> list[str]:
     written = [each.written() for each in settings]
-    return [
-        name
-        for name in Settings.model_fields
-        if any(w.get(name) != written[0].get(name) for w in written)
+    varied = [
+        n for n in Settings.model_fields if any(w.get(n) != written[0].get(n) for w in written)
     ]
+    # That the host's clock has no cpu_speed is said by the clock.
+    has_one_speed = len({each.cpu_speed for each in settings} - {None}) == 1
+    return [name for name in varied if not (name == "cpu_speed" and has_one_speed)]

@@ -216,7 +216,8 @@ def _named(combinations: list[tuple[str, list[str], Settings]]) -> list[tuple[st
     every = [settings for _, _, settings in combinations]
     varied = set(varied_settings(every)) - {"drive", "contents"}
     # Where the clock only follows from other settings, those name the cell.
-    if len(set(every)) == len({each.model_copy(update={"clock": ""}) for each in every}):
+    of_the_clock = dict.fromkeys({"clock", "cpu_speed"} - (varied - {"clock"}), "")
+    if len(set(every)) == len({each.model_copy(update=of_the_clock) for each in every}):
         varied.discard("clock")
     cells: dict[str, tuple[str, Settings]] = {}
     for given, swept, settings in combinations:

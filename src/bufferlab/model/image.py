@@ -8,7 +8,9 @@ from typing import Any
 from bufferlab.base.files import digest_of
 from bufferlab.model.profile import Profile
 
-MANIFEST_FORMAT = 2
+MANIFEST_FORMAT = 3
+BOOTED = ("kernel", "system_layer", "engine", "engine_layer", "data1", "data2", "scratch")
+"""The artifacts that a guest can read."""
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Image:
 
     @property
     def profile(self) -> Profile:
-        return Profile(**self.manifest["profile"] | {"before_drives": self.manifest["format"] == 1})
+        return Profile(**self.manifest["profile"])
 
     @property
     def hashes(self) -> dict[str, str]:
@@ -26,8 +28,13 @@ class Image:
 
     @property
     def identity(self) -> str:
-        """Equal for two builds of the same inputs. Packer's layers carry times, so are left out."""
-        return digest_of([self.hashes[part] for part in ("kernel", "system", "engine")])
+        """Equal where guests run alike. QEMU counts by its source, which is every host's."""
+        return digest_of([self.hashes[part] for part in (*BOOTED, "emulator_source")])
+
+    @property
+    def unpinned(self) -> list[str]:
+        """The sets of packages in which the mirror's current ones stood in for the lock's."""
+        return sorted({x["used_in"] for x in self.manifest["inputs"] if x.get("locked") is False})
 
     def artifact(self, name: str) -> Path:
         return self.folder / str(self.manifest["artifacts"][name]["path"])
@@ -40,6 +47,8 @@ class Dataset:
     rows_sha256: str
     bytes_on_disk: int
     table_bytes: dict[str, int]
+    disks_sha256: str = ""
+    """Of its two disks. Two loads of one dump have the same rows, and may differ in this."""
     database: str = "lab"
     notes: Sequence[str] = ()
     """What the load of a dump skipped or changed."""
@@ -51,3 +60,13 @@ class Dataset:
     @property
     def log_disk(self) -> Path:
         return self.folder / "log.qcow2"
+
+
+def unpinned_note(unpinned: Sequence[str]) -> str:
+    """Empty if every package was the lock's."""
+    if not unpinned:
+        return ""
+    return (
+        "The image is not the pinned one: newer packages stood in for some of "
+        f"{', '.join(unpinned)}. A pinned build gives other digits."
+    )

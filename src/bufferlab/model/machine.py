@@ -18,6 +18,10 @@ DEVICE_NAMES = {
 DATA_DISKS = ("data1", "data2")
 
 
+class MachineDefault(str):
+    """A value that the user did not write, and that is dropped where it has no meaning."""
+
+
 @dataclass(frozen=True)
 class Machine:
     architecture: str
@@ -29,8 +33,6 @@ class Machine:
     defaults: dict[str, Any]
     limits: dict[str, tuple[int | str, str]]
     disks: dict[str, int]
-    clients_apart: bool = False
-    """Whether a workload's clients have a CPU of their own, on the virtual clock."""
 
     def filesystem_of(self, role: str) -> str:
         """As the disk is made, and mounted at the boot."""

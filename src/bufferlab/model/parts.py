@@ -24,12 +24,10 @@ class Kernel:
     """For each name, the sysctl that stands in for it, or its place in vm.bdflush."""
     architecture: str = "i386"
     tested: bool = False
-    models_drives: bool = False
-    """It has drives.c. Otherwise QEMU throttles its disks."""
-    awaits_host: bool = False
-    """It has waiting.c, which needs a floppy drive."""
+    virtual_command_line: str = ""
+    """Added on the virtual clock: speeds that are known there, and slow for it to measure."""
     counts_ticks: bool = False
-    """It keeps time so, and loses some on a busy host."""
+    """It keeps time so, and loses some on the clock of a busy host."""
     virtio_agent: bool = False
     lacks: dict[str, str] = field(default_factory=dict)
     """For `setting` or `setting=pattern`, the end of a sentence that begins "Linux VERSION"."""

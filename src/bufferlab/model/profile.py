@@ -2,14 +2,14 @@
 
 import re
 import tomllib
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from typing import Any
 
 from bufferlab.base import names
 from bufferlab.base.errors import BadInput
 from bufferlab.base.paths import RESOURCES
-from bufferlab.model.machine import load_machine
+from bufferlab.model.machine import MachineDefault, load_machine
 from bufferlab.model.parts import ENGINES, KERNELS, Kernel
 
 SYSTEMS = ("debian", "buildroot")
@@ -33,24 +33,17 @@ class Profile:
     variant: str = STANDARD
     """Of the kernel: a folder in kernel/variants/."""
     machine: str = "study"
-    before_drives: bool = field(default=False, compare=False)
-    """For an image that a release without drive models exported. It runs as it did then."""
 
     @property
     def kernel_part(self) -> Kernel:
-        kernel = KERNELS[self.kernel]
-        if not self.before_drives:
-            return kernel
-        lacks = kernel.lacks | {"clock=virtual": "of this old image lacks it; export one again"}
-        return replace(kernel, models_drives=False, virtio_agent=False, lacks=lacks)
+        return KERNELS[self.kernel]
 
     @property
     def defaults(self) -> dict[str, Any]:
         """The settings whose defaults are the profile's."""
+        machine = load_machine(self.machine).defaults
         own = {"engine": self.engine, "kernel_variant": self.variant}
-        if not self.kernel_part.models_drives:
-            own["clock"] = "host"
-        return load_machine(self.machine).defaults | own
+        return machine | own | {"cpu_speed": MachineDefault(machine["cpu_speed"])}
 
     @property
     def name(self) -> str:
@@ -66,7 +59,7 @@ class Profile:
 
     @property
     def _overrides(self) -> dict[str, str]:
-        original = asdict(replace(_read(self.base), before_drives=self.before_drives))
+        original = asdict(_read(self.base))
         return {part: value for part, value in asdict(self).items() if value != original[part]}
 
     @property

@@ -28,6 +28,7 @@ from bufferlab.model.drive import (
     read_drive,
     shipped_drive,
 )
+from bufferlab.model.machine import MachineDefault
 from bufferlab.model.parts import ENGINES
 from bufferlab.model.profile import STANDARD, VARIANT_NAME
 from bufferlab.model.schema import CUSTOMERS, OWN, TABLES
@@ -87,6 +88,12 @@ def _read_disk_speed(value: object) -> str:
         raise ValueError(f'{error} (or give a rate like "40 iops", or a drive file)') from None
 
 
+def _read_cpu_speed(value: object) -> str:
+    if not (speed := re.fullmatch(r"\s*(\S+?)\s*mips\s*", str(value), re.I)):
+        raise ValueError(f'{value!r} is not a speed like "500 mips", in millions of instructions')
+    return f"{read_whole_number(speed[1], 10, 100_000)} mips"
+
+
 def _is_a_path(value: object) -> bool:
     return isinstance(value, str) and ("/" in value or value.strip().lower().endswith(".toml"))
 
@@ -121,6 +128,8 @@ class Settings(BaseModel):
 
     # Machine. Its file has the limits, and may have other defaults.
     cpus: Annotated[int, whole_number(1, 255)] = 2
+    cpu_speed: Annotated[str | None, BeforeValidator(_read_cpu_speed)] = None
+    """The instructions a second of each CPU. The host's clock has none."""
     ram: Annotated[int, size(128 * MIB, 1024 * GIB, step=MIB)] = 768 * MIB
     swap: Annotated[int, size(MIB, 1024 * GIB, step=MIB, or_none=True)] = 1536 * MIB
     disk_speed: Annotated[str, BeforeValidator(_read_disk_speed)] = "period"
@@ -191,6 +200,9 @@ class Settings(BaseModel):
     def _implied(cls, values: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
         if any(names.fold(str(values.get(k))) == v for k, v in _NEED_HOST_CLOCK.items()):
             values = {"clock": "host", **values}
+        on_host_clock = names.fold(str(values.get("clock"))) == "host"
+        if on_host_clock and isinstance(values.get("cpu_speed"), MachineDefault):
+            values = {name: value for name, value in values.items() if name != "cpu_speed"}
         if _is_a_path(values.get("disk_speed")) and not values.get("drive"):
             try:
                 drive = read_drive(Path(info.context or "", values["disk_speed"].strip()))
@@ -222,6 +234,16 @@ class Settings(BaseModel):
         settings._places = places
         return settings
 
+    @property
+    def places(self) -> Mapping[str, Path]:
+        """Where the named files were found. Stored settings know none."""
+        return self._places
+
+    @property
+    def files_for_the_guest(self) -> list[str]:
+        """The named files that a repetition reads. A dump is not one: its dataset is."""
+        return [name for name, _ in self.contents if name != self.dump or name in self.files]
+
     def with_places(self, places: Mapping[str, Path]) -> Self:
         moved = self.model_copy()
         moved._places = dict(places)
@@ -244,6 +266,8 @@ class Settings(BaseModel):
                 raise SettingError(
                     "clock", f'{name} = "{value}" needs the host\'s; leave clock out'
                 )
+        if self.cpu_speed and self.clock == "host":
+            raise SettingError("cpu_speed", "on the host's clock, CPUs run as fast as the host can")
         if self.drive and not _is_a_path(self.disk_speed):
             raise SettingError("drive", "the lab fills this in; name a drive file in disk_speed")
         try:
@@ -305,6 +329,12 @@ class Settings(BaseModel):
         if self.disk_speed.endswith(" iops"):
             return fixed_rate(int(self.disk_speed.split()[0]))
         return None if self.disk_speed == "host" else shipped_drive(self.disk_speed)
+
+    @property
+    def mips(self) -> int:
+        """Only for settings that were read with a machine's defaults, on the virtual clock."""
+        assert self.cpu_speed
+        return int(self.cpu_speed.split()[0])
 
     @property
     def total_cache(self) -> int:

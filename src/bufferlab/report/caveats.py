@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bufferlab.measure.support import cautions
+from bufferlab.model.image import unpinned_note
 from bufferlab.report import groups as g
 from bufferlab.report.groups import Group, names_of
 from bufferlab.results.store import Results
@@ -34,6 +35,8 @@ def caveats(groups: Sequence[Group]) -> Iterator[str]:
 
 
 def untested_notes(results: Results) -> list[str]:
-    """Older runs stored a caution for the parts that the project tests, too."""
+    """Says which parts of the run's images nobody has tested, or are not the pinned ones."""
+    # Older runs stored a caution for the parts that the project tests, too.
     notes = {image["caution"] for image in results.images.values()}
-    return sorted(note for note in notes if "UNTESTED" in note)
+    unpinned = {unpinned_note(image["unpinned"]) for image in results.images.values()}
+    return sorted({note for note in notes if "UNTESTED" in note} | unpinned - {""})

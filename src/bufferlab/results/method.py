@@ -9,27 +9,32 @@ from bufferlab.model.settings import Settings
 
 Method = dict[str, Any]
 
-
-def first_method(cells: Sequence[object]) -> Method:
-    """That of format 1, and of the images that its release exported."""
-    clocks = ["host"] * len(cells)
-    return {"clocks": clocks, "disks": "throttle", "qemu": "the host's", "warm_up": "timed"}
+_DISKS = {
+    "device": "drive models in the emulator",
+    "model": "drive models in the kernel",
+    "throttle": "QEMU's throttle",
+}
 
 
 def method_of(image: Image, cells: Sequence[Settings]) -> Method:
-    if image.profile.before_drives:
-        return first_method(cells)
-    drives = [drive and drive.for_kernel for drive in (cell.drive_model for cell in cells)]
+    drives = [drive and drive.for_emulator for drive in (cell.drive_model for cell in cells)]
     return {
         "clocks": [cell.clock for cell in cells],
-        "disks": "model" if image.profile.kernel_part.models_drives else "throttle",
+        "cpu_speeds": [cell.cpu_speed for cell in cells],
+        "disks": "device",
         "drives": digest_of(drives)[:16],
         "qemu": image.manifest["qemu_version"],
         "warm_up": "aged",
     }
 
 
+def is_exact(method: Method) -> bool:
+    """Whether its cells on the virtual clock give the same digits each time."""
+    return bool(method["disks"] == "device")
+
+
 def in_words(method: Method) -> str:
     clocks = " and ".join(sorted(set(method["clocks"])))
-    disks = {"model": "drive models", "throttle": "QEMU's throttle"}[method["disks"]]
-    return f"{clocks} clock, {disks}, {method['warm_up']} warm-up, QEMU {method['qemu']}"
+    speeds = [" and ".join(sorted(set(filter(None, method["cpu_speeds"]))))]
+    parts = [f"{clocks} clock", *filter(None, speeds), _DISKS[method["disks"]]]
+    return ", ".join([*parts, f"{method['warm_up']} warm-up", f"QEMU {method['qemu']}"])

@@ -2,20 +2,34 @@
 
 from typing import Any
 
-from bufferlab.results.method import first_method
-
-RESULTS_FORMAT = 2
+RESULTS_FORMAT = 3
 
 
 def migrated(header: dict[str, Any]) -> dict[str, Any]:
-    if header["format"] == 1:
-        settings = [cell["settings"] for cell in header["experiment"]["cells"]]
-        for each in settings:
-            each["clock"] = "host"
-        for image in header["images"].values():
-            parts = image["profile"]["engine"], image["profile"].get("variant", "standard")
-            users = [
-                s for s in settings if (s["engine"], s.get("kernel_variant", "standard")) == parts
-            ]
-            image["method"] = first_method(users)
+    for step in (_from_format_1, _from_format_2)[header["format"] - 1 :]:
+        step(header)
     return header
+
+
+def _from_format_1(header: dict[str, Any]) -> None:
+    """It had one method, and did not name it."""
+    settings = [cell["settings"] for cell in header["experiment"]["cells"]]
+    for each in settings:
+        each["clock"] = "host"
+    for image in header["images"].values():
+        parts = image["profile"]["engine"], image["profile"].get("variant", "standard")
+        users = [s for s in settings if (s["engine"], s.get("kernel_variant", "standard")) == parts]
+        image["method"] = {
+            "clocks": ["host"] * len(users),
+            "disks": "throttle",
+            "qemu": "the host's",
+            "warm_up": "timed",
+        }
+
+
+def _from_format_2(header: dict[str, Any]) -> None:
+    """Its CPUs had no speed of their own, so its cells keep no `cpu_speed`."""
+    for image in header["images"].values():
+        image["profile"].pop("before_drives", None)
+        image["method"]["cpu_speeds"] = [None] * len(image["method"]["clocks"])
+        image["unpinned"] = []

@@ -33,6 +33,8 @@ class Results:
     """By name: the profile, hashes and versions of each image that the cells ran on."""
     records: dict[str, Record] = field(default_factory=dict)
     failures: dict[str, Record] = field(default_factory=dict)
+    damaged: set[str] = field(default_factory=set)
+    """The keys of records that did not match their checksums when the folder was opened."""
 
     @property
     def rows(self) -> list[Row]:
@@ -97,6 +99,7 @@ class Results:
             ):
                 self.records[each.key] = record
             elif path.exists():
+                self.damaged.add(each.key)
                 progress.warn(f"{path} is damaged; running the experiment again replaces it")
             elif failure := read_json(self._path(each, "failed.json")):
                 fields = {name: str(failure.get(name, "")) for name in vars(LabError(""))}
@@ -219,6 +222,6 @@ def unlike_origins(stored: Mapping[str, Any], fresh: Mapping[str, Any]) -> str:
     """Why the stored results cannot stand beside the others; empty if they can."""
     for name in stored.keys() & fresh.keys():
         if (method := stored[name]["method"]) != fresh[name]["method"]:
-            return f"a different method ({in_words(method)}), or other drives"
+            return f"a different method ({in_words(method)}), or other drives or CPU speeds"
     is_same = image_identities(stored) == image_identities(fresh)
     return "" if is_same else "a different image, or another release's workload"

@@ -10,6 +10,9 @@ from bufferlab.model.settings import LIST_SETTINGS, TABLE_SETTINGS, Settings, sh
 
 Row = dict[str, Any]
 
+OF_THE_HOST = ("wall_seconds", "host", "host_kind")
+"""On the virtual clock, the only columns that differ when a repetition runs again."""
+
 # Every file begins with these, in this order: scripts may pick columns by their place.
 _LEADING = """
 cell repetition cache_mb transactions queries seconds tps latency_p50_ms latency_p95_ms

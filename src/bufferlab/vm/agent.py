@@ -1,25 +1,15 @@
 """The host's side of the guest's agent: run one job at a time, and read files meanwhile."""
 
-import math
-import select
-import socket
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from bufferlab.base.errors import BadInput, GuestLost
 from bufferlab.base.sizes import MIB
-from bufferlab.vm.patience import GLANCE_SECONDS, Stopwatch
+from bufferlab.vm.line import Line, Silence, TurnLine
 from bufferlab.vm.protocol import SCRIPT_MAX, Frame, FrameDecoder, split_into_frames
 
 ANSWER_SECONDS = 120
-# Of the virtual clock, between two answers: a busy guest takes 20 times as long over it.
-_STEP_SECONDS = 0.5
 OUTPUT_MAX = 1024 * MIB
-
-
-class Silence(GuestLost):
-    """A deadline passed. The supervisor adds what the console shows."""
 
 
 @dataclass
@@ -37,13 +27,9 @@ class Job:
 
 
 class Agent:
-    def __init__(self, line: socket.socket, grace: float = 0, *, virtual: bool = False) -> None:
-        self.grace = grace
-        """Added to every deadline: a debugger may hold the guest for as long as its user thinks."""
-        self.line = line
-        self.stopwatch = Stopwatch.of_peer(line)
-        self.virtual = virtual
-        self._guest_time = 0.0
+    def __init__(self, line: Line) -> None:
+        self.line, self.stopwatch, self.grace = line, line.stopwatch, line.grace
+        self.virtual = isinstance(line, TurnLine)
         self._decoder = FrameDecoder()
         self._greeted = False
         self._unanswered = 0
@@ -51,11 +37,11 @@ class Agent:
         self._job = Job(status=0)
 
     def now(self) -> float:
-        """On the chosen clock. The virtual one is as the last answer gave it."""
-        return self._guest_time if self.virtual else time.monotonic()
+        """On the chosen clock."""
+        return self.line.now()
 
     def await_greeting(self, timeout: float) -> None:
-        if not self._receive_until(lambda: self._greeted, timeout + self.grace):
+        if not self._receive_until(lambda: self._greeted, timeout):
             raise Silence(f"the guest did not finish booting in {timeout:.0f} s")
 
     def start(self, script: str, on_output: Callable[[str, bytes], None] | None = None) -> Job:
@@ -89,41 +75,25 @@ class Agent:
         """Lets up to that much time pass on the chosen clock."""
         end = self.now() + seconds
         while not condition() and (left := end - self.now()) > 0:
-            if self.virtual:
-                until = math.ceil((self.now() + min(left, _STEP_SECONDS)) * 1e6)
-                self._ask(Frame("until", str(until).encode()))
-            else:
-                self._listen(left)
+            self.listen(left)
         return condition()
+
+    def listen(self, seconds: float) -> None:
+        """Takes what the guest says next, if it does so within that time."""
+        for frame in self._decoder.feed(self.line.receive(seconds)):
+            self._take(frame)
 
     def _receive_until(self, condition: Callable[[], bool], timeout: float) -> bool:
-        deadline = self.stopwatch.read() + timeout
-        while not condition() and self._listen(timeout) < deadline:
-            pass
+        """The deadline is on the host's time, since a hung guest's clock may do anything."""
+        deadline = self.stopwatch.read() + timeout + self.grace
+        while not condition() and self.stopwatch.read() < deadline:
+            self.listen(timeout)
         return condition()
-
-    def _listen(self, seconds: float) -> float:
-        if select.select([self.line], [], [], min(seconds, GLANCE_SECONDS))[0]:
-            self.receive()
-        return self.stopwatch.read()
-
-    def receive(self) -> None:
-        try:
-            received = self.line.recv(65536)
-        except OSError:
-            received = b""
-        if not received:
-            raise GuestLost("the guest stopped")
-        for frame in self._decoder.feed(received):
-            self._take(frame)
 
     def _ask(self, frame: Frame) -> None:
         self._unanswered += 1
-        try:
-            self.line.sendall(frame.encode())
-        except OSError:
-            raise GuestLost("the guest stopped") from None
-        if not self._receive_until(lambda: not self._unanswered, ANSWER_SECONDS + self.grace):
+        self.line.send(frame.encode())
+        if not self._receive_until(lambda: not self._unanswered, ANSWER_SECONDS):
             raise Silence(f"the guest hung: its agent did not answer in {ANSWER_SECONDS} s")
 
     def _take(self, frame: Frame) -> None:
@@ -131,7 +101,6 @@ class Agent:
             self._greeted = True
         elif frame.kind == "ok":
             self._unanswered -= 1
-            self._guest_time = int(frame.payload) / 1e6 if frame.payload.isdigit() else 0
         elif frame.kind == "end":
             self._files.append(bytearray())
         elif frame.kind == "exit":

@@ -27,8 +27,10 @@ class Assembly:
     disks: tuple[Disk, ...]
     """All but swap, which is made anew for each boot."""
     settings: Settings
-    emulator: Path | None = None
-    """The folder of the image's own QEMU. An old exported image runs on the host's."""
+    emulator: Path
+    """The folder of the image's own QEMU."""
+    seed: str = ""
+    """Of the kernel's random numbers, which on the virtual clock have no other source."""
     period_platform: bool = False
     """Boot any kernel as 2.4 must be booted: with no ACPI and no sysfs."""
     gdb_port: int | None = None
@@ -42,8 +44,8 @@ class Assembly:
         return self.profile.kernel_part
 
     @property
-    def models_drives(self) -> bool:
-        return self.kernel.models_drives and not self.period_platform
+    def has_sysfs(self) -> bool:
+        return "sysfs" not in self.kernel.lacks and not self.period_platform
 
     @property
     def virtio_agent(self) -> bool:
@@ -54,9 +56,9 @@ class Assembly:
         """The pinned QEMU may abort if one CPU's thread sizes a PCI device while another runs."""
         settings = self.settings
         has_threads = (settings.clock, settings.accelerator) == ("host", "tcg")
-        # What has a virtio port has sysfs too. A user's own limit on the CPUs stands.
-        may_choose = self.virtio_agent and not re.search("maxcpus|nosmp", settings.cmdline)
-        return bool(self.emulator and has_threads and may_choose and settings.cpus > 1)
+        # A user's own limit on the CPUs stands.
+        may_choose = self.has_sysfs and not re.search("maxcpus|nosmp", settings.cmdline)
+        return has_threads and may_choose and settings.cpus > 1
 
     @property
     def disk_sizes(self) -> dict[str, int]:
@@ -74,8 +76,7 @@ def assemble(
         Disk("engine", image.artifact("engine_layer"), backing=image.artifact("engine")),
         *(Disk(role, file) for role, file in files.items()),
     )
-    digest = image.hashes.get("emulator")
-    qemu = emulator.unpacked(image.artifact("emulator"), digest) if digest else None
+    qemu = emulator.unpacked(image.artifact("emulator"), image.hashes["emulator"])
     settings = settings or at_host_speed(image.profile)
     return Assembly(image.profile, image.artifact("kernel"), disks, settings, qemu)
 
@@ -83,3 +84,11 @@ def assemble(
 def at_host_speed(profile: Profile) -> Settings:
     """For a boot that measures no time."""
     return read_settings(profile.defaults | {"disk_speed": "host"})
+
+
+def for_building(profile: Profile) -> Settings:
+    """For a boot whose writes are kept: on the virtual clock they are the same every time.
+
+    A load and a self-test measure no time, so the CPUs and disks need not be the machine's.
+    """
+    return read_settings(profile.defaults | {"cpu_speed": "1000 mips", "disk_speed": "ssd"})

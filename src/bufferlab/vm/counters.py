@@ -4,20 +4,14 @@ from collections import Counter
 from dataclasses import dataclass
 
 from bufferlab.model.machine import DATA_DISKS, DEVICE_NAMES
-from bufferlab.vm import procfs, ring
+from bufferlab.vm import drives, procfs, ring
 from bufferlab.vm.guest import Guest
 
 _FILES = (
-    *("/proc/bufferlab", "/proc/bufferlab_drives", "/proc/stat", "/proc/vmstat", "/proc/meminfo"),
+    *("/proc/bufferlab", "/proc/stat", "/proc/vmstat", "/proc/meminfo"),
     *("/proc/pressure/memory", "/proc/pressure/io"),
 )
 _DISK_GROUPS = {"data": DATA_DISKS, "swap": ("swap",), "log": ("scratch",), "engine": ("engine",)}
-_DISK_FIELDS = {
-    "read_bytes": "rd_bytes",
-    "write_bytes": "wr_bytes",
-    "reads": "rd_operations",
-    "writes": "wr_operations",
-}
 
 
 @dataclass(frozen=True)
@@ -35,20 +29,21 @@ class Snapshot:
 
 def snapshot(guest: Guest) -> Snapshot:
     traced = ring.written(guest.folder) if guest.assembly.settings.trace else 0
-    ours, drives, stat, vmstat, meminfo, *pressures = guest.agent.read_files(*_FILES)
-    disks = guest.disk_work()
+    ours, stat, vmstat, meminfo, *pressures = guest.agent.read_files(*_FILES)
+    disks = drives.totals(guest)
     devices = procfs.parse_bufferlab(ours).values()
     totals = {name: sum(each.get(name, 0) for each in devices) for d in devices for name in d}
     totals |= procfs.parse_activity(stat, vmstat) | procfs.parse_stalls(*pressures)
     for group, roles in _DISK_GROUPS.items():
-        for name, field in _DISK_FIELDS.items():
-            totals[f"{group}_{name}"] = sum(disks[role, field] for role in roles)
-    if guest.assembly.settings.disk_speed != "host" and (modelled := procfs.parse_pairs(drives)):
-        totals["modelled_requests"] = sum(disk["requests"] for disk in modelled.values())
-        totals["late_requests"] = sum(disk["late"] for disk in modelled.values())
+        for name in drives.REQUEST_COUNTS:
+            totals[f"{group}_{name}"] = sum(disks[role, name] for role in roles)
+    if guest.assembly.settings.drive_model:
+        for name in ("modelled", "late"):
+            totals[f"{name}_requests"] = sum(disks[role, name] for role in DEVICE_NAMES)
         for group, roles in _DISK_GROUPS.items():
-            busy = sum(modelled[DEVICE_NAMES[role]]["busy_ns"] for role in roles)
-            totals[f"{group}_busy_us"] = busy // 1000
+            totals[f"{group}_busy_us"] = sum(disks[role, "busy_ns"] for role in roles) // 1000
+    if (instructions := guest.agent.line.instructions) is not None:
+        totals["instructions"] = instructions
     return Snapshot(totals, procfs.memory_levels(meminfo), disks, traced)
 
 

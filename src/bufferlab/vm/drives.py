@@ -1,21 +1,17 @@
-"""Gives a guest's disks their speed: a drive model in its kernel, or else QEMU's throttle."""
+"""The drives that QEMU models: their speed, what the kernel is told of them, and their totals."""
 
-from bufferlab.base.errors import LabError
+from collections import Counter
+
 from bufferlab.model.machine import DEVICE_NAMES, device_of
 from bufferlab.model.settings import Settings
-from bufferlab.vm import tuning
 from bufferlab.vm.guest import Guest
 
-# About what a 10,000 rpm SCSI disk of 2002 managed. A throttle has no seek model.
-THROTTLE_IOPS = 120
-_THROTTLE_BYTES_A_SECOND = 20_000_000
-_MODEL = "/sys/module/bufferlab_drives/parameters/drive"
-_NO_MODEL = ",".join("0" * 15)
+REQUEST_COUNTS = ("reads", "read_bytes", "writes", "write_bytes")
 
 
 def describe_to_kernel(guest: Guest, settings: Settings) -> None:
-    """What real drives would have told it."""
-    if not (guest.assembly.models_drives and (drive := settings.drive_model)):
+    """Tells it what real drives would have, if it has a way to be told."""
+    if not (guest.assembly.has_sysfs and (drive := settings.drive_model)):
         return
     files = {
         "queue/rotational": int(bool(drive.rpm)),
@@ -32,18 +28,16 @@ def describe_to_kernel(guest: Guest, settings: Settings) -> None:
 
 def slow_down(guest: Guest, settings: Settings) -> None:
     """Ends the host's speed. On the virtual clock there was none: the drives ran from the boot."""
-    if guest.assembly.models_drives:
-        drive = settings.drive_model
-        tuning.set_file(guest, _MODEL, drive.for_kernel if drive else _NO_MODEL, "disk_speed")
+    if guest.agent.virtual:
         return
-    named, speed = {"period": THROTTLE_IOPS, "host": 0}, settings.disk_speed
-    iops = named[speed] if speed in named else int(speed.split()[0])
+    model = drive.for_emulator if (drive := settings.drive_model) else ""
     for role in DEVICE_NAMES:
-        guest.ask_qemu(
-            "block_set_io_throttle",
-            device=role, iops=iops, bps=_THROTTLE_BYTES_A_SECOND * iops // THROTTLE_IOPS,
-            iops_rd=0, iops_wr=0, bps_rd=0, bps_wr=0,
-        )  # fmt: skip
-    in_force = {disk["inserted"]["iops"] for disk in guest.ask_qemu("query-block")}
-    if in_force != {iops}:
-        raise LabError(f"disk_speed = {speed} did not take effect: QEMU has {in_force} IOPS")
+        guest.ask_qemu("qom-set", path=f"disk-{role}", property="timing", value=model)
+
+
+def totals(guest: Guest) -> Counter[tuple[str, str]]:
+    """By a disk's role and a count's name: REQUEST_COUNTS, modelled, late and busy_ns."""
+    disks = {
+        r: guest.ask_qemu("qom-get", path=f"disk-{r}", property="totals") for r in DEVICE_NAMES
+    }
+    return Counter({(r, name): n for r, counts in disks.items() for name, n in counts.items()})

@@ -2,10 +2,9 @@
 
 import itertools
 import shlex
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +13,14 @@ from bufferlab.base.files import last_lines, tail
 from bufferlab.base.sizes import GIB, MIB
 from bufferlab.model.machine import device_of
 from bufferlab.vm import console
-from bufferlab.vm.agent import Agent, Job, Silence
+from bufferlab.vm.agent import Agent, Job
 from bufferlab.vm.assembly import Assembly
+from bufferlab.vm.line import Silence
 from bufferlab.vm.monitor import Monitor
 from bufferlab.vm.qemu import CONSOLE_LOG
 
 HEARTBEAT_SECONDS = 10
 SERIAL_INPUT_MAX = 8192
-DISK_STATISTICS = ("rd_operations", "rd_bytes", "wr_operations", "wr_bytes")
 _STAGED_AT_ONCE = 64 * MIB
 
 
@@ -32,9 +31,6 @@ class Guest:
     agent: Agent
     monitor: Monitor
     _staged_until: int = 6 * GIB
-    _staged_when_saved: int = 0
-    _disks_when_saved: Counter[tuple[str, str]] = field(default_factory=Counter)
-    _disk_work_undone: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     @property
     def console_log(self) -> Path:
@@ -129,27 +125,6 @@ class Guest:
 
     def ask_qemu(self, command: str, **arguments: object) -> Any:
         return self.monitor.ask(command, **arguments)
-
-    def disk_work(self) -> Counter[tuple[str, str]]:
-        """QEMU's statistics by a disk's role and their name, less what `restore` has undone."""
-        disks = self.ask_qemu("query-blockstats")
-        found = {(d["device"], name): d["stats"][name] for d in disks for name in DISK_STATISTICS}
-        return Counter(found) - self._disk_work_undone
-
-    def save(self) -> None:
-        """Keeps the memory and the disks as they are, between two jobs, for `restore`."""
-        self.ask_qemu("stop")
-        self._by_hand("savevm saved")
-        self._staged_when_saved, self._disks_when_saved = self._staged_until, self.disk_work()
-        self.ask_qemu("cont")
-
-    def restore(self) -> None:
-        self.ask_qemu("stop")
-        self._by_hand("loadvm saved")
-        self._disk_work_undone += self.disk_work() - self._disks_when_saved
-        self.ask_qemu("cont")
-        self._staged_until = self._staged_when_saved
-        self.agent.read_files()  # Its answer has the time, which went back too.
 
     def _by_hand(self, command: str) -> None:
         """A command of QEMU's human monitor, which says nothing if it works."""

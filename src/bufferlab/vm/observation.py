@@ -9,9 +9,10 @@ from typing import Any
 from bufferlab.base.errors import LabError
 from bufferlab.model.settings import Settings
 from bufferlab.vm import ring, traces
-from bufferlab.vm.agent import Job, Silence
+from bufferlab.vm.agent import Job
 from bufferlab.vm.counters import Snapshot, snapshot, with_ratios
 from bufferlab.vm.guest import Guest
+from bufferlab.vm.line import Silence
 
 SAMPLE_SECONDS = 1.0
 _WARM_UP_SAMPLE_SECONDS = 20.0  # A sample costs as much as a transaction.
@@ -40,8 +41,7 @@ class Observation:
     def columns(self, settings: Settings, busy_at_most: int) -> dict[str, Any]:
         """What every workload's row has. It can keep at most that many CPUs busy."""
         counts = with_ratios(self.counts)
-        # On the virtual clock, all CPUs together run one instruction a nanosecond.
-        capacity = 1 if settings.clock == "virtual" else min(busy_at_most, settings.cpus)
+        capacity = min(busy_at_most, settings.cpus)
         busy_cpus = (counts["cpu_busy_ratio"] or 0) * settings.cpus
         return {
             "seconds": self.seconds,
@@ -66,10 +66,15 @@ def observe(
     if not (measured and settings.trace):
         return _watch(guest, job, before, began, until, measured)[0]
     with ring.reading(guest.folder, before.traced) as reader:
-        window, last = _watch(guest, job, before, began, until, measured)
+
+        def drain_and_look() -> bool:
+            reader.drain()  # On the virtual clock that is between turns, so no host is too slow.
+            return until()
+
+        window, last = _watch(guest, job, before, began, drain_and_look, measured)
         # The guest has yet to hear of the last requests that QEMU counted.
         guest.agent.wait_until(lambda: False, _LAST_ROWS_SECONDS)
-        window.traces = traces.cut(reader, before, last, settings.controller)
+        window.traces = traces.cut(reader, before, last)
     return window
 
 

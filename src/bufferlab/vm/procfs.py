@@ -33,7 +33,7 @@ def parse_pairs(text: str) -> dict[str, dict[str, int]]:
     """Lines of a device and its `name=value` pairs."""
     return {
         device: {name: int(value) for name, value in re.findall(r"(\w+)=([0-9]+)", pairs)}
-        for device, pairs in re.findall(r"^([0-9]+:[0-9]+|sd[a-z]) (.*)$", text, re.M)
+        for device, pairs in re.findall(r"^([0-9]+:[0-9]+) (.*)$", text, re.M)
     }
 
 

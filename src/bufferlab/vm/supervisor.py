@@ -15,15 +15,17 @@ from bufferlab.base.errors import BadInput, EmulatorLost, GuestLost, LabError
 from bufferlab.base.files import last_lines, scratch_folder
 from bufferlab.model.machine import DEVICE_NAMES
 from bufferlab.vm import console
-from bufferlab.vm.agent import Agent, Silence
+from bufferlab.vm.agent import Agent
 from bufferlab.vm.assembly import Assembly
 from bufferlab.vm.guest import Guest
+from bufferlab.vm.line import Line, Silence, TurnLine
 from bufferlab.vm.monitor import Monitor
 from bufferlab.vm.qemu import (
     AGENT_SOCKET,
     CONSOLE_LOG,
     EMULATOR_FOLDER,
     KERNEL_FILE,
+    QEMU_ENVIRONMENT,
     QMP_SOCKET,
     qemu_command,
 )
@@ -58,7 +60,7 @@ def boot(
             process = subprocess.Popen(
                 tools.tied_to_this_process(qemu_command(assembly)),
                 cwd=folder,
-                env={**os.environ, "TMPDIR": "."},  # The overlays go here.
+                env={**os.environ, **QEMU_ENVIRONMENT, "TMPDIR": "."},  # The overlays go here.
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -79,8 +81,7 @@ def boot(
 def lay_out(assembly: Assembly, folder: Path) -> None:
     """Puts everything that qemu_options names into the folder."""
     (folder / KERNEL_FILE).symlink_to(assembly.kernel_file)
-    if assembly.emulator:
-        (folder / EMULATOR_FOLDER).symlink_to(assembly.emulator)
+    (folder / EMULATOR_FOLDER).symlink_to(assembly.emulator)
     for disk in assembly.disks:
         (folder / f"{disk.role}-disk").symlink_to(disk.file)
         if disk.backing and not (folder / disk.backing.name).exists():
@@ -107,11 +108,11 @@ def attach(
     """Takes over a paused QEMU in this folder, ours or Packer's, and boots it."""
     try:
         with ExitStack() as cleanup:
-            line = cleanup.enter_context(connect(folder, AGENT_SOCKET, exit_status))
+            connection = cleanup.enter_context(connect(folder, AGENT_SOCKET, exit_status))
             monitor = cleanup.enter_context(Monitor.on(connect(folder, QMP_SOCKET, exit_status)))
             grace = 0 if assembly.gdb_port is None else DEBUGGER_SECONDS
-            agent = Agent(line, grace, virtual=assembly.settings.clock == "virtual")
-            guest = Guest(assembly, folder, agent, monitor)
+            line = TurnLine if assembly.settings.clock == "virtual" else Line
+            guest = Guest(assembly, folder, Agent(line(connection, grace)), monitor)
             if assembly.gdb_port is None:
                 guest.ask_qemu("cont")
             else:

@@ -4,6 +4,7 @@ import os
 import select
 import shutil
 import termios
+import time
 import tty
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,18 +29,22 @@ def interact(guest: Guest) -> int:
             f"stty rows {rows} cols {columns}; exec sh -l"
         )
         # Keys wait for the shell's first words: the port drops them until it is open.
-        sources: list[int] = [console.fileno(), guest.agent.line.fileno()]
+        sources: list[int] = [console.fileno(), guest.agent.line.connection.fileno()]
         greeted = input_ended = False
+        pause = _PACE_SECONDS
         while True:
-            ready = select.select(sources, [], [], _PACE_SECONDS)[0]
+            ready = select.select(sources, [], [], pause)[0]
             if not ready and job.status is not None:
                 return job.status
             if not ready and input_ended:
                 console.sendall(END_OF_INPUT)
-            if guest.agent.line.fileno() in ready:
-                guest.agent.receive()
-            if guest.agent.virtual:  # No faster than the person's own time.
+            began = time.monotonic()
+            if guest.agent.virtual:
                 guest.agent.wait_until(lambda: job.status is not None, _PACE_SECONDS)
+            elif guest.agent.line.connection.fileno() in ready:
+                guest.agent.listen(0)
+            # The virtual clock runs no faster than the person's own time.
+            pause = max(0, _PACE_SECONDS - (time.monotonic() - began))
             if console.fileno() in ready:
                 os.write(STDOUT, console.recv(65536))
                 if not greeted:

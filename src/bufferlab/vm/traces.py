@@ -9,21 +9,17 @@ from bufferlab.base.errors import LabError
 from bufferlab.model.machine import DEVICE_NAMES
 from bufferlab.vm import ring
 from bufferlab.vm.counters import Snapshot
-from bufferlab.vm.guest import DISK_STATISTICS
+from bufferlab.vm.drives import REQUEST_COUNTS
 from bufferlab.vm.ring import Row
 
 NAMES = ("pages", "blocks")
-_OPERATIONS = {ring.DISK_READ: ("read", "rd"), ring.DISK_WRITE: ("write", "wr")}
+_OPERATIONS = {ring.DISK_READ: "read", ring.DISK_WRITE: "write"}
 _ROLES = list(DEVICE_NAMES)
-# Through its LSI model, QEMU moves a request in pieces of 128K, and counts each.
-_PIECE_SECTORS = {"lsi": 256}
 
 
-def cut(
-    reader: ring.Reader, before: Snapshot, after: Snapshot, controller: str
-) -> dict[str, bytes]:
+def cut(reader: ring.Reader, before: Snapshot, after: Snapshot) -> dict[str, bytes]:
     """Each as a gzipped CSV file."""
-    requests = sorted(_requests(reader.rows(), before, after, _PIECE_SECTORS.get(controller)))
+    requests = sorted(_requests(reader.rows(), before, after))
     return {
         "pages": _packed("time_ns,device,inode,page,hit", _pages(reader.rows(), before, after)),
         "blocks": _packed("time_ns,disk,op,sector,sectors,service_ns", requests),
@@ -42,20 +38,18 @@ def _pages(rows: Iterable[Row], before: Snapshot, after: Snapshot) -> Iterator[t
 
 
 def _requests(
-    rows: Iterable[Row], before: Snapshot, after: Snapshot, piece: int | None
+    rows: Iterable[Row], before: Snapshot, after: Snapshot
 ) -> Iterator[tuple[int, str, str, int, int, int]]:
     found: Counter[tuple[str, str]] = Counter()
     for row in (row for row in rows if row.kind in _OPERATIONS):
-        role, (operation, way) = _ROLES[row.minor], _OPERATIONS[row.kind]
-        first, end = (each.disks[role, f"{way}_bytes"] // 512 for each in (before, after))
-        for at in range(0, row.length, piece or row.length):
-            if first <= row.position + at < end:
-                sectors = min(piece or row.length, row.length - at)
-                found[role, f"{way}_operations"] += 1
-                found[role, f"{way}_bytes"] += sectors * 512
-                yield row.time, DEVICE_NAMES[role], operation, row.place + at, sectors, row.detail
+        role, operation = _ROLES[row.minor], _OPERATIONS[row.kind]
+        first, end = (each.disks[role, f"{operation}_bytes"] // 512 for each in (before, after))
+        if first <= row.position < end:
+            found[role, f"{operation}s"] += 1
+            found[role, f"{operation}_bytes"] += row.length * 512
+            yield row.time, DEVICE_NAMES[role], operation, row.place, row.length, row.detail
     for role in _ROLES:
-        for field in DISK_STATISTICS:
+        for field in REQUEST_COUNTS:
             counted = after.disks[role, field] - before.disks[role, field]
             _require_equal(f"{field} of the {role} disk", found[role, field], counted)
 

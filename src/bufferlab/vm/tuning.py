@@ -24,9 +24,6 @@ def check(settings: Settings, kernel: Kernel) -> None:
         name, _, value = lack.partition("=")
         if _asks_for(settings, name, value):
             raise SettingError(name, f"Linux {kernel.version} {reason}")
-    is_a_rate = settings.disk_speed in ("period", "host") or settings.disk_speed.endswith(" iops")
-    if not kernel.models_drives and not is_a_rate:
-        raise SettingError("disk_speed", 'this kernel has no drive models: give "N iops" or period')
     if settings.huge_pages and settings.cache > settings.ram - _LEAST_ORDINARY_MEMORY:
         raise SettingError(
             "huge_pages",

@@ -72,7 +72,7 @@ def test_the_manifest_is_true_and_another_folder_gives_the_same_bytes(copy, lab)
     for entry in artifacts(copy).values():
         content = (copy.home / "default" / entry["path"]).read_bytes()
         assert hashlib.sha256(content).hexdigest() == entry["sha256"]
-    assert artifacts(copy)["engine"]["sha256"] == lab.image().hashes["engine"]
+    assert {name: x["sha256"] for name, x in artifacts(copy).items()} == lab.image().hashes
     inputs = {entry["name"]: entry for entry in lab.image().manifest["inputs"]}
     assert {"gcc-12-i686-linux-gnu", "linux-source-6.1", "kernel/6.1/config"} <= inputs.keys()
     assert all(entry["licence"] and entry["hash"] for entry in inputs.values())

@@ -5,12 +5,9 @@ import site
 import subprocess
 import sys
 
-import pytest
 from helpers import CHECKOUT, QUICK_EXPERIMENT, bufferlab, read_rows
 
 from bufferlab.base import paths
-from bufferlab.bench.release import released_lab
-from bufferlab.conformance.expect import NotApplicable
 
 
 def test_a_wheel_finds_the_same_image_and_runs_an_exported_one_with_no_qemu_of_the_hosts(
@@ -54,24 +51,3 @@ def test_a_wheel_finds_the_same_image_and_runs_an_exported_one_with_no_qemu_of_t
 
     (exported / "bzImage").write_bytes(b"damaged")
     assert "bzImage is missing or damaged" in installed("exec", "--image", exported, "true").stderr
-
-
-@pytest.mark.slow
-def test_an_image_that_the_last_release_exported_runs_as_it_did(quick, tmp_path):
-    try:
-        released = released_lab()
-    except NotApplicable as reason:
-        pytest.skip(str(reason))
-    image, out = tmp_path / "image", tmp_path / "out"
-    assert bufferlab("export", "--dataset", "tiny", image, env=released).returncode == 0
-    quick.write_text('repetitions = 2\n[fixed]\ndataset = "tiny"\ncache = "8M"\ntransactions = 46')
-    run = ("run", quick, "--out", out)
-    assert bufferlab(*run, "--image", image, "--shard", "1/2", env=released).returncode == 0
-    assert "different method" in bufferlab(*run).stderr
-    assert bufferlab(*run, "--image", image).returncode == 0
-    rows = read_rows(out)
-    assert [row["clock"] for row in rows] == ["host"] * 2 and len(
-        {r["host_kind"] for r in rows}
-    ) == 1
-    refused = bufferlab("exec", "--image", image, "--set", "clock=virtual", "true")
-    assert refused.returncode == 2 and "export one again" in refused.stderr

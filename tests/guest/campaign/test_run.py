@@ -137,10 +137,10 @@ def test_a_timed_run_from_a_notebooks_event_loop(tmp_path):
     assert "<svg" in results.report_path.read_text()
 
 
-def test_guests_side_by_side_and_a_restored_one_measure_what_a_fresh_one_does(tmp_path):
+def test_guests_side_by_side_end_at_ctrl_c_and_a_resumed_run_gives_the_same_digits(tmp_path):
     path = tmp_path / "twins.toml"
     path.write_text(
-        'repetitions = 2\n[fixed]\ndataset = "tiny"\ncache = "12M"\ntransactions = 230\n'
+        'repetitions = 2\n[fixed]\ndataset = "tiny"\ncache = "12M"\ntransactions = 92\n'
         'warmup_seconds = 1\n[[cell]]\nname = "a"\n[[cell]]\nname = "b"\n'
     )
     process = start_bufferlab("run", path, "--out", tmp_path / "out", "--jobs", 2)
@@ -151,12 +151,8 @@ def test_guests_side_by_side_and_a_restored_one_measure_what_a_fresh_one_does(tm
     assert "Traceback" not in process.communicate(timeout=600)[1] and process.returncode == 130
     assert not any(map(is_running, family))
 
-    for record in tmp_path.glob("out/repetitions/*.json"):
-        record.unlink() if record.stem != "cell0001-rep001" else None
-    assert bufferlab("run", path, "--out", tmp_path / "out").returncode == 0
-    records = api.load(tmp_path / "out").records
-    fresh, restored = records["cell0001-rep002"], records["cell0002-rep002"]
-    assert "booting" not in restored["phase_seconds"]
-    for name, margin in (("db_logical_reads", 0.01), ("tps", 0.1)):
-        assert restored["results"][name] == pytest.approx(fresh["results"][name], rel=margin)
-    assert restored["results"]["data_writes"] > 0, "ageing left no dirty page to evict"
+    assert bufferlab("run", path, "--out", tmp_path / "out", "--jobs", 1).returncode == 0
+    rows = api.load(tmp_path / "out").rows
+    first_a, second_a, first_b, second_b = ({**row, "cell": 0, "wall_seconds": 0} for row in rows)
+    assert (first_a, second_a) == (first_b, second_b) and first_a["tps"] != second_a["tps"]
+    assert second_b["data_writes"] > 0, "ageing left no dirty page to evict"

@@ -1,6 +1,4 @@
-"""The machine of today. It needs a second kernel, so none of this runs in CI."""
-
-import re
+"""The machine of today. CI runs it only in tests/guest/vm/test_exactness.py."""
 
 import pytest
 from helpers import CHECKOUT, bufferlab
@@ -135,20 +133,6 @@ def test_a_users_workload_runs_under_a_limit(modern, tmp_path, engine, dump, wor
     assert record["memory_limit"]["peak"] > 16 << 20
 
 
-@pytest.mark.parametrize(
-    ("values", "wanted"), [({"cpus": 3}, ["0-1", "2"]), ({"clock": "host"}, ["0-1", "0-1"])]
-)
-def test_the_clients_have_a_cpu_of_their_own_on_the_virtual_clock(modern, tmp_path, values, wanted):
-    (script := tmp_path / "where.lua").write_text("""
-        function event()
-            os.execute("grep Cpus_allowed_list /proc/$(cat /tmp/server)/status /proc/self/status")
-        end""")
-    restart = "db start; pidof mariadbd >/tmp/server"
-    values |= {"workload": "sysbench", "script": str(script), "prepare": restart}
-    output = record_of(modern, transactions=1, warmup_seconds=0, **values)["output"]
-    assert re.findall(r"Cpus_allowed_list:\s(\S+)", output) == wanted
-
-
 def test_a_memory_limit_holds_the_page_cache_that_was_filled_for_the_database(modern):
     values = {"dataset": "small", "cache": "16M", "memory_limit": "160M", "transactions": 460}
     record = record_of(modern, sysfs={"kernel.mm.lru_gen.enabled": "n"}, **values)
@@ -165,7 +149,11 @@ def test_zswap_is_told_from_the_swap_disk(modern):
     found = record_of(modern, cmdline="zswap.enabled=1", **values)["results"]
     assert min(found["zswap_loads"], found["zswap_stores"], found["share_zswap"]) > 0
     shares = [value for name, value in found.items() if name.startswith("share_")]
-    assert len(shares) == 5 and sum(shares) == pytest.approx(1)
+    assert len(shares) == 5 and min(shares) >= 0
+    served = found["share_zswap"] * found["db_logical_reads"]
+    assert 0 < served <= found["zswap_loads"] / 4 * 1.000001
+    assert (found["share_swap"] > 0) == (found["swap_reads"] > 0)
+    assert found["swap_read_bytes"] == pytest.approx(found["swap_in_pages"] * 4096, abs=1 << 17)
 
 
 def test_a_kill_by_the_limit_is_the_guests_own_lack_of_memory(modern):

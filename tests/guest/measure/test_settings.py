@@ -1,7 +1,6 @@
 """Each setting is seen to act, by other means than the read-back that a run makes itself."""
 
 from contextlib import contextmanager
-from dataclasses import replace
 
 import pytest
 
@@ -9,7 +8,7 @@ from bufferlab.base.errors import LabError
 from bufferlab.measure.filling import fill_caches
 from bufferlab.measure.prepared import prepared
 from bufferlab.measure.repetition import measure
-from bufferlab.vm import drives, storage, tuning
+from bufferlab.vm import storage, tuning
 from bufferlab.vm.assembly import assemble
 from bufferlab.vm.counters import snapshot
 from bufferlab.vm.supervisor import boot
@@ -96,13 +95,6 @@ def test_a_switch_that_the_kernel_refuses_is_named(lab, values, said):
     settings = lab.settings({"disk_speed": "host", **values})
     with pytest.raises(LabError, match=said), prepared(lab.image(), None, settings):
         pass
-
-
-def test_a_kernel_with_no_drive_model_is_throttled(lab):
-    with boot(replace(assemble(lab.image()), period_platform=True)) as guest:
-        drives.slow_down(guest, lab.settings({"disk_speed": " 30 IOPS"}))
-        disks = [disk["inserted"] for disk in guest.ask_qemu("query-block")]
-        assert {(disk["iops"], disk["bps"]) for disk in disks} == {(30, 5_000_000)}
 
 
 def test_the_engines_settings(lab):

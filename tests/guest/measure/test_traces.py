@@ -66,7 +66,7 @@ def test_a_known_read_is_traced_page_by_page(tmp_path, profile):
 
 
 @pytest.mark.parametrize("profile", PROFILES)
-def test_each_repetition_of_a_workload_has_its_own_even_from_a_snapshot(tmp_path, profile):
+def test_each_repetition_of_a_workload_has_its_own(tmp_path, profile):
     text = """repetitions = 2
         [fixed]
         trace = true

@@ -37,7 +37,7 @@ def test_a_period_drive_seeks_and_a_commit_waits_for_its_platter(lab, controller
         assert statistics.fmean(service_times(guest, RANDOM_READS)) == pytest.approx(8.8, rel=0.06)
         counts = snapshot(guest).since(before)
         assert counts["data_busy_us"] == pytest.approx(300 * 8800, rel=0.06)
-        assert counts["late_requests"] <= 3 and counts["modelled_requests"] >= 300
+        assert counts["late_requests"] == 0 and counts["modelled_requests"] >= 300
 
         guest.run("bufferlab-probe write /scratch/log 4096")
         before = snapshot(guest)
@@ -50,7 +50,9 @@ def test_a_period_drive_seeks_and_a_commit_waits_for_its_platter(lab, controller
 
 @pytest.mark.parametrize(("drive", "milliseconds"), [("ssd", 0.077), ("nvme", 0.058)])
 def test_a_solid_drive_is_quick_and_serves_requests_in_parallel(lab, drive, milliseconds):
-    with guest_with(lab, disk_speed=drive, controller="virtio-scsi") as guest:
+    with guest_with(
+        lab, disk_speed=drive, controller="virtio-scsi", cpu_speed="1000 mips"
+    ) as guest:
         assert guest.read("/sys/block/sde/queue/rotational") == "0\n"
         assert guest.run("dmesg | grep 'swap on'").split()[-1] == "SS", "swap takes it for solid"
         found = statistics.median(service_times(guest, RANDOM_READS))

@@ -153,7 +153,7 @@ def test_build_script_drives_a_stand_in_makefile(tmp_path: Path) -> None:
 def test_the_longest_command_line_fits_and_there_is_no_acpi() -> None:
     profile = load_profile("2002")
     settings = Lab(profile).settings({"swap": "none"})
-    machine = Assembly(profile, Path("kernel"), (), settings, period_platform=True)
+    machine = Assembly(profile, Path("kernel"), (), settings, Path("qemu"), period_platform=True)
     options = {option[0]: option[-1] for option in qemu_options(machine)}
     assert len(options["-append"]) < 255
     assert "sym53c8xx=tags:1" in options["-append"].split()

@@ -62,7 +62,7 @@ def publish(request, server, gpg, tmp_path, monkeypatch):
     monkeypatch.setattr(packages, "recipes", lambda: {"test": recipe})
 
     def publish(version):
-        archive._package_list.cache_clear()
+        archive._index.cache_clear()
         shutil.rmtree(server.folder)
         field, algorithm = ("MD5sum", "md5") if release == "sarge" else ("SHA256", "sha256")
         listing = ""

@@ -1,4 +1,4 @@
-"""The settings `clock` and `disk_speed`, as an experiment file gives them."""
+"""The settings `clock`, `cpu_speed` and `disk_speed`, as an experiment file gives them."""
 
 import pytest
 from helpers import CHECKOUT
@@ -29,11 +29,26 @@ def load(tmp_path):
         ("", "default", "virtual"),
         ('disk_speed = " Host"', "default", "host"),
         ('accelerator = "kvm"', "default", "host"),
-        ("", "2002", "host"),
+        ("", "2002", "virtual"),
     ],
 )
 def test_the_clock_follows_from_the_rest(load, text, profile, clock):
     assert load(f"[fixed]\n{text}", profile).cells[0].settings.clock == clock
+
+
+@pytest.mark.parametrize(
+    ("text", "profile", "speed"),
+    [
+        ("", "default", "160 mips"),
+        ("", "modern", "3000 mips"),
+        ('cpu_speed = " 500MIPS "', "modern", "500 mips"),
+        ('disk_speed = "host"', "default", None),
+    ],
+)
+def test_the_cpus_speed_is_the_machines_unless_given(load, text, profile, speed):
+    experiment = load(f"[fixed]\n{text}", profile)
+    assert experiment.cells[0].settings.cpu_speed == speed
+    assert Experiment.from_stored(experiment.stored()).cells[0].settings.cpu_speed == speed
 
 
 def test_a_clock_that_only_follows_does_not_rename_a_cell(load):
@@ -50,8 +65,11 @@ def test_a_clock_that_only_follows_does_not_rename_a_cell(load):
     [
         ('clock = "virtual"\ndisk_speed = "host"', "default", "fixed.clock: disk_speed"),
         ('clock = "virtual"\naccelerator = "kvm"', "default", "fixed.clock: accelerator"),
-        ('clock = "virtual"', "2002", "Linux 2.4 has no precise timers"),
-        ('disk_speed = "ssd"', "2002", "no drive models"),
+        ('clock = "host"\ncpu_speed = "160 mips"', "default", "fixed.cpu_speed: on the host's"),
+        ("cpu_speed = 500", "default", 'not a speed like "500 mips"'),
+        ('cpu_speed = "3 GHz"', "default", 'not a speed like "500 mips"'),
+        ('cpu_speed = "1.000 mips"', "default", "could mean thousands"),
+        ('cpu_speed = "0 mips"', "default", "from 10 to 100000"),
         ('disk_speed = "cheeta"', "default", "did you mean 'cheetah'"),
         ('disk_speed = "absent.toml"', "default", "fixed.disk_speed: .*cannot be read"),
         ("drive.rpm = 5400", "default", "name a drive file"),
@@ -74,6 +92,7 @@ def test_a_drive_files_content_is_part_of_the_experiment_and_is_stored(load, tmp
     ("old", "new", "words"),
     [
         ("rpm =", "rmp =", "did you mean 'rpm'"),
+        ("cache_segments = 10", "cache_segments = true", "cache_segments: true is not a number"),
         ("rpm = 10025", "", "needs rpm too"),
         ("rpm = 10025", "rpm = 10.025", "rpm: "),
         ("rpm = 10025", "rpm = 10025\nRPM = 7200", "twice"),
@@ -88,7 +107,7 @@ def test_a_bad_drive_file_is_refused_by_its_key(load, old, new, words):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("[sweep]\ncpus = [1, 2]", 'set clock = "host"'),
+        ("[sweep]\ncpus = [1, 2]", ""),
         ("[sweep]\nhuge_pages = [false, true]", 'set clock = "host"'),
         ('[fixed]\ndisk_speed = "nvme"', 'set controller = "virtio-scsi"'),
         ('[fixed]\nclock = "host"\n[sweep]\ncpus = [1, 2]', ""),

@@ -1,4 +1,4 @@
-"""The kernel's drive model, compiled on the host. Guests check it too, in tests/guest/vm/."""
+"""The emulator's drive model, compiled by itself. Guests check it too, in tests/guest/vm/."""
 
 import random
 import statistics
@@ -13,11 +13,9 @@ from bufferlab.model.drive import fixed_rate, shipped_drive
 HARNESS = r"""
 #include <math.h>
 #include <stdio.h>
-typedef unsigned long long u64;
-#define div64_u64(a, b) ((a) / (b))
-#define int_sqrt64(x) ((u64)sqrt(x))
-static u64 min(u64 a, u64 b) { return a < b ? a : b; }
-static u64 max(u64 a, u64 b) { return a > b ? a : b; }
+#include <stdint.h>
+static uint64_t MIN(uint64_t a, uint64_t b) { return a < b ? a : b; }
+static uint64_t MAX(uint64_t a, uint64_t b) { return a > b ? a : b; }
 #include "drive_model.h"
 int main(void)
 {
@@ -27,11 +25,11 @@ int main(void)
 	long long pause;
 	int operation;
 
-	while (field < (u64 *)(&kind + 1) && scanf("%llu,", field++));
-	while (scanf("%lld %d %llu %llu", &pause, &operation, &first, &sectors) == 4) {
+	while (field < (u64 *)(&kind + 1) && scanf("%lu,", field++));
+	while (scanf("%lld %d %lu %lu", &pause, &operation, &first, &sectors) == 4) {
 		now = pause < 0 ? now : due + pause;
 		due = disk_due(&kind, spindles, now, operation, first, sectors);
-		printf("%llu\n", due - now);
+		printf("%lu\n", due - now);
 	}
 }
 """
@@ -43,11 +41,11 @@ TURN_MS = 60_000 / PERIOD.rpm
 @pytest.fixture(scope="module")
 def serve(tmp_path_factory):
     program = tmp_path_factory.mktemp("drive") / "model"
-    command = ["gcc", "-xc", "-", "-I", CHECKOUT / "kernel/common", "-o", program, "-lm"]
+    command = ["gcc", "-xc", "-", "-I", CHECKOUT / "images/emulator", "-o", program, "-lm"]
     subprocess.run(command, input=HARNESS, text=True, check=True)
 
     def serve(drive, requests):
-        text = "\n".join([drive.for_kernel, *(" ".join(map(str, each)) for each in requests)])
+        text = "\n".join([drive.for_emulator, *(" ".join(map(str, each)) for each in requests)])
         done = subprocess.run([program], input=text, text=True, capture_output=True, check=True)
         return [int(line) / 1e6 for line in done.stdout.split()]
 

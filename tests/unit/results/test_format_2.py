@@ -20,5 +20,6 @@ def test_the_file_means_what_it_meant_and_the_results_open_whole(tmp_path):
     then, now = read_rows(KEPT / "results"), read_rows(results.folder)
     assert [row["clock"] for row in then] == ["virtual", "host"]
     assert all(old.items() <= new.items() for old, new in zip(then, now, strict=True))
+    assert {(row["cpu_speed"], row["instructions"]) for row in now} == {("", "")}
     write_report(results)
-    assert "host and virtual clock, drive models" in results.report_path.read_text()
+    assert "host and virtual clock, drive models in the kernel" in results.report_path.read_text()

@@ -31,20 +31,20 @@ def counted(hits, misses, **data2):
     return Snapshot({"page_hits": hits, "page_misses": misses}, {}, disks, 0)
 
 
-def cut(folder, start, before, after, controller="lsi"):
+def cut(folder, start, before, after):
     with ring.reading(folder, start) as reader:
-        packed = traces.cut(reader, before, after, controller)
+        packed = traces.cut(reader, before, after)
     return {name: gzip.decompress(text).decode().split()[1:] for name, text in packed.items()}
 
 
 def test_only_the_windows_rows_are_kept_where_the_ring_and_its_count_wrap(tmp_path):
     request = ring.Row(5, 8, 1000, 99, ring.DISK_WRITE, 0, 4, 300)
     write(tmp_path, 2**32 - 2, [page(9, 1), page(10, 0), request, page(11, 1), page(12, 1)])
-    before = counted(6, 4, wr_operations=1, wr_bytes=8 * 512)
-    after = counted(7, 5, wr_operations=3, wr_bytes=308 * 512)
+    before = counted(6, 4, writes=1, write_bytes=8 * 512)
+    after = counted(7, 5, writes=2, write_bytes=308 * 512)
     assert cut(tmp_path, 2**32 - 2, before, after) == {
         "pages": ["10,8:65,12,7,0", "11,8:65,12,7,1"],
-        "blocks": ["5,sde,write,1000,256,99", "5,sde,write,1256,44,99"],
+        "blocks": ["5,sde,write,1000,300,99"],
     }
 
 
@@ -53,7 +53,7 @@ def test_only_the_windows_rows_are_kept_where_the_ring_and_its_count_wrap(tmp_pa
     [
         (counted(2, 0), 0, "has 1 page_hits, and the window's counters have 2"),
         (counted(0, 1), 0, "has 0 page_misses"),
-        (counted(1, 0, rd_operations=1, rd_bytes=512), 0, "0 rd_operations of the data2 disk"),
+        (counted(1, 0, reads=1, read_bytes=512), 0, "0 reads of the data2 disk"),
         (counted(1, 0), ROWS, "faster than it was read"),
     ],
 )

@@ -10,10 +10,6 @@
  *   input   bytes for the job's stdin       ok, once the job has taken them
  *   close   end the job's stdin             ok
  *   read    paths, each ending in a newline data... and end for each; ok
- *   until   a time, in microseconds         ok, then or once the job has news
- *
- * On the virtual clock, time passes for an idle guest only during an until, and
- * each ok carries the time. So it does not matter how long the host thinks.
  *
  * read forks nothing and the agent is locked in memory, so sampling the
  * counters does not itself page anything in.
@@ -46,8 +42,6 @@ static pid_t job;
 static int job_in = -1, job_out = -1, job_err = -1;
 static char held_input[FRAME_MAX];
 static size_t held_length;
-static int is_virtual, has_news;
-static double running_until;
 
 void die(const char *what)
 {
@@ -81,22 +75,18 @@ static void read_port(char *bytes, size_t length)
 	}
 }
 
-/* The host may be slow to take it, so the clock is held first. */
 static void send_frame(const char *kind, const char *payload, size_t length)
 {
 	static char frame[32 + OUTPUT_MAX];
 	int header = sprintf(frame, "%s %lu\n", kind, (unsigned long)length);
 
-	hold_clock(1);
 	memcpy(frame + header, payload, length);
 	write_port(frame, header + length);
 }
 
 static void send_ok(void)
 {
-	char time[32];
-
-	send_frame("ok", time, is_virtual ? sprintf(time, "%.0f", monotonic_time() + 0.5) : 0);
+	send_frame("ok", "", 0);
 }
 
 static void close_once(int *fd)
@@ -175,7 +165,6 @@ static size_t forward(int *fd, const char *kind)
 		close_once(fd);
 	if (length <= 0)
 		return 0;
-	has_news |= strcmp(kind, "data") != 0;
 	send_frame(kind, bytes, length);
 	return length;
 }
@@ -234,7 +223,6 @@ static void finish_job_if_ended(void)
 	drain(&job_out, "out");
 	drain(&job_err, "err");
 	status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-	has_news = 1;
 	send_frame("exit", text, sprintf(text, "%d", status));
 }
 
@@ -272,11 +260,6 @@ static void serve_frame(void)
 		memcpy(held_input, payload, length);
 		held_length = length;
 		feed_job();
-		return;
-	}
-	if (!strcmp(kind, "until")) {
-		running_until = atof(payload);
-		hold_clock(0);
 		return;
 	}
 	if (!strcmp(kind, "script") && script_length + length <= SCRIPT_MAX) {
@@ -333,7 +316,6 @@ int main(int argc, char **argv)
 {
 	fd_set readable, writable;
 
-	is_virtual = open_virtual_clock();
 	open_port(argc > 1 ? argv[1] : "/dev/ttyS1");
 	declare_entropy();
 	raise_loopback();
@@ -345,12 +327,6 @@ int main(int argc, char **argv)
 	send_frame("hello", "", 0);
 
 	for (;;) {
-		struct timeval left;
-
-		if (running_until && (has_news || !time_is_left(running_until, &left))) {
-			running_until = has_news = 0;
-			send_ok();
-		}
 		FD_ZERO(&readable);
 		FD_ZERO(&writable);
 		watch(port, &readable);
@@ -358,7 +334,7 @@ int main(int argc, char **argv)
 		watch(job_out, &readable);
 		watch(job_err, &readable);
 		watch(held_length ? job_in : -1, &writable);
-		if (select(32, &readable, &writable, NULL, running_until ? &left : NULL) < 0)
+		if (select(32, &readable, &writable, NULL, NULL) < 0)
 			continue;
 		forward(&job_out, "out");
 		forward(&job_err, "err");

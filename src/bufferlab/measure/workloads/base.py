@@ -11,7 +11,6 @@ from bufferlab.engines.database import Database
 from bufferlab.measure.workloads.shell import prepare_with_database_up
 from bufferlab.model.image import Dataset
 from bufferlab.model.settings import Settings
-from bufferlab.vm import affinity
 
 
 class Phases:
@@ -46,7 +45,6 @@ class Workload(ABC):
     def start(self, database: Database, phases: Phases) -> None:
         """For a workload that needs the database up."""
         phases.begin("starting the database")
-        affinity.leave_clients_their_cpu(database.guest)
         database.start()
         if self.settings.prepare:
             phases.begin("preparing")
@@ -57,17 +55,12 @@ class Workload(ABC):
         """Changes if a release, or an edit, changes what the same settings would run."""
 
     @abstractmethod
-    def estimated_seconds(self) -> tuple[float, float]:
-        """Of the host's time, for `set_up` and for `run`."""
-
-    @property
-    def shares_set_up(self) -> bool:
-        """Whether a cell's repetitions may start from one snapshot, taken after `set_up`."""
-        return False
+    def estimated_seconds(self) -> float:
+        """Of one core of the host, for `set_up` and `run`."""
 
     @abstractmethod
-    def set_up(self, database: Database, dataset: Dataset, phases: Phases) -> None:
-        """What is the same in every repetition."""
+    def set_up(self, database: Database, dataset: Dataset, seed: str, phases: Phases) -> None:
+        """Starts the database, and fills its caches."""
 
     @abstractmethod
     def run(self, database: Database, seed: str, phases: Phases) -> dict[str, Any]:

@@ -57,7 +57,7 @@ class Replay(OwnWorkload):
     def stream_of(self, seed: str) -> object:
         return [dict(self.settings.contents)[self.settings.script[0]], self._count, seed]
 
-    def take_sample(self, database: Database) -> None:
+    def take_sample(self, database: Database, seed: str) -> None:
         if self.settings.warmup_seconds:
             require_some_done(self._run(database, self._parts(database.engine)[0]))
 

@@ -38,10 +38,10 @@ class Command(Workload):
             return digest_of(engine.variables(self.settings))
         return FiveTransactions(self.settings).identity(engine)  # `db run` replays them.
 
-    def estimated_seconds(self) -> tuple[float, float]:
-        return 0, 8  # Nothing in the file says.
+    def estimated_seconds(self) -> float:
+        return 8  # Nothing in the file says.
 
-    def set_up(self, database: Database, dataset: Dataset, phases: Phases) -> None:
+    def set_up(self, database: Database, dataset: Dataset, seed: str, phases: Phases) -> None:
         if self.settings.prepare:
             phases.begin("preparing")
             run_prepare(database)

@@ -38,7 +38,7 @@ class OwnWorkload(Workload):
     speed = "sustained_tps"
 
     @abstractmethod
-    def take_sample(self, database: Database) -> None:
+    def take_sample(self, database: Database, seed: str) -> None:
         """Puts its scripts in the guest, and with a warm-up, runs its first transactions."""
 
     @abstractmethod
@@ -50,7 +50,7 @@ class OwnWorkload(Workload):
         """With how many queries the transactions that were done had."""
 
     def age(self, database: Database) -> None:
-        """What every repetition runs alike on the filled caches."""
+        """Runs on the filled caches, before the warm-up."""
 
     def stream_of(self, seed: str) -> object:
         """Equal where two cells run the same transactions."""
@@ -67,26 +67,22 @@ class OwnWorkload(Workload):
     def identity(self, engine: Engine) -> str:
         return digest_of([self.settings.workload, engine.variables(self.settings)])
 
-    def estimated_seconds(self) -> tuple[float, float]:
+    def estimated_seconds(self) -> float:
         settings = self.settings
         run = (settings.length_in_transactions or 100 * (settings.seconds or 0)) / _RUN_A_SECOND
         if not settings.warmup_seconds:
-            return 4, run
+            return 4 + run
         warming = settings.warmup_seconds * TRANSACTIONS_A_SECOND + 2 * PROBE_TRANSACTIONS
         filling = SAMPLE_TRANSACTIONS / _RUN_A_SECOND + settings.cache / _FILLED_A_SECOND
-        return 4 + filling, run + warming / _RUN_A_SECOND
+        return 4 + filling + run + warming / _RUN_A_SECOND
 
-    @property
-    def shares_set_up(self) -> bool:
-        return bool(self.settings.warmup_seconds)
-
-    def set_up(self, database: Database, dataset: Dataset, phases: Phases) -> None:
+    def set_up(self, database: Database, dataset: Dataset, seed: str, phases: Phases) -> None:
         self.start(database, phases)
         phases.begin("seeing what the workload reads")
-        self.take_sample(database)
+        self.take_sample(database, seed)
         if self.settings.warmup_seconds:
             phases.begin("filling the caches")
-            fill_from_sample(database, database.own_work)
+            fill_from_sample(database, database.own_work, seed)
             self.age(database)
 
     def run(self, database: Database, seed: str, phases: Phases) -> dict[str, Any]:

@@ -16,7 +16,6 @@ from bufferlab.measure.workloads.own import SAMPLE_TRANSACTIONS, OwnWorkload
 from bufferlab.measure.workloads.shell import exports
 from bufferlab.model.own_files import BUILT_IN_SCRIPTS, built_in, name_and_weight
 from bufferlab.model.sources import read_text
-from bufferlab.vm import affinity
 from bufferlab.vm.counters import snapshot
 from bufferlab.vm.observation import observe
 
@@ -57,12 +56,12 @@ class Program(OwnWorkload):
         super().check(engine)
         self.scripts  # noqa: B018
 
-    def take_sample(self, database: Database) -> None:
+    def take_sample(self, database: Database, seed: str) -> None:
         for script in self.scripts:
             if script.text is not None:
                 database.guest.put(script.path, script.text)
         if self.settings.warmup_seconds:
-            self._run(database, "sample", SAMPLE_TRANSACTIONS)
+            self._run(database, f"{seed} sample", SAMPLE_TRANSACTIONS)
 
     def warm_up(self, database: Database, seed: str) -> Iterator[Window]:
         probe = max(PROBE_TRANSACTIONS, 5 * self.settings.clients)
@@ -82,7 +81,7 @@ class Program(OwnWorkload):
         number = int(digest_of(seed)[:7], 16) + 1  # To sysbench, 0 means the time of day.
         command = shlex.join(self.command(database, number, count))
         earlier, before = database.totals(), snapshot(guest)
-        job = guest.agent.start(affinity.for_clients(guest) + exports(self.settings) + command)
+        job = guest.agent.start(exports(self.settings) + command)
         guest.agent.close_input()
         window = Window(**vars(observe(guest, job, before, job.began, measured=measured)))
         job.stderr += job.stdout * bool(job.status)  # Sysbench's errors are in its output.

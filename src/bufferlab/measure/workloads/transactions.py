@@ -47,7 +47,7 @@ class FiveTransactions(Workload):
         script = workload_script(lines, self.settings.access)
         return digest_of([script.text(), engine.tables_sql(), engine.variables(self.settings)])
 
-    def estimated_seconds(self) -> tuple[float, float]:
+    def estimated_seconds(self) -> float:
         settings = self.settings
         data = CUSTOMERS[settings.dataset] * _BYTES_A_CUSTOMER
         each = 1 / _RUN_A_SECOND
@@ -64,17 +64,13 @@ class FiveTransactions(Workload):
             )
             run += settings.warmup_seconds + min(PROBE_TRANSACTIONS * each, 200 + 3 * each)
             run += (settings.cache if settings.cache < data else data / 8) / _AGED_A_SECOND
-        return once, run
+        return once + run
 
-    @property
-    def shares_set_up(self) -> bool:
-        return bool(self.settings.warmup_seconds)
-
-    def set_up(self, database: Database, dataset: Dataset, phases: Phases) -> None:
+    def set_up(self, database: Database, dataset: Dataset, seed: str, phases: Phases) -> None:
         self.start(database, phases)
         if self.settings.warmup_seconds:
             phases.begin("filling the caches")
-            fill_caches(database, dataset)
+            fill_caches(database, dataset, seed)
 
     def run(self, database: Database, seed: str, phases: Phases) -> dict[str, Any]:
         settings, stream = self.settings, self.stream(f"{seed} measured")

@@ -1,9 +1,11 @@
-/* SPDX-License-Identifier: GPL-2.0-only */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * When a drive would finish a request. Times are in nanoseconds, and places in
- * 512-byte sectors. It needs only u64, div64_u64, int_sqrt64, min and max, so
- * the tests compile it on the host too.
+ * 512-byte sectors. Of QEMU it needs only MIN and MAX, so the tests compile it
+ * by itself too.
  */
+typedef uint64_t u64;
+
 #define DRIVE_ZONES 16
 #define DRIVE_SEGMENTS_MAX 32
 #define DRIVE_SPINDLES_MAX 48
@@ -41,9 +43,14 @@ struct drive_place {
 	u64 cylinder, angle, sector_time;
 };
 
-static u64 drive_remainder(u64 whole, u64 divisor)
+/* Whether the functions below can take it. */
+static int drive_kind_is_sound(const struct drive_kind *kind)
 {
-	return whole - div64_u64(whole, divisor) * divisor;
+	if (kind->spindles > DRIVE_SPINDLES_MAX)
+		return 0;
+	return !kind->rotation ||
+	       (kind->cylinders && kind->inner_track && kind->inner_track <= kind->outer_track &&
+		kind->outer_track <= kind->rotation && kind->segments <= DRIVE_SEGMENTS_MAX);
 }
 
 /* Zones have equally many cylinders, and shorter tracks towards the middle. The last has no end. */
@@ -56,27 +63,27 @@ static struct drive_place drive_locate(const struct drive_kind *kind, u64 sector
 
 	for (zone = 0;; zone++) {
 		track = kind->outer_track -
-			div64_u64((kind->outer_track - kind->inner_track) * zone, DRIVE_ZONES - 1);
-		size = div64_u64(kind->sectors * track, all_tracks) + 1;
+			(kind->outer_track - kind->inner_track) * zone / (DRIVE_ZONES - 1);
+		size = kind->sectors * track / all_tracks + 1;
 		if (sector < size || zone == DRIVE_ZONES - 1)
 			break;
 		sector -= size;
 	}
-	place.cylinder = div64_u64((zone * size + sector) * kind->cylinders, size * DRIVE_ZONES);
-	place.sector_time = div64_u64(kind->rotation, track);
-	place.angle = drive_remainder(sector, track) * place.sector_time;
+	place.cylinder = (zone * size + sector) * kind->cylinders / (size * DRIVE_ZONES);
+	place.sector_time = kind->rotation / track;
+	place.angle = sector % track * place.sector_time;
 	return place;
 }
 
 static u64 drive_seek(const struct drive_kind *kind, u64 from, u64 to)
 {
-	u64 distance = min(max(from, to) - min(from, to), kind->cylinders);
+	u64 distance = MIN(MAX(from, to) - MIN(from, to), kind->cylinders);
 	u64 share;
 
 	if (!distance)
 		return 0;
-	share = div64_u64((distance - 1) << 32, kind->cylinders);
-	return kind->seek_shortest + (kind->seek_root * int_sqrt64(share) >> 16) +
+	share = ((distance - 1) << 32) / kind->cylinders;
+	return kind->seek_shortest + (kind->seek_root * (u64)sqrt(share) >> 16) +
 	       (kind->seek_linear * share >> 32);
 }
 
@@ -87,11 +94,10 @@ static void drive_move_head(const struct drive_kind *kind, struct drive *drive, 
 
 	if (sector == drive->head_sector && now <= drive->head_time)
 		return;
-	now = max(now, drive->head_time);
+	now = MAX(now, drive->head_time);
 	now += drive_seek(kind, drive_locate(kind, drive->head_sector).cylinder, to.cylinder);
 	drive->head_sector = sector;
-	drive->head_time = now + drive_remainder(
-		to.angle + kind->rotation - drive_remainder(now, kind->rotation), kind->rotation);
+	drive->head_time = now + (to.angle + kind->rotation - now % kind->rotation) % kind->rotation;
 }
 
 static void drive_pass_until(const struct drive_kind *kind, struct drive *drive, u64 end)
@@ -109,8 +115,8 @@ static void drive_catch_up(const struct drive_kind *kind, struct drive *drive, u
 
 	if (!drive->reading_ahead || now <= drive->head_time || segment->end >= full)
 		return;
-	passed = div64_u64(now - drive->head_time, drive_locate(kind, segment->end).sector_time);
-	segment->end = min(segment->end + passed + 1, full);
+	passed = (now - drive->head_time) / drive_locate(kind, segment->end).sector_time;
+	segment->end = MIN(segment->end + passed + 1, full);
 	drive_pass_until(kind, drive, segment->end);
 }
 
@@ -143,9 +149,9 @@ static u64 drive_read(const struct drive_kind *kind, struct drive *drive, u64 no
 		now = drive->head_time;
 	}
 	drive_pass_until(kind, drive, end);
-	segment->first = end - min(end - first, kind->segment_sectors / 2);
+	segment->first = end - MIN(end - first, kind->segment_sectors / 2);
 	segment->end = end;
-	return max(drive->head_time, now + transfer);
+	return MAX(drive->head_time, now + transfer);
 }
 
 /* Returns when the cache has room for the last sector. The platter gets the writes in order. */
@@ -158,8 +164,8 @@ static u64 drive_write(const struct drive_kind *kind, struct drive *drive, u64 n
 
 	if (!goes_on) {
 		segment = drive_take_segment(kind, drive);
-		segment->first = end - min(end - first, kind->segment_sectors);
-		room = max(now, segment->written);
+		segment->first = end - MIN(end - first, kind->segment_sectors);
+		room = MAX(now, segment->written);
 	}
 	drive->reading_ahead = 0;
 	drive_move_head(kind, drive, room, first);
@@ -179,21 +185,21 @@ static u64 drive_due(const struct drive_kind *kind, struct drive *drive, u64 now
 	u64 transfer = kind->bus * sectors >> 10, due;
 	unsigned int index;
 
-	now = max(now, drive->next_start);
+	now = MAX(now, drive->next_start);
 	drive->next_start = now + kind->gap;
 	now += operation == DRIVE_READ ? kind->read_overhead : kind->write_overhead;
-	due = drive->bus_free = max(now, drive->bus_free) + transfer;
+	due = drive->bus_free = MAX(now, drive->bus_free) + transfer;
 	if (!kind->rotation)
 		return due;
 
 	drive_catch_up(kind, drive, now);
 	if (operation == DRIVE_READ)
-		due = max(due, drive_read(kind, drive, now, first, first + sectors, transfer));
+		due = MAX(due, drive_read(kind, drive, now, first, first + sectors, transfer));
 	else if (operation != DRIVE_FLUSH)
-		due = max(due, drive_write(kind, drive, now, first, first + sectors));
+		due = MAX(due, drive_write(kind, drive, now, first, first + sectors));
 	if (operation == DRIVE_WRITE_THROUGH || operation == DRIVE_FLUSH)
 		for (index = 0; index < kind->segments; index++)
-			due = max(due, drive->cache[index].written);
+			due = MAX(due, drive->cache[index].written);
 	return drive->next_start = due;
 }
 
@@ -207,14 +213,14 @@ static u64 disk_due(const struct drive_kind *kind, struct drive *spindles, u64 n
 	if (kind->spindles < 2)
 		return drive_due(kind, spindles, now, operation, first, sectors);
 	for (index = 0; operation == DRIVE_FLUSH && index < kind->spindles; index++)
-		due = max(due, drive_due(kind, &spindles[index], now, operation, 0, 0));
+		due = MAX(due, drive_due(kind, &spindles[index], now, operation, 0, 0));
 	for (; first < end; first += part) {
 		stripe = first / DRIVE_STRIPE_SECTORS;
 		offset = first % DRIVE_STRIPE_SECTORS;
-		part = min(end - first, DRIVE_STRIPE_SECTORS - offset);
-		place = div64_u64(stripe, kind->spindles) * DRIVE_STRIPE_SECTORS + offset;
-		index = drive_remainder(stripe, kind->spindles);
-		due = max(due, drive_due(kind, &spindles[index], now, operation, place, part));
+		part = MIN(end - first, DRIVE_STRIPE_SECTORS - offset);
+		place = stripe / kind->spindles * DRIVE_STRIPE_SECTORS + offset;
+		index = stripe % kind->spindles;
+		due = MAX(due, drive_due(kind, &spindles[index], now, operation, place, part));
 	}
 	return due;
 }

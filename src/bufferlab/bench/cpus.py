@@ -1,0 +1,33 @@
+"""What more CPUs, and faster ones, give a workload that they limit."""
+
+from collections.abc import Iterator
+
+from bufferlab.bench.ratios import Ratio
+from bufferlab.bench.session import Session
+from bufferlab.measure.repetition import measure
+
+CACHED = {
+    "dataset": "tiny",
+    "cache": "128M",
+    "clients": 8,
+    "disk_speed": "nvme",
+    "controller": "virtio-scsi",
+    "transactions": 2300,
+}
+"""Settings under which no read waits for a disk."""
+_PAIRS = 3
+
+
+def scaling(session: Session) -> Iterator[Ratio]:
+    lab = session.lab
+
+    def speeds(**values: object) -> list[float]:
+        settings = lab.settings({**CACHED, **values})
+        materials = lab.image(settings), lab.dataset(settings), settings
+        records = [measure(*materials, seed=1, repetition=n) for n in range(1, _PAIRS + 1)]
+        return [record["results"]["tps"] for record in records]
+
+    one, twice = speeds(cpus=1), f"{2 * lab.settings({}).mips} mips"
+    yield Ratio("cached, 4 CPUs / 1", speeds(cpus=4), one, "a second", at_least=2.5)
+    faster = speeds(cpus=1, cpu_speed=twice)
+    yield Ratio("cached, twice the cpu_speed / the usual", faster, one, "a second", at_least=1.7)

@@ -1,0 +1,26 @@
+"""Finds an image or a dataset by what it holds, among those already built or exported."""
+
+from bufferlab.base import paths
+from bufferlab.base.files import hold_cache, read_json
+from bufferlab.build.dataset import read_dataset
+from bufferlab.build.portable import exported_datasets
+from bufferlab.build.stages import intact_stages
+from bufferlab.model.image import MANIFEST_FORMAT, Dataset, Image
+
+
+def built_image(identity: str) -> Image | None:
+    """The cache keeps earlier builds too, such as the one before a kernel patch."""
+    hold_cache(paths.home())
+    for built in intact_stages("image"):
+        image = Image(built.folder, read_json(built.folder / "manifest.json") or {})
+        if image.manifest.get("format") == MANIFEST_FORMAT and image.identity == identity:
+            return image
+    return None
+
+
+def loaded_dataset(image: Image, disks_sha256: str) -> Dataset | None:
+    """Among those that were exported with the image, and those in the cache."""
+    hold_cache(paths.home())
+    cached = (read_dataset(built.folder, built.hashes) for built in intact_stages("dataset"))
+    candidates = (*exported_datasets(image), *cached)
+    return next((each for each in candidates if each.disks_sha256 == disks_sha256), None)

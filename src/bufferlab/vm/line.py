@@ -1,0 +1,86 @@
+"""The line to the guest's agent, which on the virtual clock also lets the guest's time pass."""
+
+import math
+import select
+import socket
+import struct
+import time
+
+from bufferlab.base.errors import GuestLost
+from bufferlab.vm.patience import GLANCE_SECONDS, Stopwatch
+
+TURN_SECONDS = 120
+"""Of the host's time. QEMU ends a turn after about a second of work."""
+# The clock, the instructions so far, and a length: TurnHeader in QEMU's chardev/char-turns.c.
+_HEADER = struct.Struct("<QQI")
+
+
+class Silence(GuestLost):
+    """A deadline passed. The supervisor adds what the console shows."""
+
+
+class Line:
+    """To a guest that runs all the time, on the host's clock."""
+
+    instructions: int | None = None
+    """How many all its CPUs have run, where that is counted."""
+
+    def __init__(self, connection: socket.socket, grace: float = 0) -> None:
+        self.connection = connection
+        self.grace = grace
+        """Added to every deadline: a debugger may hold the guest for as long as its user thinks."""
+        self.stopwatch = Stopwatch.of_peer(connection)
+
+    def now(self) -> float:
+        return time.monotonic()
+
+    def send(self, content: bytes) -> None:
+        try:
+            self.connection.sendall(content)
+        except OSError:
+            raise GuestLost("the guest stopped") from None
+
+    def receive(self, seconds: float) -> bytes:
+        """Lets at most that much time pass, and gives what the guest wrote, if anything."""
+        is_ready = select.select([self.connection], [], [], min(seconds, GLANCE_SECONDS))[0]
+        self.stopwatch.read()
+        try:
+            received = self.connection.recv(65536) if is_ready else b""
+        except OSError:
+            received = b""
+        if is_ready and not received:
+            raise GuestLost("the guest stopped")
+        return received
+
+
+class TurnLine(Line):
+    """To a guest on the virtual clock, which runs only while the host waits in `receive`."""
+
+    instructions: int = 0
+
+    def __init__(self, connection: socket.socket, grace: float = 0) -> None:
+        super().__init__(connection, grace)
+        self._nanoseconds = 0
+        self._unsent = b""
+
+    def now(self) -> float:
+        return self._nanoseconds / 1e9
+
+    def send(self, content: bytes) -> None:
+        self._unsent += content
+
+    def receive(self, seconds: float) -> bytes:
+        until = self._nanoseconds + math.ceil(seconds * 1e9)
+        super().send(_HEADER.pack(until, 0, len(self._unsent)) + self._unsent)
+        self._unsent, answer = b"", bytearray()
+        deadline = self.stopwatch.read() + TURN_SECONDS + self.grace
+        while len(answer) < _HEADER.size or len(answer) < _length_of(answer):
+            answer += super().receive(GLANCE_SECONDS)
+            if self.stopwatch.read() > deadline:
+                raise Silence(f"the guest hung: QEMU did not end its turn in {TURN_SECONDS} s")
+        self._nanoseconds, self.instructions, _ = _HEADER.unpack_from(answer)
+        return bytes(answer[_HEADER.size :])
+
+
+def _length_of(answer: bytearray) -> int:
+    return _HEADER.size + int(_HEADER.unpack_from(answer)[2])
