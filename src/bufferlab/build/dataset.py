@@ -14,7 +14,7 @@ from bufferlab.build.stages import Cache, Stage, code_inputs, log_file, text_inp
 from bufferlab.engines.base import Engine
 from bufferlab.engines.database import split_rows
 from bufferlab.engines.registry import engine_of
-from bufferlab.model.image import Dataset, Image
+from bufferlab.model.image import Dataset, Image, disks_digest
 from bufferlab.model.machine import load_machine
 from bufferlab.model.schema import CUSTOMERS, OWN, TABLES, Table
 from bufferlab.model.settings import Settings
@@ -66,7 +66,7 @@ def dataset_key(image: Image, settings: Settings) -> str:
 
 def read_dataset(folder: Path, hashes: Mapping[str, str]) -> Dataset:
     """`hashes` are those of its files, by name."""
-    disks = digest_of([hashes["data.qcow2"], hashes["log.qcow2"]])
+    disks = disks_digest(hashes)
     return Dataset(folder=folder, disks_sha256=disks, **(read_json(folder / "dataset.json") or {}))
 
 

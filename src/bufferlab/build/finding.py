@@ -5,7 +5,7 @@ from bufferlab.base.files import hold_cache, read_json
 from bufferlab.build.dataset import read_dataset
 from bufferlab.build.portable import exported_datasets
 from bufferlab.build.stages import intact_stages
-from bufferlab.model.image import MANIFEST_FORMAT, Dataset, Image
+from bufferlab.model.image import MANIFEST_FORMAT, Dataset, Image, disks_digest
 
 
 def built_image(identity: str) -> Image | None:
@@ -19,8 +19,9 @@ def built_image(identity: str) -> Image | None:
 
 
 def loaded_dataset(image: Image, disks_sha256: str) -> Dataset | None:
-    """Among those that were exported with the image, and those in the cache."""
+    """Among those in the cache, and those that were exported with the image."""
     hold_cache(paths.home())
-    cached = (read_dataset(built.folder, built.hashes) for built in intact_stages("dataset"))
-    candidates = (*exported_datasets(image), *cached)
-    return next((each for each in candidates if each.disks_sha256 == disks_sha256), None)
+    for built in intact_stages("dataset"):
+        if disks_digest(built.hashes) == disks_sha256:
+            return read_dataset(built.folder, built.hashes)
+    return next((x for x in exported_datasets(image) if x.disks_sha256 == disks_sha256), None)

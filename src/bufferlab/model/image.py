@@ -1,6 +1,6 @@
 """Built things, as the rest of the lab sees them: an image, and a dataset to attach to it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -70,3 +70,8 @@ def unpinned_note(unpinned: Sequence[str]) -> str:
         "The image is not the pinned one: newer packages stood in for some of "
         f"{', '.join(unpinned)}. A pinned build gives other digits."
     )
+
+
+def disks_digest(hashes: Mapping[str, str]) -> str:
+    """A dataset's `disks_sha256`, from the hashes of its files by name."""
+    return digest_of([hashes["data.qcow2"], hashes["log.qcow2"]])

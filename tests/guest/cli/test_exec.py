@@ -118,18 +118,21 @@ def test_machine_and_kernel_settings_take_effect_or_fail(lab):
             tuning.set_sysctls(guest, {"vm.nonsense": "1"})
 
 
-def test_a_debugger_stops_in_the_counters_with_symbols(lab):
+@pytest.mark.parametrize("clock", ["host", "virtual"])
+def test_a_debugger_stops_in_the_counters_with_symbols(lab, clock):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
-    process = start_bufferlab("exec", "--gdb", "--gdb-port", port, "--", "echo", "went on")
+    options = ("--gdb", "--gdb-port", port, "--set", f"clock={clock}")
+    process = start_bufferlab("exec", *options, "--", "echo", "went on")
     try:
         next(line for line in process.stderr if "target remote" in line)
-        steps = [f"target remote 127.0.0.1:{port}", "hbreak bufferlab_getblk", "continue", "detach"]
+        steps = [f"target remote 127.0.0.1:{port}", "hbreak bufferlab_getblk", "continue"]
+        steps += ["stepi", "continue", "detach"]
         command = ["gdb", "-batch", "-nx", *(word for step in steps for word in ("-ex", step))]
         command.append(lab.image().artifact("kernel_symbols"))
         seen = subprocess.run(command, capture_output=True, text=True, timeout=300).stdout
-        assert "bufferlab_getblk (device=" in seen and "bufferlab_counters.c:" in seen
+        assert seen.count("bufferlab_getblk (device=") >= 2 and "bufferlab_counters.c:" in seen
         assert process.communicate(timeout=300)[0] == "went on\n"
     finally:
         process.kill()

@@ -4,13 +4,15 @@ import select
 import subprocess
 import termios
 
+import pytest
 from helpers import COMMAND, bufferlab, wait_for
 
 
-def test_a_session_at_a_terminal():
+@pytest.mark.parametrize("clock", ["host", "virtual"])
+def test_a_session_at_a_terminal(clock):
     ours, theirs = pty.openpty()
     before, screen = termios.tcgetattr(theirs), bytearray()
-    command = [*COMMAND, "shell", "--dataset", "tiny"]
+    command = [*COMMAND, "shell", "--dataset", "tiny", "--set", f"clock={clock}"]
     process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs)
 
     def shows(text):

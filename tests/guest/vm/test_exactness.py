@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 
 import pytest
-from helpers import CHECKOUT, bufferlab, pause_qemu
+from helpers import bufferlab, pause_qemu
 
 from bufferlab.bench.hosts import busy_loops
 from bufferlab.build.lab import Lab
@@ -15,8 +15,6 @@ from bufferlab.vm import line, qemu
 from bufferlab.vm.assembly import assemble
 from bufferlab.vm.counters import snapshot
 from bufferlab.vm.supervisor import boot
-
-EXAMPLES = CHECKOUT / "experiments/examples"
 
 
 def figures(lab, announce=lambda _: None, repetition=1, **values):
@@ -40,10 +38,9 @@ def test_a_swapping_guest_with_many_requests_in_flight_repeats_on_a_hostile_host
     lab = Lab(load_profile(profile))
     values = {"dataset": "tiny", "ram": "160M", "cache": "16M", "clients": 16, "cpus": 3}
     values |= {"disk_speed": "nvme", "controller": "virtio-scsi", "io": "direct", "trace": True}
-    values |= {"transactions": 230, "warmup_seconds": 0}
-    values["prepare"] = (
-        "(while :; do bufferlab-probe write /dev/null 110000000; done) >/dev/null 2>&1 & sleep 0.2"
-    )
+    values |= {"transactions": 230, "warmup_seconds": 0, "cpu_speed": "300 mips"}
+    hog = "bufferlab-probe write /dev/null 110000000 || :"
+    values["prepare"] = f"(while :; do {hog}; sleep 0.05; done) >/dev/null 2>&1 &"
     calm = figures(lab, **values)
     found = calm["results"]
     assert min(found["swap_out_pages"], found["data_reads"], found["instructions"]) > 0
@@ -61,13 +58,12 @@ def test_a_swapping_guest_with_many_requests_in_flight_repeats_on_a_hostile_host
         {"dataset": "tiny", "cache": "8M", "clients": 4},
         {"engine": "postgres", "workload": "pgbench", "clients": 4},
         {"workload": "sysbench", "clients": 4},
-        {"workload": "replay", "dump": "shop-mariadb.sql", "script": "captured.sql"},
     ],
-    ids=["lab", "pgbench", "sysbench", "replay"],
+    ids=["lab", "pgbench", "sysbench"],
 )
 def test_each_workload_repeats_on_the_lsi_controller(lab, values):
-    named = {key: str(EXAMPLES / values[key]) for key in ("dump", "script") if key in values}
-    values = {"transactions": 12, "warmup_seconds": 0, **values, **named}
+    """A replay is in tests/guest/campaign/test_reproduce.py."""
+    values = {"transactions": 12, "warmup_seconds": 0, **values}
     first = figures(lab, **values)
     assert first == figures(lab, pause_in_the_window, **values)
     assert first["results"]["late_requests"] == 0 < first["results"]["log_writes"]
@@ -139,4 +135,4 @@ def test_cpus_that_have_work_run_at_once_at_their_speed(lab):
     for cpus, mips in ((1, 100), (2, 100), (2, 300)):
         found = run(cpus, mips)
         speed = found["instructions"] / found["seconds"] / 1e6
-        assert 0.85 * cpus * mips < speed <= cpus * mips
+        assert speed == pytest.approx(cpus * mips, rel=0.1)
