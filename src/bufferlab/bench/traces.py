@@ -67,7 +67,9 @@ def demerits(session: Session) -> Iterator[Ratio]:
     if not session.traces:
         raise NotApplicable("no trace of a real drive comes with the lab; give one with --trace")
     for drive, path in session.traces:
-        requests, settings = read_trace(path), session.lab.settings({"disk_speed": drive})
+        # A trace's times leave out the computer's own work, which takes 0.09 ms on the study's.
+        settings = session.lab.settings({"disk_speed": drive, "cpu_speed": "1000 mips"})
+        requests = read_trace(path)
         with prepared(session.lab.image(), None, settings) as database:
             ours = sorted(service_times(database.guest, requests))
         real = sorted(each.measured_us / 1000 for each in requests)

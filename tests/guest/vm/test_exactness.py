@@ -5,16 +5,27 @@ import time
 from dataclasses import replace
 
 import pytest
-from helpers import bufferlab, pause_qemu
+import tomli_w
+from helpers import bufferlab, pause_qemu, read_rows
 
 from bufferlab.bench.hosts import busy_loops
 from bufferlab.build.lab import Lab
+from bufferlab.measure import filling
 from bufferlab.measure.repetition import measure
 from bufferlab.model.profile import load_profile
 from bufferlab.vm import line, qemu
 from bufferlab.vm.assembly import assemble
 from bufferlab.vm.counters import snapshot
 from bufferlab.vm.supervisor import boot
+
+PATCHES_OF_THE_MACHINE = 7
+HOG = "bufferlab-probe write /dev/null 110000000 || :"
+SWAPPING = {
+    **{"dataset": "tiny", "ram": "160M", "cache": "16M", "cpus": 3, "cpu_speed": "300 mips"},
+    **{"disk_speed": "nvme", "controller": "virtio-scsi", "io": "direct", "trace": True},
+    **{"clients": 16, "transactions": 230, "warmup_seconds": 0},
+    "prepare": f"(while :; do {HOG}; sleep 0.05; done) >/dev/null 2>&1 &",
+}
 
 
 def figures(lab, announce=lambda _: None, repetition=1, **values):
@@ -36,12 +47,7 @@ def test_a_swapping_guest_with_many_requests_in_flight_repeats_on_a_hostile_host
 ):
     """Reclaim reads the accessed bits, which show any difference in the emulator's own caches."""
     lab = Lab(load_profile(profile))
-    values = {"dataset": "tiny", "ram": "160M", "cache": "16M", "clients": 16, "cpus": 3}
-    values |= {"disk_speed": "nvme", "controller": "virtio-scsi", "io": "direct", "trace": True}
-    values |= {"transactions": 230, "warmup_seconds": 0, "cpu_speed": "300 mips"}
-    hog = "bufferlab-probe write /dev/null 110000000 || :"
-    values["prepare"] = f"(while :; do {hog}; sleep 0.05; done) >/dev/null 2>&1 &"
-    calm = figures(lab, **values)
+    calm = figures(lab, **SWAPPING)
     found = calm["results"]
     assert min(found["swap_out_pages"], found["data_reads"], found["instructions"]) > 0
     assert found["late_requests"] == 0 < found["modelled_requests"]
@@ -49,7 +55,7 @@ def test_a_swapping_guest_with_many_requests_in_flight_repeats_on_a_hostile_host
     # Another host's code for the same guest has another size, and is thrown away at other times.
     monkeypatch.setattr(qemu, "TRANSLATIONS_MB", 24)
     with busy_loops(2):
-        assert figures(lab, pause_in_the_window, **values) == calm
+        assert figures(lab, pause_in_the_window, **SWAPPING) == calm
 
 
 @pytest.mark.parametrize(
@@ -76,8 +82,6 @@ def test_each_repetition_has_a_boot_of_its_own(lab):
 
 
 def test_each_repetition_has_a_fill_of_its_own(lab, monkeypatch):
-    from bufferlab.measure import filling
-
     class Filled(Exception):
         pass
 
@@ -136,3 +140,24 @@ def test_cpus_that_have_work_run_at_once_at_their_speed(lab):
         found = run(cpus, mips)
         speed = found["instructions"] / found["seconds"] / 1e6
         assert speed == pytest.approx(cpus * mips, rel=0.1)
+
+
+@pytest.mark.slow
+def test_the_emulators_speed_ups_change_no_digit(copy, tmp_path):
+    (path := tmp_path / "swapping.toml").write_text(
+        tomli_w.dumps({"repetitions": 1, "fixed": SWAPPING})
+    )
+    with_them = bufferlab("run", path, "--out", tmp_path / "with", env=copy.env)
+    assert with_them.returncode == 0, with_them.stderr
+    speed_ups = sorted(copy.files.glob("images/emulator/*.patch"))[PATCHES_OF_THE_MACHINE:]
+    assert speed_ups
+    for patch in speed_ups:
+        patch.rename(patch.with_suffix(".off"))
+    try:
+        without = bufferlab("run", path, "--out", tmp_path / "without", env=copy.env)
+    finally:
+        for patch in speed_ups:
+            patch.with_suffix(".off").rename(patch)
+    assert without.returncode == 0 and "emulator: built" in without.stderr
+    (fast,), (slow,) = (read_rows(tmp_path / name) for name in ("with", "without"))
+    assert fast | {"wall_seconds": 0} == slow | {"wall_seconds": 0}
