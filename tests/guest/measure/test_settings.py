@@ -153,7 +153,7 @@ def test_a_named_cache_serves_its_own_tables_alone(lab):
 def test_filling_leaves_the_pool_full_of_a_fair_sample(lab, io):
     with started(lab, dataset="small", cache="128M", io=io) as database:
         dataset = lab.dataset(database.settings)
-        fill_caches(database, dataset)
+        fill_caches(database, dataset, "1 1")
         # InnoDB names a page's table only once that table is open.
         large = ("customer", "account", "history")
         database.query(";".join(f"SELECT 1 FROM {table} WHERE account_no = 1" for table in large))

@@ -223,6 +223,6 @@ def test_the_sizes_stop_at_the_ram_the_data_or_the_machine(ram, data, sizes):
 
 def test_a_sample_fills_the_hot_table_first_and_never_an_unread_one():
     touched = {(1, n): 20 for n in range(10)} | {(2, n): 1 for n in range(0, 500, 10)}
-    pieces = hottest_first(touched, {1: 10 * MIB, 2: 500 * MIB, 3: 500 * MIB})
+    pieces = hottest_first(touched, {1: 10 * MIB, 2: 500 * MIB, 3: 500 * MIB}, "1 1")
     assert len(pieces) == 510 and {(1, n) for n in range(10)} <= set(pieces[:60])
     assert {number // 100 for file, number in pieces[:100] if file == 2} == set(range(5))
