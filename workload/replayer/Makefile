@@ -11,3 +11,6 @@ $(OUT)/replay: replay.c stream.c ../engines/$(ENGINE)/driver.c
 
 $(OUT)/as-user: as_user.c
 	$(CC) $(CFLAGS) -o $@ $^
+
+$(OUT)/repeatable.so: $(addprefix ../repeatable/,turns.c waits.c host.c)
+	$(CC) $(CFLAGS) -shared -fPIC -o $@ $^

@@ -49,7 +49,8 @@ def engine_stage(
         **root.inputs,
         **build_root.inputs,
         **toolbox.inputs(),
-        **file_inputs("workload/engine-root", "workload/replayer", f"workload/engines/{engine}"),
+        **file_inputs("workload/engine-root", "workload/replayer", "workload/repeatable"),
+        **file_inputs(f"workload/engines/{engine}"),
         **code_inputs("build/engine", "build/system", "build/ext2"),
     }
     if installer:

@@ -43,20 +43,49 @@ engine_stop() {
 	while is_running; do sleep 0.1; done
 }
 
-engine_create() {
+# The arguments, if any, are what to run the installer with.
+make_files() {
 	mkdir -p "$DATA_DIR" "$LOG_DIR"
 	write_config
-	mariadb-install-db --defaults-file=$CONFIG --force --skip-test-db \
+	"$@" mariadb-install-db --defaults-file=$CONFIG --force --skip-test-db \
 		--auth-root-authentication-method=normal >"$SERVER_LOG" 2>&1 ||
 		fail "the database could not be created"
+}
+
+engine_create() {
+	make_files
 	engine_start
 	client --execute "CREATE DATABASE $LAB_DATABASE"
 }
 
-engine_load_rows() {
+load_script() {
+	echo 'CREATE DATABASE lab;'
+	echo 'USE lab;'
+	cat "$1/tables.sql"
 	# With both checks off, InnoDB builds an empty table's pages in bulk, and logs no undo.
-	client lab --execute "SET foreign_key_checks = 0, unique_checks = 0;
-		LOAD DATA INFILE '$2' INTO TABLE $1 FIELDS TERMINATED BY '|'"
+	echo 'SET foreign_key_checks = 0, unique_checks = 0;'
+	for table in customer $TABLES_BUT_CUSTOMER; do
+		echo "LOAD DATA INFILE '$1/$table.rows' INTO TABLE $table FIELDS TERMINATED BY '|';"
+	done
+	cat "$1/keys.sql"
+	number=100
+	while read -r query; do
+		number=$((number + 1))
+		echo "${query%;} INTO OUTFILE '/tmp/summary.$number';"
+	done <"$1/summary.sql"
+}
+
+# The server reads the script itself: when a client speaks is up to the host.
+engine_load() {
+	make_files repeatably
+	# Aria numbers transactions by their addresses. After a clean stop it can begin a new log.
+	rm "$LOG_DIR"/aria_log.0*
+	load_script "$1" >/tmp/load.sql
+	repeatably mariadbd --defaults-file=$CONFIG --bootstrap </tmp/load.sql >"$SERVER_LOG" 2>&1 ||
+		fail "the rows could not be loaded"
+	echo summary
+	cat /tmp/summary.*
+	echo end
 }
 
 engine_sql() {

@@ -3,3 +3,6 @@ DRIVER_CFLAGS = -isystem $(ROOT)/usr/include/postgresql
 DRIVER_LIBS = $(firstword $(wildcard $(ROOT)/usr/lib/*-linux-gnu/libpq.so.[0-9] $(ROOT)/usr/lib/libpq.so.[0-9]))
 # 7.4 publishes its counters only twice a second.
 DRIVER_CFLAGS += $(if $(wildcard $(ROOT)/usr/lib/libpq.so.3),-DCOUNTERS_LAG_SECONDS=1)
+
+# 7.4 loads through its server, and so has no use for this.
+all: $(if $(wildcard $(ROOT)/usr/lib/libpq.so.3),,$(OUT)/repeatable.so)

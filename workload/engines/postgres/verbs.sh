@@ -7,6 +7,8 @@ export PATH PGHOST=/tmp PGUSER=postgres PGDATABASE="$LAB_DATABASE" PAGER=cat
 POSTGRES=70
 # 7.4 has no other name for the server, and 17 only the other.
 SERVER=$(command -v postmaster || echo postgres)
+SPARE_LOGS='SELECT pg_walfile_name(pg_current_wal_insert_lsn() + n * 16777216)'
+SPARE_LOGS="$SPARE_LOGS FROM generate_series(1, 7) n"
 
 is_running() {
 	[ -f "$DATA_DIR/postmaster.pid" ] && kill -0 "$(head -n 1 "$DATA_DIR/postmaster.pid")" 2>/dev/null
@@ -16,13 +18,17 @@ engine_provision() {
 	"$SERVER" --version
 }
 
-engine_start() {
-	! is_running || fail "the database is already up; stop it first"
+prepare_files() {
 	chown -R $POSTGRES:$POSTGRES "$DATA_DIR" "$LOG_DIR"
 	rm -f "$DATA_DIR"/pg_stat/* # The counts of the load, or of the last start.
 	# In 8 kB pages: 7.4 knows no units.
 	echo "shared_buffers = $((CACHE_MB * 128))" |
 		cat - /tmp/bufferlab/options >"$DATA_DIR/postgresql.conf"
+}
+
+engine_start() {
+	! is_running || fail "the database is already up; stop it first"
+	prepare_files
 	/opt/bufferlab/as-user -d $POSTGRES "$SERVER" -D "$DATA_DIR" -k /tmp \
 		</dev/null >"$SERVER_LOG" 2>&1 &
 	server=$!
@@ -36,10 +42,11 @@ engine_stop() {
 	while is_running; do sleep 0.1; done
 }
 
-engine_create() {
+# The arguments, if any, are what to run initdb with.
+make_files() {
 	mkdir -p "$DATA_DIR" "$LOG_DIR"
 	chown $POSTGRES:$POSTGRES "$DATA_DIR"
-	/opt/bufferlab/as-user $POSTGRES initdb -D "$DATA_DIR" -U postgres --locale=C \
+	"$@" /opt/bufferlab/as-user $POSTGRES initdb -D "$DATA_DIR" -U postgres --locale=C \
 		${ENCODING:+--encoding="$ENCODING"} >"$SERVER_LOG" 2>&1 || fail "the database could not be created"
 	echo 'local all all trust' >"$DATA_DIR/pg_hba.conf"
 	for log in pg_wal pg_xlog; do
@@ -47,12 +54,56 @@ engine_create() {
 		mv "$DATA_DIR/$log" "$LOG_DIR/"
 		ln -s "$LOG_DIR/$log" "$DATA_DIR/$log"
 	done
+}
+
+engine_create() {
+	make_files
 	engine_start
 	psql -X -q -d template1 -c "CREATE DATABASE $LAB_DATABASE TEMPLATE template0"
 }
 
 engine_load_rows() {
 	psql -X -q -c "COPY $1 FROM '$2' WITH DELIMITER '|'"
+}
+
+# Runs the SQL on stdin in that database, with no server: so nothing writes in the background.
+alone() {
+	repeatably /opt/bufferlab/as-user $POSTGRES postgres --single -D "$DATA_DIR" \
+		-c exit_on_error=on "$1" >/dev/null 2>"$SERVER_LOG" || fail "the rows could not be loaded"
+}
+
+load_script() {
+	cat "$1/tables.sql"
+	for table in customer $TABLES_BUT_CUSTOMER; do
+		echo "COPY $table FROM '$1/$table.rows' WITH DELIMITER '|';"
+		echo 'CHECKPOINT;' # Nothing else would keep the log short.
+	done
+	cat "$1/keys.sql"
+	number=100
+	while read -r query; do
+		number=$((number + 1))
+		echo "COPY (${query%;}) TO '/tmp/summary.$number';"
+	done <"$1/summary.sql"
+}
+
+engine_load() {
+	if [ ! -f /opt/bufferlab/repeatable.so ]; then # 7.4
+		load_through_server "$1"
+		return
+	fi
+	make_files repeatably
+	prepare_files
+	echo 'CREATE DATABASE lab TEMPLATE template0;' | alone template1
+	load_script "$1" | alone lab
+	# The log's records and these caches hold stray bytes of the server's memory.
+	repeatably /opt/bufferlab/as-user $POSTGRES pg_resetwal "$DATA_DIR" >"$SERVER_LOG" 2>&1 ||
+		fail "the log could not be emptied"
+	echo "COPY ($SPARE_LOGS) TO '/tmp/spare-logs';" | alone template1
+	add_spare_logs </tmp/spare-logs
+	rm -f "$DATA_DIR"/pg_stat/* "$DATA_DIR"/global/pg_internal.init "$DATA_DIR"/base/*/pg_internal.init
+	echo summary
+	cat /tmp/summary.*
+	echo end
 }
 
 engine_sql() {
@@ -77,21 +128,20 @@ engine_restore() {
 
 # A server that has run for a while reuses its log's files. Without spare ones, a window would
 # pay for making them, and its speed would depend on how much the load had logged.
+# Their names, which SPARE_LOGS gives, are on stdin.
 add_spare_logs() {
-	ahead='pg_current_wal_insert_lsn() + n * 16777216'
-	psql -X -A -t -d template1 -c "SELECT pg_walfile_name($ahead) FROM generate_series(1, 7) n" |
-		while read -r name; do
-			head -c 16777216 /dev/zero >"$LOG_DIR/spare"
-			chown $POSTGRES:$POSTGRES "$LOG_DIR/spare"
-			ln "$LOG_DIR/spare" "$LOG_DIR/pg_wal/$name" 2>/dev/null || true # It has that one.
-			rm "$LOG_DIR/spare"
-		done
+	while read -r name; do
+		head -c 16777216 /dev/zero >"$LOG_DIR/spare"
+		chown $POSTGRES:$POSTGRES "$LOG_DIR/spare"
+		ln "$LOG_DIR/spare" "$LOG_DIR/pg_wal/$name" 2>/dev/null || true # It has that one.
+		rm "$LOG_DIR/spare"
+	done
 }
 
 engine_survey() {
 	# Pages that came in frozen are read too, so that their free space is on record.
 	vacuumdb --all --freeze --disable-page-skipping --analyze --quiet --jobs 2
-	add_spare_logs
+	psql -X -A -t -d template1 -c "$SPARE_LOGS" | add_spare_logs
 	psql -X -A -t -d template1 -c 'SELECT datname FROM pg_database WHERE datallowconn' |
 		while IFS= read -r PGDATABASE; do
 			echo "SELECT 'table', current_database(), relid::regclass,
