@@ -1,25 +1,22 @@
 """The dataset stage: the lab's rows, generated and loaded, or else the user's own data."""
 
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
-from bufferlab.base.errors import LabError
 from bufferlab.base.files import digest_of, read_json, write_json
 from bufferlab.base.sizes import MIB
-from bufferlab.build import own_data
-from bufferlab.build.loading import Loader, load_options
-from bufferlab.build.stages import Cache, Stage, code_inputs, log_file, text_input
-from bufferlab.engines.base import Engine
-from bufferlab.engines.database import split_rows
+from bufferlab.build import lab_data, own_data, toolbox
+from bufferlab.build.imports import reachable_from
+from bufferlab.build.loading import Loader, job_of
+from bufferlab.build.recipe import Recipe
+from bufferlab.build.stages import Cache, Stage, code_inputs, log_file
 from bufferlab.engines.registry import engine_of
 from bufferlab.model.image import Dataset, Image
-from bufferlab.model.machine import load_machine
-from bufferlab.model.schema import CUSTOMERS, OWN, TABLES, Table
+from bufferlab.model.schema import CUSTOMERS, OWN
 from bufferlab.model.settings import Settings
 
 _PEAK_BYTES_A_CUSTOMER = 600
+_PEAK_BYTES_A_SCALE = 128 * MIB
 _PEAK_BYTES_EMPTY = 2560 * MIB  # Oracle has a gigabyte of its own tables.
 
 
@@ -28,89 +25,46 @@ def get_dataset(image: Image, settings: Settings, cache: Cache) -> Dataset:
 
 
 def dataset_stage(image: Image, settings: Settings) -> Stage:
-    engine, machine = engine_of(image.profile, settings), load_machine(image.profile.machine)
+    """Keyed by the recipe, and by all the code and the tools that can act on it."""
+    recipe, engine = recipe_of(image, settings), engine_of(image.profile, settings).name
+    dump = settings.path_of(settings.dump) if settings.dump else None
+    maker = own_data if recipe.name == OWN else lab_data
+    code = reachable_from(maker.__name__, recipe.dump_reader.partition(":")[0])
     inputs = {
-        "the engine disk": image.hashes["engine"],
-        "the dataset": settings.dataset,
-        "the disks": digest_of([machine.disks, machine.filesystem_of("data1")]),
-        "the engine's load options": text_input(load_options(engine, settings)),
-        **code_inputs("build/loading", "build/ext2"),
+        **{f"the recipe's {part}": digest_of(value) for part, value in asdict(recipe).items()},
+        **code_inputs("build/dataset", "build/guest_load", *code),
+        **toolbox.inputs(),
+        **(own_data.tool_inputs() if dump else {}),
     }
-    if settings.dataset == OWN:
-        load, space = own_data.load, own_data.peak_bytes(settings)
-        inputs["the data"] = own_data.identity(settings)
-        inputs |= code_inputs("build/own_data", "engines/dumps", "model/dump", "model/quoting")
-    else:
-        load, space = _load_rows, CUSTOMERS[settings.dataset] * _PEAK_BYTES_A_CUSTOMER
-        inputs["the schema's SQL"] = digest_of(_scripts(engine))
-        inputs |= code_inputs("model/schema", "build/rows", "build/dataset")
 
     def build(out: Path, work: Path) -> None:
-        loader = Loader(image, engine, settings, out, work)
-        loader.inbox.mkdir()
-        found = load(loader, log_file(f"dataset-{settings.dataset}-{engine.name}"))
-        loader.pack()
-        write_json(out / "dataset.json", {"name": settings.dataset, **found})
+        job, log = job_of(recipe, image, out, work), log_file(f"dataset-{recipe.name}-{engine}")
+        job.inbox.mkdir()
+        found = own_data.load(job, dump, log) if recipe.name == OWN else lab_data.load(job, log)
+        job.pack()
+        write_json(out / "dataset.json", {"name": recipe.name, **found})
 
-    name = f"dataset-{settings.dataset}"
-    return Stage(name, inputs, build, space + _PEAK_BYTES_EMPTY, variant=engine.name)
+    space = _peak_bytes(settings) + _PEAK_BYTES_EMPTY
+    return Stage(f"dataset-{recipe.name}", inputs, build, space, variant=engine)
 
 
 def dataset_key(image: Image, settings: Settings) -> str:
     """Tells apart the datasets of one image."""
-    options = load_options(engine_of(image.profile, settings), settings)
-    own = own_data.identity(settings) if settings.dataset == OWN else ""
-    return f"{settings.dataset}-{text_input(options + own)[:12]}"
+    return f"{settings.dataset}-{recipe_of(image, settings).digest[:12]}"
+
+
+def recipe_of(image: Image, settings: Settings) -> Recipe:
+    return Loader(image, engine_of(image.profile, settings), settings).recipe
 
 
 def read_dataset(folder: Path) -> Dataset:
     return Dataset(folder=folder, **(read_json(folder / "dataset.json") or {}))
 
 
-def _scripts(engine: Engine) -> dict[str, str]:
-    summary = "".join(
-        f"SELECT COUNT(*), {_number_sum(table)} FROM {table.name};\n"
-        f"{engine.table_bytes_query(table)};\n"
-        for table in TABLES.values()
-    )
-    return {
-        "tables.sql": engine.tables_sql(),
-        "keys.sql": engine.keys_sql(),
-        "summary.sql": summary,
-    }
-
-
-def _load_rows(loader: Loader, log: Path) -> dict[str, Any]:
-    from bufferlab.build.rows import write_table  # NumPy is slow to import.
-
-    name, rows = loader.wanted.dataset, loader.inbox
-    with ThreadPoolExecutor(2) as pool:
-        tables = pool.map(
-            lambda table: write_table(table, name, rows / f"{table.name}.rows"), TABLES.values()
-        )
-        generated = dict(zip(TABLES, tables, strict=True))
-    for file, text in _scripts(loader.engine).items():
-        (rows / file).write_text(text)
-    size = loader.run(["load", loader.inbox_inside], log)
-    summary = log.read_text(errors="replace").rpartition("summary\n")[2].partition("end\n")[0]
-    expected = {table: (made.rows, made.number_sum) for table, made in generated.items()}
-    return {
-        "rows_sha256": digest_of({table: made.sha256 for table, made in generated.items()}),
-        "bytes_on_disk": size,
-        "table_bytes": _checked_table_bytes(summary, expected),
-    }
-
-
-def _number_sum(table: Table) -> str:
-    numbers = [column.name for column in table.columns if column.sql_type == "INTEGER"]
-    return f"SUM({' + '.join(numbers)})"
-
-
-def _checked_table_bytes(summary: str, expected: Mapping[str, tuple[int, int]]) -> dict[str, int]:
-    rows = split_rows(summary)
-    if len(rows) != 2 * len(expected):
-        raise LabError("the engine's summary of the loaded tables is incomplete", log_tail=summary)
-    for (table, wanted), found in zip(expected.items(), rows[0::2], strict=True):
-        if found != [str(number) for number in wanted]:
-            raise LabError(f"the loaded table {table} has the count and sum {found}, not {wanted}")
-    return {table: int(row[0]) for table, row in zip(expected, rows[1::2], strict=True)}
+def _peak_bytes(settings: Settings) -> int:
+    """The files, a raw disk and its packed copy. A packed dump may need more."""
+    if settings.dataset != OWN:
+        return CUSTOMERS[settings.dataset] * _PEAK_BYTES_A_CUSTOMER
+    if settings.dump:
+        return 4 * settings.path_of(settings.dump).stat().st_size
+    return (settings.scale or 1) * _PEAK_BYTES_A_SCALE

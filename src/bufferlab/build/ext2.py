@@ -3,13 +3,16 @@
 import os
 import re
 import shutil
+import stat
 import struct
 import tarfile
+import uuid
+from dataclasses import dataclass
 from pathlib import Path
 
 from bufferlab.base import tools
 from bufferlab.base.sizes import MIB
-from bufferlab.build import toolbox
+from bufferlab.build import qcow2, toolbox
 from bufferlab.build.roots import SOURCE_DATE_EPOCH
 from bufferlab.build.stages import is_a_program, source_files
 from bufferlab.model.machine import Machine
@@ -26,6 +29,22 @@ _FORMATS = {
         ["set_super_value mount_opts no_prefetch_block_bitmaps"],
     ),
 }
+# ext4 records how much was written to it, which would depend on how the host makes zeros.
+_ON_ANY_HOST = {"E2FSPROGS_FAKE_TIME": str(SOURCE_DATE_EPOCH), "UNIX_IO_NOZEROOUT": "1"}
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A disk of one partition, apart from its files."""
+
+    label: str
+    """Its role in the machine."""
+    size: int
+    filesystem: str
+
+    @classmethod
+    def of(cls, machine: Machine, role: str) -> "Shape":
+        return cls(role, machine.disks[role], machine.filesystem_of(role))
 
 
 def install_files(source: Path, tree: Path) -> None:
@@ -92,44 +111,84 @@ def reproducible_disk(
 def partitioned_disk(
     tree: Path | None, disk: Path, machine: Machine, label: str, work: Path
 ) -> None:
-    """A qcow2 disk of one partition. The tree is moved into it; `label` is its role."""
-    raw, size, kind = work / f"{label}.raw", machine.disks[label], machine.filesystem_of(label)
-    features, extended, edits = _FORMATS[kind]
+    """Makes the machine's disk whose role is `label`, as `make_disk` does."""
+    make_disk(tree, disk, Shape.of(machine, label), work)
+
+
+def make_disk(
+    tree: Path | None, disk: Path, shape: Shape, work: Path, *, private: bool = False
+) -> None:
+    """Moves the tree into a qcow2 disk, whose bytes follow from the names and contents alone.
+
+    Root owns every file. Others may read them, unless they are `private`.
+    """
+    raw = work / f"{shape.label}.raw"
+    features, extended, edits = _FORMATS[shape.filesystem]
     with raw.open("wb") as file:
-        file.write(_partition_table(size))
-        file.truncate(size)
+        file.write(_partition_table(shape.size))
+        file.truncate(shape.size)
+    identity = uuid.uuid5(uuid.NAMESPACE_OID, f"bufferlab {shape.label}")
+    # mke2fs would otherwise ask the host whether to be lazy, and try to discard.
+    options = f"offset={PARTITION_START},root_owner=0:0,hash_seed={identity},no_copy_xattrs"
+    options += f",nodiscard,lazy_itable_init=0{extended}"
     contents = ["-d", str(tree)] if tree else []
     tools.run(
         [
             toolbox.program("mke2fs"),
-            "-q", "-F", "-t", kind, "-b", str(BLOCK), "-N", "32768", "-m", "0", "-L", label,
-            *features, "-E", f"offset={PARTITION_START},root_owner=0:0{extended}", *contents,
-            raw.name, str((size - PARTITION_START) // BLOCK),
+            "-q", "-F", "-t", shape.filesystem, "-b", str(BLOCK), "-N", "32768", "-m", "0",
+            "-L", shape.label, "-U", str(identity), *features, "-E", options, *contents,
+            raw.name, str((shape.size - PARTITION_START) // BLOCK),
         ],
         cwd=work,
-        what=f"making the {label} disk",
+        env=_ON_ANY_HOST,
+        what=f"making the {shape.label} disk",
     )  # fmt: skip
-    if commands := edits + (_filling_holes(tree) if tree else []):
+    if commands := edits + (_finishing(tree, private=private) if tree else []):
         _edit(raw, commands)
     if tree:
         shutil.rmtree(tree, ignore_errors=True)  # Now, so that the host never holds three copies.
-    tools.run(
-        [toolbox.program("qemu-img"), "convert", "-f", "raw", "-O", "qcow2", raw, disk],
-        what=f"packing the {label} disk",
-    )
+    qcow2.convert(raw, disk)
     raw.unlink()
 
 
-def _filling_holes(tree: Path) -> list[str]:
-    """mke2fs leaves zeros as holes, and a commit into a hole would pay for allocating it."""
-    # A dump may have named a file, and debugfs would take a quote in it for the start of a command.
-    plain = (p for p in tree.rglob("*") if re.fullmatch(r"[\w./@#-]+", str(p.relative_to(tree))))
-    sizes = {path: path.lstat().st_size for path in plain if not path.is_dir()}
-    return [
-        f'fallocate "/{path.relative_to(tree)}" 0 {(size - 1) // BLOCK}'
-        for path, size in sizes.items()
-        if size >= MIB
+def take_files(disk: Path, tree: Path) -> None:
+    """Moves the files of a qcow2 disk of one partition into a new folder."""
+    raw, what = tree.with_suffix(".raw"), f"reading {disk.name}"
+    tools.run([toolbox.program("qemu-img"), "convert", "-f", "qcow2", disk, raw], what=what)
+    disk.unlink()
+    tree.mkdir()
+    partition = f"{raw.name}?offset={PARTITION_START}"
+    command: list[str | Path] = [
+        toolbox.program("debugfs"),
+        "-R",
+        f"rdump / {tree.name}",
+        partition,
     ]
+    tools.run(command, cwd=tree.parent, what=what)
+    (tree / "lost+found").rmdir()
+    raw.unlink()
+
+
+def _finishing(tree: Path, *, private: bool) -> list[str]:
+    """The commands that replace what mke2fs took from the host, and that fill the holes."""
+    commands = []
+    for name in sorted(str(path.relative_to(tree)) for path in tree.rglob("*")):
+        # A dump may have named a file, and debugfs would take a quote for the start of a command.
+        if not re.fullmatch(r"[\w./@#-]+", name):
+            continue
+        status = (tree / name).lstat()
+        kind = stat.S_IFMT(status.st_mode)
+        rights = 0o644 if kind == stat.S_IFREG else 0o755
+        fields = {
+            "mode": kind | rights & (0o700 if private else 0o777),
+            **dict.fromkeys(("uid", "gid"), 0),
+            **dict.fromkeys(("atime", "ctime", "mtime"), f"@{SOURCE_DATE_EPOCH}"),
+        }
+        commands += [f'set_inode_field "/{name}" {key} {value}' for key, value in fields.items()]
+        # mke2fs leaves zeros as holes, and a commit into a hole would pay for allocating it.
+        if kind == stat.S_IFREG and status.st_size >= MIB:
+            commands.append(f'fallocate "/{name}" 0 {(status.st_size - 1) // BLOCK}')
+    return commands
 
 
 def _edit(raw: Path, commands: list[str]) -> None:
@@ -138,6 +197,7 @@ def _edit(raw: Path, commands: list[str]) -> None:
     tools.run(
         [toolbox.program("debugfs"), "-w", "-f", "commands", partition],
         cwd=raw.parent,
+        env=_ON_ANY_HOST,
         what=f"finishing the {raw.stem} disk",
     )
 

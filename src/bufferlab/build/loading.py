@@ -1,163 +1,116 @@
-"""Has the engine's own binaries make a database, and packs it into a data disk and a log disk."""
+"""Turns settings into the recipe of a load."""
 
-import os
-import shlex
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 from pathlib import Path
 
-from bufferlab.base import progress, tools
-from bufferlab.base.errors import BadInput, LabError
-from bufferlab.base.sizes import MIB, format_size
-from bufferlab.build import ext2, toolbox
-from bufferlab.build.roots import run_inside
+from bufferlab.base.files import digest_of
+from bufferlab.base.sizes import MIB
+from bufferlab.build.ext2 import Shape
+from bufferlab.build.guest_load import load_in_guest
+from bufferlab.build.load_job import LoadJob
+from bufferlab.build.recipe import Recipe
 from bufferlab.engines.base import Engine
-from bufferlab.engines.database import CONTROL, SETTINGS_FOLDER, Database, data_dir, settings_text
+from bufferlab.engines.database import SETTINGS_FOLDER, settings_text
+from bufferlab.measure.workloads.sysbench import ROWS_A_SCALE
 from bufferlab.model.image import Image
-from bufferlab.model.machine import Machine, data_disk_of, load_machine
+from bufferlab.model.machine import DATA_DISKS, data_disk_of, load_machine
+from bufferlab.model.schema import OWN, TABLES, Table
 from bufferlab.model.settings import Settings
-from bufferlab.vm.assembly import Disk, assemble, at_host_speed
-from bufferlab.vm.supervisor import boot
 
 FIRST_DATABASE = "bufferlab"
 """Where a dump begins. One that makes a database of its own is unlikely to call it so."""
 _LOAD_CACHE = 256 * MIB
-_LOAD_SECONDS = 12 * 3600
-
-
-def load_options(engine: Engine, settings: Settings) -> str:
-    return engine.options_text(engine.load_variables(settings))
 
 
 @dataclass(frozen=True)
 class Loader:
-    """On the host if that can run the engine, in a sandbox; or else in a guest."""
+    """Says how that engine is to load the data that the settings ask for."""
 
     image: Image
     engine: Engine
     wanted: Settings
-    out: Path
-    work: Path
-
-    @property
-    def inbox(self) -> Path:
-        """What the load is to read goes here."""
-        return self.work / "inbox"
+    out: Path = Path()
+    work: Path = Path()
 
     @property
     def inbox_inside(self) -> str:
-        return "/data1" if self._data_disk == "data2" else "/data2"
+        return f"/{self._inbox_disk}"
 
     @property
     def variables(self) -> dict[str, str]:
         return self.engine.load_variables(self.wanted)
 
-    @cached_property
-    def tree(self) -> Path | None:
-        """The engine disk's files, if this host can run them."""
-        user = self.engine.host_load_user
-        if user is None or os.environ.get("BUFFERLAB_LOAD") == "guest":
-            return None
-        tree = self.work / "engine"
-        tree.mkdir()
-        try:
-            (self.work / "engine.img").symlink_to(self.image.artifact("engine"))
-            tools.run(
-                [toolbox.program("debugfs"), "-R", "rdump / engine", "engine.img"],
-                cwd=self.work,
-                what="debugfs",
-            )
-            for mount_point in ("data1", "data2", "scratch"):
-                (tree / mount_point).rmdir()
-            run_inside(tree, ["/bin/true"], what="running its programs", mounts={}, user=user)
-        except LabError as error:
-            progress.say(f"loading inside a guest, which is slower: on this host, {error.cause}")
-            return None
-        return tree
+    @property
+    def recipe(self) -> Recipe:
+        engine, machine = self.engine, load_machine(self.image.profile.machine)
+        settings = self.wanted.model_copy(update={"cache": _LOAD_CACHE})
+        recipe = Recipe(
+            name=settings.dataset,
+            engine_disk=self.image.hashes["engine"],
+            user=engine.host_load_user,
+            words=("load", self.inbox_inside),
+            control_files={
+                f"{SETTINGS_FOLDER}/settings": settings_text(engine, settings, FIRST_DATABASE),
+                f"{SETTINGS_FOLDER}/options": engine.options_text(self.variables),
+            },
+            sysctls=engine.sysctls(settings),
+            scripts={} if settings.dataset == OWN else _scripts(engine),
+            data=Shape.of(machine, data_disk_of(settings.dataset)),
+            log=Shape.of(machine, "scratch"),
+            inbox=Shape.of(machine, self._inbox_disk),
+        )
+        return self._for_own_data(recipe) if settings.dataset == OWN else recipe
 
     def run(self, words: Sequence[str], log: Path) -> int:
-        """Runs a verb of the engine's control script into the log, and gives the data's size."""
-        return self._on_host(self.tree, words, log) if self.tree else self._in_guest(words, log)
-
-    def pack(self) -> None:
-        """A guest has written to the disks themselves."""
-        folders = ((self._data_disk, "data", "data"), ("scratch", "scratch", "log"))
-        for role, source, file in folders if self.tree else ():
-            if (size := _bytes_in(self.work / source)) > self._machine.disks[role] * 0.95:
-                disk = format_size(self._machine.disks[role])
-                cause = f"the database takes {size // MIB} MB, too much for its disk of {disk}"
-                raise BadInput(cause, hint="dump a part of it")
-            self._make_disk(role, self.work / source, self.out / f"{file}.qcow2")
+        """Runs another verb in the recipe's place, in `work` and outside the cache."""
+        return job_of(
+            replace(self.recipe, words=tuple(words)), self.image, self.out, self.work
+        ).run(log)
 
     @property
-    def _settings(self) -> Settings:
-        return self.wanted.model_copy(update={"cache": _LOAD_CACHE, "filesystem": "ext2"})
+    def _inbox_disk(self) -> str:
+        return next(role for role in DATA_DISKS if role != data_disk_of(self.wanted.dataset))
 
-    @property
-    def _data_disk(self) -> str:
-        return data_disk_of(self.wanted.dataset)
-
-    @property
-    def _machine(self) -> Machine:
-        return load_machine(self.image.profile.machine)
-
-    def _make_disk(self, role: str, tree: Path, file: Path) -> None:
-        ext2.partitioned_disk(tree, file, self._machine, role, self.work)
-
-    def _on_host(self, tree: Path, words: Sequence[str], log: Path) -> int:
-        folders = {name: self.work / name for name in ("data", "scratch", "settings")}
-        for folder in folders.values():
-            folder.mkdir()
-        text = settings_text(self.engine, self._settings, FIRST_DATABASE)
-        (folders["settings"] / "settings").write_text(text)
-        (folders["settings"] / "options").write_text(self.engine.options_text(self.variables))
-        run_inside(
-            tree,
-            ["/opt/bufferlab/engine", *words],
-            what="loading the dataset",
-            mounts={
-                f"/{self._data_disk}": folders["data"],
-                self.inbox_inside: self.inbox,
-                "/scratch": folders["scratch"],
-                SETTINGS_FOLDER: folders["settings"],
-            },
-            user=self.engine.host_load_user or 0,
-            log=log,
-            hint="BUFFERLAB_LOAD=guest loads inside a guest instead",
-            timeout=_LOAD_SECONDS,
-        )
-        shutil.rmtree(self.inbox)
-        return _bytes_in(folders["data"])
-
-    def _in_guest(self, words: Sequence[str], log: Path) -> int:
-        role, settings = self.inbox_inside[1:], self._settings
-        disks = {role: Disk(role, self.work / "inbox.qcow2")}
-        self._make_disk(role, self.inbox, disks[role].file)
-        for role, file in ((self._data_disk, "data.qcow2"), ("scratch", "log.qcow2")):
-            shutil.copyfile(self.image.artifact(role), self.out / file)
-            disks[role] = Disk(role, self.out / file, keep_writes=True)
-        hardware = at_host_speed(self.image.profile)
-        # A load measures nothing, and QEMU's LSI model can stall on a busy host.
-        if "controller=virtio-scsi" not in self.image.profile.kernel_part.lacks:
-            hardware = hardware.model_copy(update={"controller": "virtio-scsi"})
-        assembly = assemble(self.image, hardware)
-        attached = tuple(disks.get(disk.role, disk) for disk in assembly.disks)
-        with boot(replace(assembly, disks=attached)) as guest:
-            database = Database(guest, self.engine, settings, FIRST_DATABASE)
-            database.configure(self.variables)
-            job = guest.attempt(f"{CONTROL} {shlex.join(words)} 2>&1", timeout=_LOAD_SECONDS)
-            server_log = guest.read(f"{SETTINGS_FOLDER}/server.log") * bool(job.status)
-            log.write_bytes(job.stdout + server_log.encode())
-            guest.require_success(job, "loading the dataset", f"the whole log is {log}")
-            kilobytes = guest.run(f"du -sk {data_dir(settings.dataset)}").split()[0]
-            for role in (self._data_disk, "scratch"):
-                guest.make_read_only(role)
-            guest.require_health()
-        return int(kilobytes) * 1024
+    def _for_own_data(self, recipe: Recipe) -> Recipe:
+        settings = self.wanted
+        if settings.dump:
+            assert self.engine.own_work
+            reader = self.engine.own_work.dump_reader
+            return replace(
+                recipe,
+                words=("load-own", "restore", f"{self.inbox_inside}/dump.sql"),
+                source=dict(settings.contents)[settings.dump],
+                dump_reader=f"{reader.__module__}:{reader.__name__}",
+            )
+        scale = settings.scale or 1
+        arguments = {
+            "pgbench": ["--initialize", "--quiet", f"--scale={scale}"],
+            "sysbench": ["oltp_read_write", f"--table-size={scale * ROWS_A_SCALE}", "--rand-seed=1",
+                         "prepare"],
+        }[settings.workload]  # fmt: skip
+        words = ("load-own", "client", settings.workload, *arguments)
+        return replace(recipe, words=words, source=digest_of([settings.workload, scale]))
 
 
-def _bytes_in(folder: Path) -> int:
-    """A link is not followed: a dump may have made it."""
-    return sum(path.lstat().st_size for path in folder.rglob("*") if not path.is_dir())
+def job_of(recipe: Recipe, image: Image, out: Path, work: Path) -> LoadJob:
+    return LoadJob(recipe, image.artifact("engine"), partial(load_in_guest, image), out, work)
+
+
+def _scripts(engine: Engine) -> dict[str, str]:
+    summary = "".join(
+        f"SELECT COUNT(*), {_number_sum(table)} FROM {table.name};\n"
+        f"{engine.table_bytes_query(table)};\n"
+        for table in TABLES.values()
+    )
+    return {
+        "tables.sql": engine.tables_sql(),
+        "keys.sql": engine.keys_sql(),
+        "summary.sql": summary,
+    }
+
+
+def _number_sum(table: Table) -> str:
+    numbers = [column.name for column in table.columns if column.sql_type == "INTEGER"]
+    return f"SUM({' + '.join(numbers)})"

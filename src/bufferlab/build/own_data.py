@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import pkgutil
 import subprocess
 import threading
 import time
@@ -14,15 +15,13 @@ from typing import IO, Any
 
 from bufferlab.base import progress, tools
 from bufferlab.base.errors import BadInput, LabError
-from bufferlab.base.files import digest_of, tail
+from bufferlab.base.files import sha256_of, tail
 from bufferlab.base.sizes import GIB, MIB
 from bufferlab.build import packages
-from bufferlab.build.loading import Loader
+from bufferlab.build.load_job import LoadJob
 from bufferlab.build.roots import entering, unpacked
 from bufferlab.engines.dumps import DumpReader
-from bufferlab.measure.workloads.sysbench import ROWS_A_SCALE
 from bufferlab.model import dump
-from bufferlab.model.settings import Settings
 
 RESTORE_ROOT = "restore-trixie"
 _UNPACKED_MAX = 20 * GIB
@@ -30,41 +29,25 @@ _LOG_MAX = 64 * MIB
 _BETWEEN_LOOKS = 8 * MIB
 _PROGRESS_SECONDS = 5
 _QUIET_SECONDS = 1
-_BYTES_A_SCALE = 32 * MIB
 
 
-def identity(settings: Settings) -> str:
-    if settings.dump:
-        return dict(settings.contents)[settings.dump]
-    return digest_of([settings.workload, settings.scale or 1])
+def tool_inputs() -> dict[str, str]:
+    """The pins of pg_restore, without fetching it: only an archive needs it."""
+    lock = packages.recipes()[RESTORE_ROOT].lock_path
+    return {lock.name: sha256_of(lock)} if lock.exists() else {}
 
 
-def peak_bytes(settings: Settings) -> int:
-    """The files, a raw disk and its packed copy. A packed dump may need more."""
-    size = settings.path_of(settings.dump).stat().st_size if settings.dump else 0
-    return 4 * (size or (settings.scale or 1) * _BYTES_A_SCALE)
-
-
-def load(loader: Loader, log: Path) -> dict[str, Any]:
-    settings = loader.wanted
-    notes: list[str] = []
-    if settings.dump:
-        size, notes = _restore(loader, settings.path_of(settings.dump), log)
-    else:
-        scale = settings.scale or 1
-        words = {
-            "pgbench": ["--initialize", "--quiet", f"--scale={scale}"],
-            "sysbench": ["oltp_read_write", f"--table-size={scale * ROWS_A_SCALE}", "--rand-seed=1",
-                         "prepare"],
-        }[settings.workload]  # fmt: skip
-        size = loader.run(["load-own", "client", settings.workload, *words], log)
-    database, tables, more = _survey(_text_of(log), settings.dump)
+def load(job: LoadJob, path: Path | None, log: Path) -> dict[str, Any]:
+    """`path` is where the dump is, if the recipe has one."""
+    size, notes = _restore(job, path, log) if path else (job.run(log), [])
+    name = path.name if path else ""
+    database, tables, more = _survey(_text_of(log), name)
     for note in (notes := notes + more):
-        progress.say(f"{settings.dump}: {note}")
+        progress.say(f"{name}: {note}")
     progress.say(
         f"loaded {len(tables)} tables, {sum(tables.values()) // MIB} MB with their indexes"
     )
-    found = {"rows_sha256": identity(settings), "bytes_on_disk": size, "table_bytes": tables}
+    found = {"rows_sha256": job.recipe.source, "bytes_on_disk": size, "table_bytes": tables}
     return found | {"database": database, "notes": notes}
 
 
@@ -93,11 +76,11 @@ def _survey(output: str, name: str) -> tuple[str, dict[str, int], list[str]]:
     return chosen, databases[chosen], notes
 
 
-def _restore(loader: Loader, path: Path, log: Path) -> tuple[int, list[str]]:
-    assert loader.engine.own_work
-    reader, script = loader.engine.own_work.dump_reader(), loader.inbox / "dump.sql"
+def _restore(job: LoadJob, path: Path, log: Path) -> tuple[int, list[str]]:
+    reader: DumpReader = pkgutil.resolve_name(job.recipe.dump_reader)()
+    script = job.inbox / "dump.sql"
     is_archive = dump.examine(path).is_archive
-    place = f"{path}{', as pg_restore prints it' * is_archive}"
+    place = f"{path}, as pg_restore prints it" if is_archive else str(path)
 
     def skipped(*, while_loading: bool = False) -> Counter[str]:
         """Raises the first error that is not harmless."""
@@ -118,8 +101,8 @@ def _restore(loader: Loader, path: Path, log: Path) -> tuple[int, list[str]]:
             raise BadInput(f"{path}: ends before the dump does", hint="copy or make it again")
 
     try:
-        with _through_a_pipe(script, feed) if loader.tree else _beforehand(script, feed):
-            size = loader.run(["load-own", "restore", f"{loader.inbox_inside}/dump.sql"], log)
+        with _through_a_pipe(script, feed) if job.tree else _beforehand(script, feed):
+            size = job.run(log)
     except LabError as error:
         if "ends before" not in error.cause:
             skipped()  # It says more than what followed from it.

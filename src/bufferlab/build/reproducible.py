@@ -11,11 +11,13 @@ from bufferlab.base import paths, progress, tools
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import read_json, scratch_folder, sha256_of
 from bufferlab.build import downloads, toolbox
+from bufferlab.build.dataset import read_dataset
 from bufferlab.build.pipeline import plan
 from bufferlab.model.image import Image
 from bufferlab.model.profile import Profile
 
 PROMISED = ("kernel", "kernel_symbols", "module", "system", "engine", "emulator")
+_BLANK_DISKS = ("data1", "data2", "scratch")
 _OWN_FILES = ("kernel", "workload", "buildroot-overlay", "experiments", "packer.json",
               "images/locks", "images/machines", "images/profiles",
               "images/drives", "images/roots.toml")  # fmt: skip
@@ -35,17 +37,14 @@ def build_twice_and_compare(profile: Profile, say: Callable[[str], None]) -> boo
         second = _build(
             profile, scratch / "b, é: x" / "deeper", 0o077, surroundings, as_another_user
         )
-        same = True
-        for name in PROMISED:
-            if first.hashes[name] == second.hashes[name]:
-                say(f"same     {name}  {first.hashes[name]}")
+        same, others = True, _promised_files(second)
+        for name, file in _promised_files(first).items():
+            if (digest := sha256_of(file)) == sha256_of(others[name]):
+                say(f"same     {name}  {digest}")
             else:
                 same = False
-                where = differences(first.artifact(name), second.artifact(name), scratch / name)
-                say(f"DIFFERS  {name}: {where}")
-        rows = [_rows_checksum(image) for image in (first, second)]
-        say(f"{'same   ' if rows[0] == rows[1] else 'DIFFERS'}  the tiny dataset's rows  {rows[1]}")
-        return same and rows[0] == rows[1]
+                say(f"DIFFERS  {name}: {differences(file, others[name], scratch / name)}")
+        return same
 
 
 def copy_of_the_lab(folder: Path) -> dict[str, str]:
@@ -84,9 +83,17 @@ def _build(
     return Image(built, read_json(built / "manifest.json") or {})
 
 
-def _rows_checksum(image: Image) -> str:
+def _promised_files(image: Image) -> dict[str, Path]:
+    """Every file that two builds must agree on, by what to call it."""
     (record,) = image.folder.parent.glob("stages/dataset-*/*/dataset.json")
-    return str((read_json(record) or {})["rows_sha256"])
+    dataset = read_dataset(record.parent)
+    return {
+        **{name: image.artifact(name) for name in PROMISED},
+        **{f"the blank disk {name}": image.artifact(name) for name in _BLANK_DISKS},
+        "the tiny dataset's rows and sizes": record,
+        "the tiny dataset's data disk": dataset.data_disk,
+        "the tiny dataset's log disk": dataset.log_disk,
+    }
 
 
 def differences(first: Path, second: Path, work: Path) -> str:

@@ -7,7 +7,7 @@ from bufferlab.base import tools
 from bufferlab.base.sizes import MIB
 from bufferlab.build import toolbox
 from bufferlab.build.dataset import dataset_stage, read_dataset
-from bufferlab.build.loading import Loader
+from bufferlab.build.load_job import LoadJob
 from bufferlab.build.rows import write_table
 from bufferlab.conformance.suite import started_database
 from bufferlab.engines.database import CONTROL
@@ -44,7 +44,7 @@ def test_both_engines_hold_the_same_rows(lab, tmp_path):
 @pytest.mark.slow
 def test_a_load_inside_the_guest_gives_the_same_rows(lab, tmp_path, monkeypatch):
     monkeypatch.setenv("BUFFERLAB_LOAD", "guest")
-    monkeypatch.delattr(Loader, "_on_host")
+    monkeypatch.delattr(LoadJob, "_on_host")
     stage = dataset_stage(lab.image(), lab.settings({"dataset": "tiny"}))
     out = lab.cache.build_afresh(stage, tmp_path / "out")
     assert_holds_the_generated_rows(lab.image(), read_dataset(out), tmp_path)
