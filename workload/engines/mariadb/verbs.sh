@@ -83,6 +83,10 @@ engine_load() {
 	load_script "$1" >/tmp/load.sql
 	repeatably mariadbd --defaults-file=$CONFIG --bootstrap </tmp/load.sql >"$SERVER_LOG" 2>&1 ||
 		fail "the rows could not be loaded"
+	# Only a usual start and stop make the last files, and have 11.8 trim its tablespace.
+	echo 'SHUTDOWN;' >/tmp/stop.sql
+	repeatably mariadbd --defaults-file=$CONFIG --skip-ssl --init-file=/tmp/stop.sql \
+		</dev/null >"$SERVER_LOG" 2>&1 || fail "the loaded database did not start"
 	echo summary
 	cat /tmp/summary.*
 	echo end
