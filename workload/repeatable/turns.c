@@ -32,7 +32,7 @@ struct thread {
 static struct thread first = { &first, { { 0 } }, 0, 0, 0, NULL, 0, 0, NULL, NULL };
 static struct thread *running = &first;
 static moment clock_now = STUDYS_DATE;
-static int waiting;
+static int others, waiting;
 static pid_t leaving;
 static pthread_key_t farewell;
 
@@ -117,6 +117,12 @@ int wake(const void *object, int most)
 	return woken;
 }
 
+void give_way(void)
+{
+	if (running == &first && waiting < others)
+		await(NULL, clock_now);
+}
+
 static struct thread *before(const struct thread *thread)
 {
 	struct thread *each = &first;
@@ -137,6 +143,7 @@ static void leave(void *ending)
 	}
 	wake(self, ALL);
 	previous->next = self->next;
+	others--;
 	free(self);
 	leaving = gettid();
 	running = successor(previous);
@@ -177,6 +184,7 @@ int pthread_create(pthread_t *id, const pthread_attr_t *how, void *(*start)(void
 	born->id = *id;
 	born->next = &first;
 	before(&first)->next = born;
+	others++;
 	return 0;
 }
 

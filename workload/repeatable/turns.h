@@ -35,6 +35,9 @@ int await(const void *object, moment deadline);
 /* Wakes up to that many of those that await the object, and says how many. The turn stays ours. */
 int wake(const void *object, int most);
 
+/* In the first thread, lets every other that can run do so until it waits. */
+void give_way(void);
+
 #pragma GCC visibility pop
 
 #endif

@@ -29,12 +29,21 @@ int pthread_mutex_lock(pthread_mutex_t *mutex)
 	return error;
 }
 
-int pthread_mutex_unlock(pthread_mutex_t *mutex)
+static int unlock(pthread_mutex_t *mutex)
 {
 	REAL(pthread_mutex_unlock);
 
 	wake(mutex, ALL);
 	return real(mutex);
+}
+
+/* When its log is full, InnoDB wakes the page cleaner and then spins on a mutex. */
+int pthread_mutex_unlock(pthread_mutex_t *mutex)
+{
+	int error = unlock(mutex);
+
+	give_way();
+	return error;
 }
 
 int pthread_rwlock_rdlock(pthread_rwlock_t *lock)
@@ -67,7 +76,7 @@ static int await_condition(pthread_cond_t *condition, pthread_mutex_t *mutex, mo
 {
 	int outcome;
 
-	pthread_mutex_unlock(mutex);
+	unlock(mutex);
 	outcome = await(condition, deadline);
 	pthread_mutex_lock(mutex);
 	return outcome;

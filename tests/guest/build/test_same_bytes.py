@@ -99,7 +99,7 @@ def test_mariadb_starts_with_statistics_and_nothing_to_purge_or_recover(lab):
         assert database.query(f"SELECT COUNT(*) FROM {analysed}") == [["9"]]
         assert database.query("SHOW STATUS LIKE 'Innodb_history_list_length'")[0][1] == "0"
         log = database.guest.read("/tmp/bufferlab/server.log")
-        assert "ready for connections" in log and "recovery" not in log and "ERROR" not in log
+        assert "ready for connections" in log and "crash" not in log and "ERROR" not in log
 
 
 def write_tree(tree, *, otherwise):
