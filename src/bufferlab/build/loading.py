@@ -65,9 +65,8 @@ class Loader:
 
     def run(self, words: Sequence[str], log: Path) -> int:
         """Runs another verb in the recipe's place, in `work` and outside the cache."""
-        return job_of(
-            replace(self.recipe, words=tuple(words)), self.image, self.out, self.work
-        ).run(log)
+        recipe = replace(self.recipe, words=tuple(words))
+        return job_of(recipe, self.image, self.out, self.work).run(log)
 
     @property
     def _inbox_disk(self) -> str:

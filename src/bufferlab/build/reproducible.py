@@ -11,7 +11,6 @@ from bufferlab.base import paths, progress, tools
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import read_json, scratch_folder, sha256_of
 from bufferlab.build import downloads, toolbox
-from bufferlab.build.dataset import read_dataset
 from bufferlab.build.pipeline import plan
 from bufferlab.model.image import Image
 from bufferlab.model.profile import Profile
@@ -86,13 +85,12 @@ def _build(
 def _promised_files(image: Image) -> dict[str, Path]:
     """Every file that two builds must agree on, by what to call it."""
     (record,) = image.folder.parent.glob("stages/dataset-*/*/dataset.json")
-    dataset = read_dataset(record.parent)
     return {
         **{name: image.artifact(name) for name in PROMISED},
         **{f"the blank disk {name}": image.artifact(name) for name in _BLANK_DISKS},
         "the tiny dataset's rows and sizes": record,
-        "the tiny dataset's data disk": dataset.data_disk,
-        "the tiny dataset's log disk": dataset.log_disk,
+        "the tiny dataset's data disk": record.with_name("data.qcow2"),
+        "the tiny dataset's log disk": record.with_name("log.qcow2"),
     }
 
 
