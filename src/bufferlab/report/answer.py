@@ -8,6 +8,8 @@ from bufferlab.base.sizes import format_size
 from bufferlab.report import groups as g
 from bufferlab.report.choice import MARGIN, Choice, cache_sweep, choose_cache
 from bufferlab.report.groups import Group, Measure, names_of
+from bufferlab.report.steps import step_of
+from bufferlab.results.table import Row
 from bufferlab.stats.intervals import LEVEL, TIMING_NOISE
 
 _LISTED_AT_MOST = 8
@@ -15,11 +17,14 @@ _REQUESTS = ("data_reads", "data_writes", "swap_reads", "swap_writes")
 
 
 def _each_transaction(label: str, scale: float, *columns: str, noise: float = 0) -> Measure:
-    def of(row: dict[str, float]) -> float | None:
+    def of(row: Row) -> float | None:
         found = [row[name] for name in columns if name in row]
         return sum(found) * scale / row["transactions"] if found and "transactions" in row else None
 
-    return Measure(label, of, 2, least=0, noise=noise)
+    def step(rows: Sequence[Row]) -> float:
+        return scale * max(step_of(name, "transactions", rows) for name in columns)
+
+    return Measure(label, of, 2, least=0, noise=noise, step=step)
 
 
 DISK_REQUESTS = _each_transaction("data and swap disk requests a transaction", 1, *_REQUESTS)

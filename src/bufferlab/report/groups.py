@@ -10,13 +10,16 @@ from bufferlab.measure.shares import LAYERS
 from bufferlab.measure.workloads import workload_of
 from bufferlab.model.experiment import Cell
 from bufferlab.model.metrics import LATE_AT_MOST, METRICS, metric_named
+from bufferlab.report.steps import step_of
 from bufferlab.results.store import Record, Results
 from bufferlab.results.table import Row
 from bufferlab.stats.comparisons import Samples
-from bufferlab.stats.intervals import TIMING_NOISE, Estimate, Interval, estimate
+from bufferlab.stats.intervals import LEVEL, TIMING_NOISE, Estimate, Interval, estimate, shared_by
+from bufferlab.stats.stopping import inflation
 
 ANY_HOST = "any host"
 _NAMES_AT_MOST = 8
+_MANY_EVENTS = 32  # Two Poisson counts with this mean are equal once in twenty times.
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Measure:
     better: str = ""
     noise: float = 0
     is_rate: bool = False
+    step: Callable[[Sequence[Row]], float] = lambda _: 0
+    """What one more event would add to it, in these rows."""
 
     def decimals_for(self, value: float) -> int:
         return rate_decimals(value) if self.is_rate else self.decimals
@@ -71,7 +76,8 @@ def exact_measure(name: str, scale: float = 1) -> Measure:
         of,
         least=-math.inf if any(metric.may_be_negative for metric in metrics) else 0,
         most=scale if not bottom and metrics and metrics[0].unit == "ratio" else math.inf,
-        noise=TIMING_NOISE * any(metric.is_timing for metric in metrics),
+        noise=TIMING_NOISE if any(metric.is_timing for metric in metrics) else 0,
+        step=lambda rows: scale * step_of(top, bottom, rows),
     )
 
 
@@ -108,27 +114,45 @@ class Group:
     host_kind: str
     name: str
     records: list[Record] = field(default_factory=list)
+    inflation: float = 1
+    """What its error rates are divided by, since a precision chose when it stopped."""
+
+    @property
+    def rows(self) -> list[Row]:
+        asked = self.cell.settings.numbers()
+        return [asked | record["results"] for record in self.records]
 
     def values(self, measure: Measure) -> list[float]:
-        asked = self.cell.settings.numbers()
-        found = (measure.of(asked | record["results"]) for record in self.records)
-        return [value for value in found if value is not None]
+        return [value for value in map(measure.of, self.rows) if value is not None]
 
-    def estimate(self, measure: Measure) -> Estimate | None:
-        return estimate(self.values(measure), noise=measure.noise)
+    def estimate(self, measure: Measure, level: float = LEVEL) -> Estimate | None:
+        step = 0 if self.is_fixed(measure) else measure.step(self.rows)
+        return estimate(self.values(measure), shared_by(self.inflation, level), measure.noise, step)
+
+    def is_fixed(self, measure: Measure) -> bool:
+        """Says whether it never varied, though it counts too many events to be equal by chance."""
+        if len(values := set(self.values(measure))) != 1:
+            return False
+        value = values.pop()
+        return min(abs(value), measure.most - value) >= _MANY_EVENTS * measure.step(self.rows)
 
     def against(self, baseline: "Group", measure: Measure) -> Samples:
         """Within pairs, wherever two or more repetitions ran the same stream in both."""
         theirs, ours = baseline._by_stream(measure), self._by_stream(measure)
-        if len(shared := [stream for stream in ours if stream in theirs]) < 2:
-            return Samples(baseline.values(measure), self.values(measure), noise=measure.noise)
-        return Samples([theirs[s] for s in shared], [ours[s] for s in shared], True, measure.noise)
+        shared = [stream for stream in ours if stream in theirs]
+        paired = len(shared) > 1
+        return Samples(
+            [theirs[stream] for stream in shared] if paired else baseline.values(measure),
+            [ours[stream] for stream in shared] if paired else self.values(measure),
+            paired,
+            measure.noise,
+            measure.step(baseline.rows + self.rows),
+            max(baseline.inflation, self.inflation),
+        )
 
     def _by_stream(self, measure: Measure) -> dict[str, float]:
         """Empty unless each repetition had a stream of its own: a command has none."""
-        asked = self.cell.settings.numbers()
-        rows = [asked | record["results"] for record in self.records]
-        found = [(row.get("workload_sha256", ""), measure.of(row)) for row in rows]
+        found = [(row.get("workload_sha256", ""), measure.of(row)) for row in self.rows]
         known = [(stream, value) for stream, value in found if value is not None]
         return dict(known) if len(dict(known)) == len(known) else {}
 
@@ -184,7 +208,9 @@ def groups_of(results: Results) -> list[Group]:
     for repetition in done:
         cell, kind, record = repetition.cell, kinds[repetition.key], results.records[repetition.key]
         name = f"{cell.name} on {kind}" if are_unlike and kind != ANY_HOST else cell.name
-        groups.setdefault((kind, cell.number), Group(cell, kind, name)).records.append(record)
+        factor = inflation(results.experiment.least_of(cell), results.experiment.most_of(cell))
+        group = groups.setdefault((kind, cell.number), Group(cell, kind, name, inflation=factor))
+        group.records.append(record)
     return [groups[key] for key in sorted(groups)]
 
 

@@ -1,7 +1,7 @@
 """Decides each claim from the intervals of its tests."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bufferlab.base.names import fold
 from bufferlab.model.claims import EVERY_CELL, Bound, Claim
@@ -9,7 +9,7 @@ from bufferlab.model.profile import Profile, load_profile
 from bufferlab.report.causes import what_differs
 from bufferlab.report.groups import ANY_HOST, Group, exact_measure, groups_of
 from bufferlab.results.store import Results
-from bufferlab.stats.intervals import LEVEL, Interval, estimate
+from bufferlab.stats.intervals import LEVEL, Interval, shared_by
 
 REPRODUCED = "reproduced"
 CONTRADICTED = "contradicted"
@@ -94,7 +94,7 @@ def decide(claim: Claim, groups: Sequence[Group]) -> Verdict:
             reason = f"{bound.measure} is a timing, and {group.name} is on another clock"
             return Verdict(claim, NOT_TESTABLE, [f"{reason} than {bound.over or bound.minus}"])
     # That every case holds needs no correction. Any one can contradict, so those share the 5%.
-    strict = 1 - (1 - LEVEL) / len(cases)
+    strict = shared_by(len(cases))
     outcomes, evidence, counters, findings = set(), [], [], []
     for bound, group, baseline in cases:
         interval, outcome = _interval(bound, group, baseline, LEVEL), INCONCLUSIVE
@@ -125,10 +125,29 @@ def _never_happened(bound: Bound, group: Group) -> bool:
     return {record["results"].get(bound.measure, 0) for record in group.records} == {None}
 
 
-def _interval(bound: Bound, group: Group, baseline: Group | None, level: float) -> Interval | None:
+def _is_exact(bound: Bound, group: Group, baseline: Group | None) -> bool:
+    """Says whether equal values may decide it, with no allowance for one event more or less.
+
+    They may where it says "never", "always" or "the same", which no wide interval could show, and
+    where the count is a fixed one.
+    """
     measure = exact_measure(bound.measure)
     if baseline is None:
-        alone = estimate(group.values(measure), level, measure.noise)
+        return bound.at_most == 0 or bound.at_least == measure.most
+    samples = group.against(baseline, measure)
+    no_change = 1 if bound.over else 0
+    if no_change in (bound.at_least, bound.at_most) and samples.before == samples.after:
+        return True
+    never_vary = len(set(samples.before)) == len(set(samples.after)) == 1
+    return never_vary and (group.is_fixed(measure) or baseline.is_fixed(measure))
+
+
+def _interval(bound: Bound, group: Group, baseline: Group | None, level: float) -> Interval | None:
+    measure = exact_measure(bound.measure)
+    if _is_exact(bound, group, baseline):
+        measure = replace(measure, step=lambda _: 0)
+    if baseline is None:
+        alone = group.estimate(measure, level)
         return measure.interval(alone) if alone and alone.half_width is not None else None
     samples = group.against(baseline, measure)
     if bound.over:
@@ -147,7 +166,7 @@ def _describe(bound: Bound, group: Group, interval: Interval | None) -> str:
     against = (
         f" over {bound.over}" if bound.over else f" minus {bound.minus}" if bound.minus else ""
     )
-    ours = "has too few usable repetitions" + ", or only zeros" * bool(bound.over)
+    ours = "has too few usable repetitions" + (", or only zeros" if bound.over else "")
     if interval:
         ours = "is {} ({} to {})".format(*map(_number, interval))
     limits = (("at least", bound.at_least), ("at most", bound.at_most))

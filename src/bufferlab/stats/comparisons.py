@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from scipy import stats
 
-from bufferlab.stats.intervals import LEVEL, Interval, estimate, with_spread
+from bufferlab.stats.intervals import LEVEL, Interval, grain, least_spread, shared_by, with_spread
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,11 @@ class Samples:
     """The two lists then match one to one."""
     noise: float = 0
     """The least standard deviation to assume of a value, as a share of it."""
+    step: float | None = None
+    """The same in the values' own unit: what one event adds. A few small counts often differ by
+    equal amounts, which is no certainty. By default it is the step that the values come in."""
+    inflation: float = 1
+    """What error rates are divided by, if the run chose when to stop."""
 
     def difference(self, level: float = LEVEL) -> Difference | None:
         """Of after - before: within the pairs, or else by Welch's test."""
@@ -47,7 +52,10 @@ class Samples:
         if min(len(before), len(after)) < 2:
             return None
         change = statistics.fmean(after) - statistics.fmean(before)
-        floors = [self.noise * (1 if in_logs else statistics.fmean(x)) for x in (before, after)]
+        floors = [
+            self._floor(side) / (statistics.fmean(side) if in_logs else 1)
+            for side in (self.before, self.after)
+        ]
         sides = [with_spread(after, floors[1]), with_spread(before, floors[0])]
         if self.paired:
             changes = [new - old for old, new in zip(before, after, strict=True)]
@@ -59,25 +67,37 @@ class Samples:
                 test = stats.ttest_1samp(sides[0], 0)
             else:
                 test = stats.ttest_ind(*sides, equal_var=False)
-        return Difference(change, test.confidence_interval(level).high - change, float(test.pvalue))
+        high = test.confidence_interval(shared_by(self.inflation, level)).high
+        return Difference(change, high - change, min(1.0, float(test.pvalue) * self.inflation))
+
+    def _floor(self, side: Sequence[float]) -> float:
+        step = grain([*self.before, *self.after]) if self.step is None else self.step
+        return least_spread(side, self.noise, step)
 
     def _fieller(self, level: float) -> Interval | None:
         """Zero has no logarithm. These are the r for which after - r · before could be 0."""
-        top, bottom = estimate(self.after, level), estimate(self.before, level)
-        if not top or not bottom or min(*self.before, *self.after) < 0:
+        top, bottom = statistics.fmean(self.after), statistics.fmean(self.before)
+        if min(*self.before, *self.after) < 0 or top == bottom == 0:
             return None
-        if top.mean == bottom.mean == 0:
-            return None
-        top_width, bottom_width = top.half_width or 0, bottom.half_width or 0
+
+        def reach(side: Sequence[float]) -> float:
+            """The square of a half-width, for each unit of variance."""
+            tail = (1 - shared_by(self.inflation, level)) / 2
+            return float(stats.t.isf(tail, len(side) - 1)) ** 2 / len(side)
+
+        # The floors are added, so that they remain where the pairs' own spreads cancel.
+        top_square, bottom_square = (
+            reach(side) * (statistics.variance(side) + self._floor(side) ** 2)
+            for side in (self.after, self.before)
+        )
         link = 0.0
-        if self.paired and top_width and bottom_width:
-            link = statistics.correlation(self.before, self.after) * top_width * bottom_width
+        if self.paired:
+            link = reach(self.before) * statistics.covariance(self.before, self.after)
         # a·r² - 2·b·r + c is at most 0.
-        a, c = bottom.mean**2 - bottom_width**2, top.mean**2 - top_width**2
-        b = top.mean * bottom.mean - link
+        a, b, c = bottom**2 - bottom_square, top * bottom - link, top**2 - top_square
         far = b + math.sqrt(max(0, b * b - a * c))
         return Interval(
-            top.mean / bottom.mean if bottom.mean else math.inf,
+            top / bottom if bottom else math.inf,
             0 if c <= 0 else c / far if far > 0 else math.inf,
             max(0, far / a) if a > 0 else math.inf,
         )

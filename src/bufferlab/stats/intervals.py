@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import NamedTuple
 
 LEVEL = 0.95
@@ -18,6 +19,21 @@ class Estimate:
     """Of the 95% interval; None from a single repetition."""
 
 
+def shared_by(ways: float, level: float = LEVEL) -> float:
+    """Gives the level at which that many chances of an error are together as rare as one."""
+    return 1 - (1 - level) / ways
+
+
+def grain(values: Sequence[float]) -> float:
+    """Gives the step that the values come in: 1 for whole numbers, 0.01 for hundredths, or 0."""
+    if not all(map(math.isfinite, values)):
+        return 0
+    fractions = [Fraction(value).limit_denominator(10**6) for value in values]
+    if not all(map(math.isclose, fractions, values)):
+        return 0
+    return 1 / max(fraction.denominator for fraction in fractions)
+
+
 def with_spread(values: Sequence[float], least: float) -> Sequence[float]:
     """As many values with the same mean, and at least that standard deviation."""
     if len(values) < 2 or statistics.stdev(values) >= abs(least):
@@ -26,11 +42,17 @@ def with_spread(values: Sequence[float], least: float) -> Sequence[float]:
     return [mean + least * (step - steps[-1] / 2) / statistics.stdev(steps) for step in steps]
 
 
-def estimate(values: Sequence[float], level: float = LEVEL, noise: float = 0) -> Estimate | None:
-    """`noise` is the least standard deviation to assume, as a share of the mean."""
+def least_spread(values: Sequence[float], noise: float, step: float) -> float:
+    return max(noise * abs(statistics.fmean(values)), step)
+
+
+def estimate(
+    values: Sequence[float], level: float = LEVEL, noise: float = 0, step: float = 0
+) -> Estimate | None:
+    """Gives the mean, whose values vary by at least `step`, and by the share `noise` of it."""
     from scipy import stats  # Slow to import, and most commands need none of it.
 
-    values = with_spread(values, noise * statistics.fmean(values)) if values else values
+    values = with_spread(values, least_spread(values, noise, step)) if values else values
     if len(set(values)) < 2:
         return Estimate(values[0], 0 if values[1:] else None) if values else None
     error = statistics.stdev(values) / len(values) ** 0.5

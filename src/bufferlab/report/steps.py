@@ -1,0 +1,49 @@
+"""How far one more event would move a figure: the least that its repetitions are taken to vary."""
+
+from collections.abc import Sequence
+
+from bufferlab.measure.shares import LAYERS
+from bufferlab.model.metrics import METRICS
+from bufferlab.model.settings import Settings
+from bufferlab.results.table import Row
+from bufferlab.stats.intervals import grain
+
+_DISKS = ("data", "swap", "log", "engine")
+# The columns that count the events of which a figure is a share,
+_SHARE_OF = {
+    **dict.fromkeys(("db_hit_ratio", *(f"share_{x}" for x in LAYERS)), ("db_logical_reads",)),
+    "page_hit_ratio": ("page_hits", "page_misses"),
+    "getblk_hit_ratio": ("getblk_hits", "getblk_misses"),
+    "cpu_busy_ratio": ("cpu_busy_ticks", "cpu_idle_ticks"),
+    "late_ratio": ("modelled_requests",),
+}
+# or a sum.
+_SUM_OF = {
+    **{f"{d}_{way}_bytes": (f"{d}_{way}s",) for d in _DISKS for way in ("read", "write")},
+    **{f"{disk}_busy_us": (f"{disk}_reads", f"{disk}_writes") for disk in _DISKS},
+}
+_BY_UNIT = {"count": 1, "kB": 4, "bytes": 4096}
+_CHOSEN = {"transactions", *Settings().numbers()}  # The experiment fixes these.
+
+
+def step_of(column: str, per: str, rows: Sequence[Row]) -> float:
+    """Gives the step of a column in these rows, or of its quotient by the column `per`."""
+    rows = [row for row in rows if row.get(column) is not None and (not per or row.get(per))]
+    if not rows or column in _CHOSEN:
+        return 0
+    return _step(column, rows) / (min(abs(row[per]) for row in rows) if per else 1)
+
+
+def _step(column: str, rows: Sequence[Row]) -> float:
+    counters = _SHARE_OF.get(column) or _SUM_OF.get(column, ())
+    events = sum(row.get(name) or 0 for row in rows for name in counters)
+    if column in _SHARE_OF:
+        return len(rows) / events if events else 0
+    if events:
+        return float(sum(row[column] for row in rows) / events)
+    metric = METRICS.get(column)
+    if metric and metric.is_timing:
+        return 0
+    if metric and metric.unit in _BY_UNIT:
+        return _BY_UNIT[metric.unit]
+    return grain([row[column] for row in rows])
