@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,18 +10,22 @@ from typing import Any
 import tomli_w
 
 from bufferlab.base.errors import BadInput
-from bufferlab.base.sizes import GIB, MIB, format_size
+from bufferlab.base.sizes import GIB, MIB, format_size, parse_size
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.model.capture import CAPTURE_MAX, read_capture
+from bufferlab.model.machine import Machine
 from bufferlab.model.own_files import BUILT_IN_SCRIPTS, built_in, name_and_weight
 from bufferlab.model.settings import Settings
 from bufferlab.model.sources import read_text
 
 MORE_RAM, AN_SSD = WHAT_IFS = ("twice the RAM", "an SSD")
 TRANSACTIONS = 1000
+REPETITIONS = 3
+"""Fixed beforehand: a run that stops once its intervals look narrow keeps the luckiest of them."""
 _SHORTEST_CAPTURE = 100
 _SMALLER_SIZES = 3
 _STEP = 8 * MIB
+_MOST_CACHE = 64 * GIB  # The setting takes no more.
 
 
 def workload_values(scripts: Sequence[str], engine: str, work: OwnWork) -> dict[str, Any]:
@@ -60,16 +65,17 @@ def _values_for(name: str, engine: str, work: OwnWork) -> dict[str, Any]:
 
 def cache_sizes(ram: int, data: int, most: int) -> list[int]:
     """Up to three quarters of the RAM, or the first power of two that holds all the data."""
-    powers = [_STEP << n for n in range((64 * GIB // _STEP).bit_length())]
+    powers = [_STEP << n for n in range((_MOST_CACHE // _STEP).bit_length())]
     holds_all = next((size for size in powers[3:] if size >= data * 1.1), most)
-    top = min(ram * 3 // 4 // _STEP * _STEP, holds_all, most)
+    top = min(ram * 3 // 4 // _STEP * _STEP, holds_all, most, _MOST_CACHE)
     return [*[size for size in powers if size < top][-_SMALLER_SIZES:], top]
 
 
 def experiment_text(
-    fixed: dict[str, Any], settings: Settings, work: OwnWork, data: int, limits: dict[str, int]
+    fixed: dict[str, Any], settings: Settings, work: OwnWork, data: int, machine: Machine
 ) -> str:
-    """`limits` has the machine's most `ram` and `cache`."""
+    """Gives the experiment file: a sweep of the cache, and the what-ifs that the machine allows."""
+    limits = {key: _most(machine, key) for key in ("ram", "cache")}
 
     def usual(ram: int) -> str:
         sizes = cache_sizes(ram, data, limits["cache"])
@@ -85,9 +91,13 @@ def experiment_text(
     if (drive := settings.drive_model) and drive.rpm:
         cells.append({"name": AN_SSD, "disk_speed": "ssd", "cache": usual(ram)})
     title = f"What cache for {Path(settings.dump).name}, in {format_size(ram)} of RAM?"
-    top = {"title": title, "repetitions": 3, "precision": "5%", "max_repetitions": 5}
+    top = {"title": title, "repetitions": REPETITIONS}
     tables = [f"[[cell]]\n{tomli_w.dumps(cell)}" for cell in cells]
     return "\n".join([tomli_w.dumps(top | {"fixed": fixed}), *tables])
+
+
+def _most(machine: Machine, setting: str) -> int:
+    return parse_size(machine.limits[setting][0]) if setting in machine.limits else sys.maxsize
 
 
 def seen_from(folder: Path, name: str) -> str:
@@ -97,4 +107,4 @@ def seen_from(folder: Path, name: str) -> str:
 
 def script_seen_from(folder: Path, written: str) -> str:
     name, weight = name_and_weight(written)
-    return seen_from(folder, name) + f"@{weight}" * (name != written)
+    return seen_from(folder, name) + (f"@{weight}" if name != written else "")

@@ -10,7 +10,6 @@ import click
 from bufferlab.base import progress
 from bufferlab.base.errors import BadInput
 from bufferlab.base.files import digest_of, write_atomically
-from bufferlab.base.sizes import parse_size
 from bufferlab.build.lab import Lab
 from bufferlab.cli.options import FOLDER, image_option, with_lab
 from bufferlab.cli.running import write_and_caution
@@ -77,9 +76,8 @@ def advise(
     folder = out or Path("results") / f"{name}-{origin[:8]}"
     fixed |= {k: question.seen_from(folder, fixed[k]) for k in ("dump", "disk_speed") if k in fixed}
     fixed["script"] = [question.script_seen_from(folder, script) for script in scripts]
-    most = load_machine(lab.profile.machine).limits
-    limits = {key: parse_size(most[key][0]) for key in ("ram", "cache")}
-    text = question.experiment_text(fixed, settings, work, data, limits)
+    machine = load_machine(lab.profile.machine)
+    text = question.experiment_text(fixed, settings, work, data, machine)
     # Under another name at first, so that a refused folder keeps its own file.
     draft, file = folder / ".experiment.toml", folder / "experiment.toml"
     by_hand = shlex.join(["bufferlab", "run", str(file), "--out", str(folder)])

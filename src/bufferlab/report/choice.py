@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bufferlab.report.groups import Group, throughput
+from bufferlab.stats.intervals import shared_by
 
 MARGIN = 0.05
 """A cache whose throughput is this close to the best is as good."""
@@ -35,10 +36,12 @@ def choose_cache(sweep: Sequence[Group]) -> Choice:
     tps = throughput(sweep)
     ranked = sorted(sweep, key=lambda group: -group.mean(tps))
     by_size = sorted(ranked, key=lambda group: group.cell.settings.cache)
+    # Each size but the best might pass by luck, and only an interval's lower end can let it.
+    level = shared_by(max(1, (len(sweep) - 1) / 2))
     undecided: list[Group] = []
     for group in by_size:
         rivals = (other for other in ranked[:_RIVALS_AT_MOST] if other is not group)
-        ratios = [group.against(other, tps).ratio() for other in rivals]
+        ratios = [group.against(other, tps).ratio(level) for other in rivals]
         holds = [ratio.lies_within(1 - MARGIN, None) if ratio else None for ratio in ratios]
         if all(holds):
             return Choice(group, ranked[0], True, undecided)
