@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from bufferlab.model.quoting import OpenQuote
+from bufferlab.model.quoting import OpenQuote, code_of
 
 
 @dataclass(frozen=True)
@@ -117,11 +117,11 @@ class PostgresDump(DumpReader):
         said = re.findall(r"^psql:[^:\n]*:([0-9]+): (.*(?:\n(?!psql:).*)*)", output, re.M)
         for (line, text), (_, following) in zip(said, [*said[1:], ("", "")], strict=False):
             if error := re.match(r"(?:ERROR|FATAL|PANIC|error): +(.*)", text, re.S):
-                statement = re.sub(r"^STATEMENT: +|/\*.*?\*/", "", " ".join(following.split()))
+                statement = " ".join(code_of(following.removeprefix("STATEMENT:"), False).split())
                 harmless = (
                     kind
                     for kind, message, start in self._HARMLESS
-                    if re.match(message, error[1]) and re.match(start, statement.strip(), re.I)
+                    if re.match(message, error[1]) and re.match(start, statement, re.I)
                 )
                 details = re.findall(r"^(?:DETAIL|CONTEXT|HINT):.*", error[1], re.M)
                 message = " ".join([error[1].partition("\n")[0], *details])

@@ -13,6 +13,7 @@ from typing import IO, cast
 
 from bufferlab.base.errors import BadInput
 from bufferlab.base.sizes import MIB
+from bufferlab.model.quoting import tokens
 
 _LINE_MAX = MIB
 # Only at a line's start, or in a definition: the rows may hold any text.
@@ -23,7 +24,9 @@ _SIGNS = {
     "mariadb": rb"^-- (MySQL|MariaDB) dump|^/\*M?![0-9]{5}|^USE \S+;|^DELIMITER "
     rb"|^[^'\n]*(\bAUTO_INCREMENT\b|\bENGINE ?= ?(InnoDB|MyISAM)|\bseq_1_to_[0-9])|^CREATE TABLE `",
 }
-_COMMENT = rb"(--(?! PostgreSQL database| MySQL dump| MariaDB dump)|#)[^\n]*|/\*(?!M?!).*?(\*/|\Z)"
+_COMMENT = re.compile(
+    rb"(--(?! PostgreSQL database| MySQL dump| MariaDB dump)|#)[^\n]*|/\*(?!M?!).*?(\*/|\Z)", re.S
+)
 
 
 @dataclass(frozen=True)
@@ -48,13 +51,25 @@ def examine(path: Path) -> Dump:
         raise BadInput(
             f"{path}: is not SQL, gzipped SQL or an archive of pg_dump", hint="unpack it"
         )
-    head = re.sub(_COMMENT, b"", head, flags=re.S)
+    head = _without_comments(head)
     places = {
         found.start(): engine
         for engine, sign in _SIGNS.items()
         if (found := re.search(sign, head, re.M | re.I))
     }
     return Dump(path, places[min(places)] if places else "", is_archive=False)
+
+
+def _without_comments(head: bytes) -> bytes:
+    """The engine is not known yet, so a comment nests if it can: MariaDB's would then never end."""
+    parts, at, text = [], 0, head.decode("latin-1")
+    while found := _COMMENT.search(head, at):
+        parts.append(head[at : found.start()])
+        at = found.end()
+        if found[0].startswith(b"/*") and b"/*" in found[0][2:]:
+            nested = next(tokens(text[found.start() :], backslash_escapes=False))
+            at = found.start() + nested.end if nested.kind == "comment" else at
+    return b"".join(parts) + head[at:]
 
 
 @contextmanager

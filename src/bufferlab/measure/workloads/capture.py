@@ -9,7 +9,7 @@ from bufferlab.engines.replay import Window, replay, upload
 from bufferlab.engines.scripts import Captured
 from bufferlab.measure.warmup import PROBE_TRANSACTIONS, Probe
 from bufferlab.measure.workloads.own import SAMPLE_TRANSACTIONS, OwnWorkload, require_some_done
-from bufferlab.model.capture import Transaction, is_a_query, read_capture
+from bufferlab.model.capture import Transaction, is_a_query, opens_transactions, read_capture
 from bufferlab.model.setting_types import SettingError
 
 _AT_ONCE = 5000  # The replayer holds them in the guest's memory.
@@ -23,6 +23,10 @@ class Replay(OwnWorkload):
         settings = self.settings
         if len(settings.script) != 1 or settings.script[0] not in dict(settings.contents):
             raise SettingError("script", "replay takes one file of SQL, with no weight")
+        for name, value in settings.options:
+            if opens_transactions(name, value):
+                mend = "remove it, and start each transaction with BEGIN"
+                raise SettingError("options", f"{name} = {value} hides a replay's starts; {mend}")
         have = len(self._captured(engine))
         need = self._count + max(self._count, _LEAST_WARM_UP) * bool(settings.warmup_seconds)
         if have < need:
@@ -75,7 +79,9 @@ class Replay(OwnWorkload):
     def window(self, database: Database, seed: str) -> tuple[Window, int]:
         part = self._parts(database.engine)[-1]
         window = self._run(database, part, measured=True)
-        return window, sum(sum(map(is_a_query, part[done.index])) for done in window.timings)
+        escapes = database.own_work.backslash_escapes
+        statements = (statement for done in window.timings for statement in part[done.index])
+        return window, sum(is_a_query(statement, escapes) for statement in statements)
 
     def _run(
         self, database: Database, part: Sequence[Transaction], measured: bool = False

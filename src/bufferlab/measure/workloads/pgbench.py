@@ -46,7 +46,10 @@ class Pgbench(Program):
 
     def read(self, window: Window, timings: str) -> int:
         reports = re.split(r"^SQL script [0-9]+:", window.output, flags=re.M)
-        sizes = [sum(map(is_a_query, _COMMAND.findall(text))) for text in reports[1:] or reports]
+        sizes = [
+            sum(is_a_query(command, backslash_escapes=False) for command in _COMMAND.findall(text))
+            for text in reports[1:] or reports
+        ]
         done, queries = [], 0
         for line in timings.splitlines():
             _client, _number, took, script, seconds, microseconds, retries = line.split()
