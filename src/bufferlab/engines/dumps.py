@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from bufferlab.model.quoting import OpenQuote, code_of
+from bufferlab.model.quoting import OpenQuote, code_of, masked
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class Complaint:
 @dataclass
 class DumpReader(ABC):
     changes: Counter[str] = field(default_factory=Counter)
-    is_cut_short: bool = False
-    """It has a tool's heading, and not its last line."""
+    _begun: int = 0
+    """The tools' dumps that have not ended yet. Those of pg_dumpall lie one inside another."""
 
     heading: ClassVar[re.Pattern[bytes]]
     ending: ClassVar[re.Pattern[bytes]]
@@ -37,9 +37,16 @@ class DumpReader(ABC):
     def complaints(self, output: str) -> Iterator[Complaint]:
         """Those in what the client printed."""
 
-    def _note_comment(self, line: bytes) -> None:
-        if line.startswith(b"--") and (self.heading.match(line) or self.ending.match(line)):
-            self.is_cut_short = not self.ending.match(line)
+    @property
+    def is_cut_short(self) -> bool:
+        """Says whether it had a tool's heading, and not the last line that goes with that."""
+        return self._begun > 0
+
+    def _note_comment(self, line: bytes, is_code: bool) -> None:
+        if line.startswith(b"--") and self.ending.match(line):
+            self._begun = max(0, self._begun - 1)
+        elif is_code and line.startswith(b"--") and self.heading.match(line):
+            self._begun += 1
 
     def _change(self, what: str, pattern: bytes, replacement: bytes, line: bytes) -> bytes:
         line, count = re.subn(pattern, replacement, line, flags=re.I)
@@ -49,8 +56,8 @@ class DumpReader(ABC):
 
 
 class PostgresDump(DumpReader):
-    heading = re.compile(rb"-- PostgreSQL database dump\s*$")
-    ending = re.compile(rb"-- PostgreSQL database dump complete")
+    heading = re.compile(rb"-- PostgreSQL database (cluster )?dump\s*$")
+    ending = re.compile(rb"-- PostgreSQL database (cluster )?dump complete")
 
     _ROWS_FOLLOW = re.compile(rb"""\s*+(\\?COPY\b.*|[\w\s",.()]*)\bFROM\s+stdin\b""", re.I)
     _PLAIN_COPY = re.compile(rb"""(COPY ([\w".]+)(?: \([\w", ]+\))? FROM stdin);(\r?\n)""")
@@ -83,8 +90,8 @@ class PostgresDump(DumpReader):
     def filtered(self, lines: Iterable[bytes]) -> Iterator[bytes]:
         rest, quote, creating, is_a_start = iter(lines), OpenQuote(False), False, True
         for line in rest:
-            self._note_comment(line)
             is_code, is_a_start = is_a_start and not quote, line.endswith(b"\n")
+            self._note_comment(line, is_code)
             is_a_command = is_code and line.lstrip().startswith(b"\\")
             if not is_a_command:
                 quote.follow(line)
@@ -135,6 +142,15 @@ class MariaDBDump(DumpReader):
     _ROWS = re.compile(rb"\s*(INSERT|REPLACE|UPDATE)\s|,?\(", re.I)
     _ACCOUNT = rb"""(`[^`]*`|'[^']*'|\w+)@(`[^`]*`|'[^']*'|[\w.%]+)"""
     _COLLATION = rb"\b(COLLATE|collation_\w+)([ =]+['`]?utf8mb4)_(\w+_)?0900_"
+    # These two are for masked text. A column may be INVISIBLE too, but has no list of columns.
+    _NAME = r"""(?:"["_]*|(?!DEFAULT\b|CHECK\b|AS\b)[^\s"(),;.]+)"""
+    _VISIBILITY = re.compile(
+        rf"""(?:\b(?:KEY|INDEX|UNIQUE|FULLTEXT|SPATIAL)\b(?:\s*{_NAME})?(?:\s+USING\s+\w+)?
+             (?:\s+ON\s*{_NAME}(?:\.{_NAME})?)?\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)[^(),;]*?
+            |\bALTER\s+(?:INDEX|KEY)\s*{_NAME}\s*|(?=/\*!80000\ INVISIBLE))
+        (?P<word>/\*!80000\ INVISIBLE\ \*/|\bINVISIBLE\b|\bVISIBLE\b)""",
+        re.I | re.X,
+    )
     _HARMLESS: ClassVar = {
         1008: "drops of what is not here",
         1133: "grants to users that are not here",
@@ -144,14 +160,16 @@ class MariaDBDump(DumpReader):
     def filtered(self, lines: Iterable[bytes]) -> Iterator[bytes]:
         quote, is_a_start = OpenQuote(True), True
         for line in lines:
-            self._note_comment(line)
             is_code, is_a_start = is_a_start and not quote, line.endswith(b"\n")
+            self._note_comment(line, is_code)
             quote.follow(line)
             yield self._definition(line) if is_code and not self._ROWS.match(line) else line
 
     def _definition(self, line: bytes) -> bytes:
         if line.lstrip().upper().startswith((b"/*!", b"CREATE ")):
             line = self._change("a DEFINER", rb"\bDEFINER ?= ?" + self._ACCOUNT, b"", line)
+        if b"VISIBLE" in line.upper():
+            line = self._with_indexes_ignored(line)
         what = "a collation of MySQL 8"
         line = self._change(what, self._COLLATION + b"bin", rb"\1\2_nopad_bin", line)
         line = self._change(
@@ -164,6 +182,16 @@ class MariaDBDump(DumpReader):
         return self._change(
             "", rb"^\s*USE +(`[^`]+`|(?!INDEX\b|KEY\b)\w+) *(;|(?=\r?$))", enter, line
         )
+
+    def _with_indexes_ignored(self, line: bytes) -> bytes:
+        """MariaDB passes over what is marked for MySQL 8, and its planner would use the index."""
+        code = masked(line.decode("latin-1"), backslash_escapes=True)
+        for found in reversed(list(self._VISIBILITY.finditer(code))):
+            is_hidden = "INVISIBLE" in found["word"].upper()
+            word = b"IGNORED" if is_hidden else b"NOT IGNORED"
+            line = line[: found.start("word")] + word + line[found.end("word") :]
+            self.changes.update(["an INVISIBLE index, to IGNORED"] if is_hidden else [])
+        return line
 
     def complaints(self, output: str) -> Iterator[Complaint]:
         errors = r"^ERROR(?: ([0-9]+))?(?: \(\w+\))? at line ([0-9]+)[^:\n]*: (.*)"
