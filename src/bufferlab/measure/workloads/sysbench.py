@@ -10,7 +10,7 @@ from bufferlab.measure.workloads.program import Program, add_timings
 from bufferlab.model.setting_types import SettingError
 
 ROWS_A_SCALE = 100_000
-_DISTRIBUTIONS = {"uniform": "uniform", "skewed": "pareto"}  # 80% of draws on 20% of the keys.
+_DISTRIBUTIONS = {"uniform": "uniform", "skewed": "pareto"}  # timed.lua blunts its peak.
 _TABLES = (
     "SELECT COUNT(*) FROM information_schema.tables WHERE table_name LIKE 'sbtest%' "
     "AND table_schema NOT IN ('pg_catalog', 'information_schema')"
@@ -26,7 +26,8 @@ class Sysbench(Program):
     def command(self, database: Database, seed: int, count: int | None) -> Sequence[str]:
         settings, (script,) = self.settings, self.scripts
         test = f"/usr/share/sysbench/{script.path}.lua" if script.text is None else script.path
-        words = ["env", f"LAB_TEST={test}", "sysbench", "/opt/bufferlab/timed.lua"]
+        words = ["env", f"LAB_TEST={test}", f"LAB_KEYS={settings.keys}"]
+        words += ["sysbench", "/opt/bufferlab/timed.lua"]
         words += [f"--threads={settings.clients}", f"--events={count or 0}", f"--rand-seed={seed}"]
         words.append(f"--time={0 if count else settings.seconds}")
         words.append(f"--rand-type={_DISTRIBUTIONS[settings.keys]}")
@@ -45,7 +46,9 @@ class Sysbench(Program):
             found = re.findall(rf"^ +{name}: +([0-9]+)", window.output, re.M)
             return int(found[-1]) if found else 0
 
-        lines = map(str.split, timings.splitlines())
-        add_timings(window, [(int(ended), int(took)) for ended, took in lines])
+        lines = [[int(word) for word in line.split()] for line in timings.splitlines()]
+        add_timings(window, [(ended, took) for ended, took, *_ in lines])
         window.retries = reported("ignored errors")
-        return reported("read") + reported("write")
+        if all(len(line) == 3 for line in lines):
+            return sum(queries for *_, queries in lines)
+        return reported("read") + reported("write")  # An image that an earlier release exported.

@@ -1,27 +1,114 @@
--- Runs the sysbench test that LAB_TEST names, and notes when each of its transactions ended and
--- how long it took, in microseconds. Sysbench itself keeps only a histogram.
+-- Runs the sysbench test that LAB_TEST names, and notes when each of its transactions ended, how
+-- long it took, in microseconds, and how many queries it had. Sysbench itself keeps only a
+-- histogram, and counts a statement that changed no row together with BEGIN and COMMIT.
 local ffi = require("ffi")
 ffi.cdef('int bufferlab_time(long *, void *) asm("gettimeofday");')
+
+local C, queries, prepared = ffi.C, 0, {}
+local CONTROL = {BEGIN = true, START = true, COMMIT = true, END = true, ROLLBACK = true, ABORT = true}
+
+-- Gives 0 for a statement that only begins or ends a transaction, and 1 for any other.
+local function queries_in(sql)
+   local at = sql:find("%S") or 1
+   while true do
+      local _, last = sql:find("^/%*.-%*/%s*", at)
+      if not last then
+         _, last = sql:find("^%-%-[^\n]*%s*", at)
+      end
+      if not last then
+         break
+      end
+      at = last + 1
+   end
+   if not CONTROL[sql:match("^%a*", at):upper()] then
+      return 1
+   end
+   local rest = sql:sub(at):upper()
+   return (rest:find("^ROLLBACK[%s%a]*%sTO%s") or rest:find(";%s*%a")) and 1 or 0
+end
+
+local function address(statement)
+   return tonumber(ffi.cast("uintptr_t", statement))
+end
+
+-- Sysbench's connections and statements call these through ffi.C.
+local ours = setmetatable({}, {
+   __index = function(known, name)
+      known[name] = C[name]
+      return C[name]
+   end,
+})
+ffi.C = ours
+
+function ours.db_query(connection, sql, length)
+   queries = queries + queries_in(sql)
+   return C.db_query(connection, sql, length)
+end
+
+function ours.db_prepare(connection, sql, length)
+   local statement = C.db_prepare(connection, sql, length)
+   prepared[address(statement)] = queries_in(sql)
+   return statement
+end
+
+function ours.db_execute(statement)
+   queries = queries + prepared[address(statement)]
+   return C.db_execute(statement)
+end
+
+function ours.db_bulk_insert_done(connection)
+   queries = queries + 1
+   return C.db_bulk_insert_done(connection)
+end
+
+-- A test that was written for sysbench 0.5 calls these instead.
+local its_query, its_prepare, its_execute = db_query, db_prepare, db_execute
+
+function db_query(sql)
+   queries = queries + queries_in(sql)
+   return its_query(sql)
+end
+
+function db_prepare(sql)
+   local statement = its_prepare(sql)
+   prepared[statement] = queries_in(sql)
+   return statement
+end
+
+function db_execute(statement)
+   queries = queries + prepared[statement]
+   return its_execute(statement)
+end
+
+-- The Pareto law puts 80% of the draws on 20% of the keys, but also a fifth on the very first one,
+-- for whose lock every client would wait. So the hottest hundredth share their draws evenly.
+if os.getenv("LAB_KEYS") == "skewed" then
+   function ours.sb_rand_default(first, last)
+      local key = C.sb_rand_pareto(first, last)
+      local hottest = first + math.ceil((last - first + 1) / 100) - 1
+      return key <= hottest and C.sb_rand_uniform(first, hottest) or key
+   end
+end
 
 local test = os.getenv("LAB_TEST")
 sysbench.cmdline.script_path = test
 dofile(test)
 
 local its_event, its_thread_done = event, thread_done
-local time, ends, lengths, began = ffi.new("long[2]"), {}, {}, nil
+local time, ends, lengths, sizes, began = ffi.new("long[2]"), {}, {}, {}, nil
 
 local function now()
-   ffi.C.bufferlab_time(time, nil)
+   C.bufferlab_time(time, nil)
    return tonumber(time[0]) * 1e6 + tonumber(time[1])
 end
 
 -- After a deadlock, sysbench calls this again for the same transaction.
 function event(...)
-   began = began or now()
+   began, queries = began or now(), 0
    local is_over = its_event(...)
    if not is_over then
       ends[#ends + 1] = now()
-      lengths[#lengths + 1] = ends[#ends] - began
+      lengths[#ends], sizes[#ends] = ends[#ends] - began, queries
    end
    began = nil
    return is_over
@@ -33,7 +120,7 @@ function thread_done(...)
    end
    local file = assert(io.open("/tmp/bufferlab/timings." .. sysbench.tid, "w"))
    for index, ended in ipairs(ends) do
-      file:write(string.format("%.0f %.0f\n", ended, lengths[index]))
+      file:write(string.format("%.0f %.0f %d\n", ended, lengths[index], sizes[index]))
    end
    file:close()
 end
