@@ -107,10 +107,14 @@ class Engine(ABC):
 
     @abstractmethod
     def objects_query(self, settings: Settings) -> str:
+        """Gives the rows for `objects`."""
+
+    def objects(self, settings: Settings, rows: Rows) -> Rows:
         """Gives each object's name, `table` or `index`, cached pages and physical reads so far.
 
         A number that the engine does not keep is -1.
         """
+        return rows
 
     def tables_sql(self) -> str:
         """Runs before the rows are loaded."""

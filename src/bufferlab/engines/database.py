@@ -163,9 +163,10 @@ class Database:
         def number(text: str) -> int | None:
             return None if text == "-1" else int(text)
 
+        rows = self.query(self.engine.objects_query(self.settings))
         return {
             name: CachedObject(kind, number(cached), number(reads))
-            for name, kind, cached, reads in self.query(self.engine.objects_query(self.settings))
+            for name, kind, cached, reads in self.engine.objects(self.settings, rows)
         }
 
     def query(self, sql: str) -> list[list[str]]:

@@ -1,12 +1,14 @@
 """MariaDB, with InnoDB."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import ClassVar
 
 from bufferlab.base.sizes import KIB, MIB, format_size, parse_size
-from bufferlab.engines.base import Engine, PageLoader, column_definitions, key_constraints
+from bufferlab.engines.base import Engine, PageLoader, Rows, column_definitions, key_constraints
+from bufferlab.engines.object_names import Place, distinct_names, from_hex
 from bufferlab.engines.own_work import LOAD_LISTED_PAGES, InnoDBWork, OwnWork, first_loadable_page
 from bufferlab.model.schema import OWN, TABLES, Table
 from bufferlab.model.setting_types import SettingError, one_line
@@ -38,6 +40,7 @@ _TUNING = {
     "native_aio": ("innodb_use_native_aio",),
 }
 _LEAST_POOL = {32 * KIB: 12 * MIB, 64 * KIB: 22 * MIB}
+_QUALIFIED = re.compile(r"`((?:[^`]|``)+)`\.`((?:[^`]|``)+)`")  # A partition's name may follow.
 
 
 def _chosen(settings: Settings, variables: Mapping[str, tuple[str, ...]]) -> dict[str, str]:
@@ -141,22 +144,34 @@ class MariaDB(Engine):
         }
 
     def objects_query(self, settings: Settings) -> str:
-        """InnoDB counts no reads by object, and a table is its own primary index."""
-        is_table = "index_name IN ('PRIMARY', 'GEN_CLUST_INDEX')"
+        """Gives the clients' database, a table as the pool names it, an index and its pages."""
+        tables = "SELECT table_name FROM information_schema.TABLES WHERE table_schema = DATABASE()"
+        whole = f"IF(table_name IN ({tables}), table_name, SUBSTRING_INDEX(table_name, '#P#', 1))"
+        quoted = f"CONCAT('`', REPLACE(DATABASE(), '`', '``'), '`.`', REPLACE({whole}, '`', '``'), '`')"
         # The statistics name every index, so that one with no page in the pool is listed too.
-        pages = (
-            "SELECT SUBSTRING_INDEX(REPLACE(table_name, '`', ''), '.', -1) AS table_name, "
-            "index_name, 1 AS pages FROM information_schema.INNODB_BUFFER_PAGE "
-            "WHERE table_name LIKE '`%' AND table_name NOT LIKE '`mysql`.%' "
-            "UNION ALL SELECT table_name, index_name, 0 "
+        return (
+            "SELECT HEX(DATABASE()), HEX(table_name), HEX(index_name), COUNT(*) "
+            "FROM information_schema.INNODB_BUFFER_PAGE WHERE index_name IS NOT NULL "
+            "AND table_name LIKE '`%' AND table_name NOT LIKE '`mysql`.%' "
+            "GROUP BY BINARY table_name, BINARY index_name "
+            f"UNION ALL SELECT DISTINCT HEX(DATABASE()), HEX({quoted}), HEX(index_name), 0 "
             "FROM mysql.innodb_index_stats WHERE database_name = DATABASE()"
         )
-        # Two of a user's tables may have indexes of one name.
-        index = "CONCAT(table_name, '.', index_name)" if settings.dataset == OWN else "index_name"
-        return (
-            f"SELECT IF({is_table}, table_name, {index}), IF({is_table}, 'table', 'index'), "
-            f"SUM(pages), -1 FROM ({pages}) AS cached GROUP BY 1, 2"
-        )
+
+    def objects(self, settings: Settings, rows: Rows) -> Rows:
+        """InnoDB counts no reads by object, and a table is its own primary index."""
+        pages: Counter[Place] = Counter()
+        for *names, count in rows:
+            home, qualified, index = map(from_hex, names)
+            if not (found := _QUALIFIED.match(qualified)):
+                continue  # A table of InnoDB's own dictionary.
+            database, table = (part.replace("``", "`") for part in found.groups())
+            parts = (table,) if database == home else (database, table)
+            if index in ("PRIMARY", "GEN_CLUST_INDEX"):
+                pages["table", parts] += int(count)
+            else:  # Two of a user's tables may have indexes of one name.
+                pages["index", (*parts, index) if settings.dataset == OWN else (index,)] += int(count)
+        return [(name, x[0], str(pages[x]), "-1") for x, name in distinct_names(pages).items()]
 
     def tables_sql(self) -> str:
         """InnoDB stores a table in its primary key, so the keys come first."""

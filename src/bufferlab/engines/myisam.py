@@ -74,6 +74,9 @@ class MyISAM(MariaDB):
         """MyISAM counts reads for each cache, and for no index."""
         return f"SELECT key_cache_name, 'cache', -1, `reads` FROM {_CACHES}"
 
+    def objects(self, settings: Settings, rows: Rows) -> Rows:
+        return rows
+
     def table_bytes_query(self, table: Table) -> str:
         """What its cache can hold of the table."""
         return (

@@ -1,10 +1,11 @@
 """PostgreSQL: 17 on Debian 13, 15 on 12, and 7.4 on sarge. The SQL and the counters are 7.4's."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from bufferlab.base.sizes import KIB, MIB, format_size
 from bufferlab.engines.base import Engine, Rows
+from bufferlab.engines.object_names import Place, distinct_names, from_hex
 from bufferlab.engines.own_work import OwnWork, PostgresWork, extension_sql
 from bufferlab.model.schema import Table
 from bufferlab.model.setting_types import SettingError
@@ -104,14 +105,21 @@ class Postgres(Engine):
         # A table's long values lie in a TOAST table of its own, which has an index.
         toast_index = "(SELECT indexrelid FROM pg_index WHERE indrelid = c.reltoastrelid LIMIT 1)"
         return (
-            "SELECT CASE n.nspname WHEN 'public' THEN '' ELSE n.nspname || '.' END || c.relname, "
+            "SELECT encode(namesend(n.nspname), 'hex'), encode(namesend(c.relname), 'hex'), "
             f"CASE c.relkind WHEN 'i' THEN 'index' ELSE 'table' END, {cached}, "
             "SUM(pg_stat_get_blocks_fetched(part.oid) - pg_stat_get_blocks_hit(part.oid)) "
             f"FROM pg_class c, pg_namespace n, pg_class part{pages} WHERE n.oid = c.relnamespace "
             f"AND part.oid = ANY (ARRAY[c.oid, c.reltoastrelid, {toast_index}]) "
             "AND n.nspname !~ '^(pg_|information_schema$)' AND c.relkind IN ('r', 'i', 'm') "
-            "GROUP BY 1, 2"
+            "GROUP BY 1, 2, 3"
         )
+
+    def objects(self, settings: Settings, rows: Rows) -> Rows:
+        counts: dict[Place, Sequence[str]] = {}
+        for schema, name, kind, *numbers in rows:
+            parts = (from_hex(schema), from_hex(name))
+            counts[kind, parts[1:] if parts[0] == "public" else parts] = numbers
+        return [(name, x[0], *counts[x]) for x, name in distinct_names(counts).items()]
 
     def after_start_sql(self, settings: Settings) -> str:
         wanted = (settings.by_object or settings.workload != "lab") and self.release != "sarge"
