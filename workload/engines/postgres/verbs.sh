@@ -20,6 +20,8 @@ engine_start() {
 	! is_running || fail "the database is already up; stop it first"
 	chown -R $POSTGRES:$POSTGRES "$DATA_DIR" "$LOG_DIR"
 	rm -f "$DATA_DIR"/pg_stat/* # The counts of the load, or of the last start.
+	# Version 15 counts a new page as a read, so the counters subtract what these files grow by.
+	(cd "$DATA_DIR" && stat -c '%n %s' base/*/?????*) >/tmp/bufferlab/sizes 2>/dev/null || true
 	# In 8 kB pages: 7.4 knows no units.
 	echo "shared_buffers = $((CACHE_MB * 128))" |
 		cat - /tmp/bufferlab/options >"$DATA_DIR/postgresql.conf"
@@ -94,7 +96,8 @@ engine_survey() {
 	add_spare_logs
 	psql -X -A -t -d template1 -c 'SELECT datname FROM pg_database WHERE datallowconn' |
 		while IFS= read -r PGDATABASE; do
-			echo "SELECT 'table', current_database(), relid::regclass,
+			echo "SELECT 'table', current_database(),
+				translate(relid::regclass::text, chr(9) || chr(10) || chr(13), '   '),
 				pg_total_relation_size(relid), '' FROM pg_stat_user_tables" | engine_batch
 		done
 }
