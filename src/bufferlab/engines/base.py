@@ -42,8 +42,6 @@ class Engine(ABC):
     """The user id that loads a dataset on the host; None if only a guest can."""
     usual_page: ClassVar[int]
     read_back_query: ClassVar[str]
-    counter_queries: ClassVar[tuple[str, ...]]
-    """Each gives rows of a name and a whole number, for `counts`."""
     counts: ClassVar[Mapping[str, tuple[str, ...]]]
     """The rows that add up to `db_logical_reads`, `db_physical_reads` and any other column."""
     unsettled_query: ClassVar[str] = ""
@@ -63,6 +61,11 @@ class Engine(ABC):
     """The share of its cache that misses must refill before it evicts as in a long run."""
     by_tables: ClassVar[Mapping[str, str]] = {}
     """For a value of the setting `tables`, another `module:Class` to use."""
+
+    @property
+    @abstractmethod
+    def counter_queries(self) -> tuple[str, ...]:
+        """Each gives rows of a name and a whole number, for `counts`."""
 
     @property
     def own_work(self) -> OwnWork | None:

@@ -65,7 +65,7 @@ class MariaDB(Engine):
     turnover = 0.42  # A page that is read once leaves through the old 37% of the list.
     table_type = "InnoDB"
     # Innodb_buffer_pool_reads leaves out read-ahead, and would call a cold scan mostly hits.
-    counter_queries: ClassVar[tuple[str, ...]] = (
+    counter_queries: tuple[str, ...] = (
         "SHOW GLOBAL STATUS WHERE Variable_name IN "
         "('Innodb_buffer_pool_read_requests', 'Innodb_pages_read', "
         "'Innodb_buffer_pool_pages_dirty')",

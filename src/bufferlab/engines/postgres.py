@@ -17,6 +17,19 @@ _READS, _HITS = (
     " + ".join(f"COALESCE({part}_blks_{event}, 0)" for part in ("heap", "idx", "toast", "tidx"))
     for event in ("read", "hit")
 )
+_MISSES = "pg_stat_get_blocks_fetched({0}.oid) - pg_stat_get_blocks_hit({0}.oid)".format
+_SIZES = "'/tmp/bufferlab/sizes'"  # At the server's start, when its counts were 0.
+# What each relation has grown by. A file that is younger than the server began with the pages that
+# the catalogue gives it: an index is built outside the cache, and those are not counted.
+_NEW_PAGES = (
+    f"(SELECT r.oid AS grown, GREATEST(0, LEAST({_MISSES('r')}, "
+    f"pg_relation_size(r.oid) / {_PAGE} - COALESCE(started, r.relpages))) AS new_pages "
+    f"FROM pg_class r LEFT JOIN (SELECT line[1] AS path, SUM(line[2]::bigint / {_PAGE})::bigint "
+    f"AS started FROM regexp_matches(pg_read_file({_SIZES}, 0, (pg_stat_file({_SIZES}, true)).size), "
+    "'(base/[0-9]+/[0-9]+)[.0-9]* ([0-9]+)', 'g') line GROUP BY 1) sizes "
+    "ON path = pg_relation_filepath(r.oid) WHERE r.oid >= 16384 "
+    f"AND r.relkind IN ('r', 'i', 't', 'm') AND {_MISSES('r')} > 0) growth"
+)
 
 _ALWAYS_IN_7_4 = {"stats_start_collector": "true", "stats_block_level": "true"}
 _FOR_LOADING_IN_7_4 = {"checkpoint_segments": "8", "sort_mem": "65536"}
@@ -43,11 +56,6 @@ class Postgres(Engine):
     read_back_query = "SELECT name, source, setting FROM pg_settings"
     own_settings = ("huge_pages",)
     data_files = "base/*/*"
-    # The user's tables and their indexes alone, so that reading the counters does not move them.
-    counter_queries = (
-        f"SELECT 'reads', SUM({_READS}) FROM pg_statio_user_tables",
-        f"SELECT 'hits', SUM({_HITS}) FROM pg_statio_user_tables",
-    )
     counts: ClassVar[Mapping[str, tuple[str, ...]]] = {
         "db_logical_reads": ("reads", "hits"),
         "db_physical_reads": ("reads",),
@@ -55,6 +63,21 @@ class Postgres(Engine):
     unsettled_query = (
         "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() LIMIT 1 OFFSET 1"
     )
+
+    @property
+    def counter_queries(self) -> tuple[str, ...]:
+        """Of the user's tables and indexes alone, so that reading them does not move them."""
+        new = f" - (SELECT COALESCE(SUM(new_pages), 0) FROM {_NEW_PAGES})"
+        return (
+            f"SELECT 'reads', SUM({_READS}){new if self._counts_new_pages else ''} "
+            "FROM pg_statio_user_tables",
+            f"SELECT 'hits', SUM({_HITS}) FROM pg_statio_user_tables",
+        )
+
+    @property
+    def _counts_new_pages(self) -> bool:
+        """Version 16 stopped. 7.4 does too, but cannot show a file's size."""
+        return self.release == "bookworm"
 
     @property
     def own_work(self) -> OwnWork | None:
@@ -102,12 +125,15 @@ class Postgres(Engine):
                 " LEFT JOIN (SELECT relfilenode, COUNT(*) AS pages FROM bufferlab.pg_buffercache"
                 " GROUP BY 1) b USING (relfilenode)"
             )
+        reads = _MISSES("part")
+        if self._counts_new_pages:
+            reads += " - COALESCE(new_pages, 0)"
+            pages += f" LEFT JOIN {_NEW_PAGES} ON grown = part.oid"
         # A table's long values lie in a TOAST table of its own, which has an index.
         toast_index = "(SELECT indexrelid FROM pg_index WHERE indrelid = c.reltoastrelid LIMIT 1)"
         return (
             "SELECT encode(namesend(n.nspname), 'hex'), encode(namesend(c.relname), 'hex'), "
-            f"CASE c.relkind WHEN 'i' THEN 'index' ELSE 'table' END, {cached}, "
-            "SUM(pg_stat_get_blocks_fetched(part.oid) - pg_stat_get_blocks_hit(part.oid)) "
+            f"CASE c.relkind WHEN 'i' THEN 'index' ELSE 'table' END, {cached}, SUM({reads}) "
             f"FROM pg_class c, pg_namespace n, pg_class part{pages} WHERE n.oid = c.relnamespace "
             f"AND part.oid = ANY (ARRAY[c.oid, c.reltoastrelid, {toast_index}]) "
             "AND n.nspname !~ '^(pg_|information_schema$)' AND c.relkind IN ('r', 'i', 'm') "
