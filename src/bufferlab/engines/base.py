@@ -41,7 +41,6 @@ class Engine(ABC):
     host_load_user: ClassVar[int | None]
     """The user id that loads a dataset on the host; None if only a guest can."""
     usual_page: ClassVar[int]
-    read_back_query: ClassVar[str]
     counts: ClassVar[Mapping[str, tuple[str, ...]]]
     """The rows that add up to `db_logical_reads`, `db_physical_reads` and any other column."""
     unsettled_query: ClassVar[str] = ""
@@ -61,6 +60,11 @@ class Engine(ABC):
     """The share of its cache that misses must refill before it evicts as in a long run."""
     by_tables: ClassVar[Mapping[str, str]] = {}
     """For a value of the setting `tables`, another `module:Class` to use."""
+
+    @property
+    @abstractmethod
+    def read_back_query(self) -> str:
+        """Gives a row for each variable, for `not_in_effect`."""
 
     @property
     @abstractmethod
@@ -87,6 +91,14 @@ class Engine(ABC):
     @abstractmethod
     def load_variables(self, settings: Settings) -> dict[str, str]:
         """The same for loading. Settings that give the same answer here share a dataset."""
+
+    def from_machine(self, settings: Settings) -> dict[str, str]:
+        """Gives those of `variables` that follow the RAM and the drive, unless the user sets them."""
+        return {}
+
+    def in_force(self, chosen: Mapping[str, str], rows: Rows) -> dict[str, str]:
+        """Gives those of them that nothing overrides, by the rows of `read_back_query`."""
+        return dict(chosen)
 
     @abstractmethod
     def option_line(self, name: str, value: str) -> str: ...

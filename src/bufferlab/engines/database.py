@@ -71,6 +71,8 @@ class Database:
     name: str = "lab"
     raw_size: int = field(default=0, init=False)
     """How much of a raw partition holds the data."""
+    from_machine: dict[str, str] = field(default_factory=dict, init=False)
+    """The variables that the running server has because of the guest's RAM and drive."""
 
     @property
     def own_work(self) -> OwnWork:
@@ -130,8 +132,13 @@ class Database:
                 f"a setting of {self.engine.name} did not take effect: {'; '.join(problems)}",
                 hint="give a value that the server takes as it is, spelt as the server shows it",
             )
+        self.from_machine = self.engine.in_force(self.engine.from_machine(self.settings), rows)
         if self.settings.huge_pages:
             tuning.require_huge_pages_taken(self.guest, self.settings)
+
+    def choices(self) -> dict[str, object]:
+        """Gives what the lab chose for the server, for a repetition's record."""
+        return {"from_machine": self.from_machine} if self.from_machine else {}
 
     def require_success(self, job: Job, what: str) -> None:
         """A client that lost its server cannot say why, so the server's log is added."""

@@ -200,6 +200,7 @@ class MariaDB(Engine):
             "cache": (self.cache_variable, MariaDB.cache_variable),
             "io": ("innodb_flush_method",),
             "tables": ("default_storage_engine",),
+            "huge_pages": ("large_pages",) if settings.huge_pages else (),
         }
         if settings.filesystem == "raw" and settings.file_per_table:
             raise SettingError("file_per_table", "a raw partition holds one tablespace")

@@ -13,19 +13,21 @@ from bufferlab.model.settings import Settings
 
 _PAGE = 8 * KIB
 _MOST_CACHE_IN_7_4 = 1900 * MIB  # It adds up its shared memory in a signed 32-bit number.
+_SLOW_READ_MS = 2  # A drive of a fixed rate that takes so long stands for one that seeks.
 _READS, _HITS = (
     " + ".join(f"COALESCE({part}_blks_{event}, 0)" for part in ("heap", "idx", "toast", "tidx"))
     for event in ("read", "hit")
 )
 _MISSES = "pg_stat_get_blocks_fetched({0}.oid) - pg_stat_get_blocks_hit({0}.oid)".format
-_SIZES = "'/tmp/bufferlab/sizes'"  # At the server's start, when its counts were 0.
+# Of the files at the server's start, when its counts were 0. An older image does not list them.
+_SIZES = "pg_read_file({0}, 0, (pg_stat_file({0}, true)).size)".format("'/tmp/bufferlab/sizes'")
 # What each relation has grown by. A file that is younger than the server began with the pages that
 # the catalogue gives it: an index is built outside the cache, and those are not counted.
 _NEW_PAGES = (
     f"(SELECT r.oid AS grown, GREATEST(0, LEAST({_MISSES('r')}, "
     f"pg_relation_size(r.oid) / {_PAGE} - COALESCE(started, r.relpages))) AS new_pages "
     f"FROM pg_class r LEFT JOIN (SELECT line[1] AS path, SUM(line[2]::bigint / {_PAGE})::bigint "
-    f"AS started FROM regexp_matches(pg_read_file({_SIZES}, 0, (pg_stat_file({_SIZES}, true)).size), "
+    f"AS started FROM regexp_matches({_SIZES}, "
     "'(base/[0-9]+/[0-9]+)[.0-9]* ([0-9]+)', 'g') line GROUP BY 1) sizes "
     "ON path = pg_relation_filepath(r.oid) WHERE r.oid >= 16384 "
     f"AND r.relkind IN ('r', 'i', 't', 'm') AND {_MISSES('r')} > 0) growth"
@@ -53,7 +55,6 @@ class Postgres(Engine):
     name = "postgres"
     host_load_user = 70
     usual_page = _PAGE
-    read_back_query = "SELECT name, source, setting FROM pg_settings"
     own_settings = ("huge_pages",)
     data_files = "base/*/*"
     counts: ClassVar[Mapping[str, tuple[str, ...]]] = {
@@ -76,7 +77,7 @@ class Postgres(Engine):
 
     @property
     def _counts_new_pages(self) -> bool:
-        """Version 16 stopped. 7.4 does too, but cannot show a file's size."""
+        """15 counts them as reads, and 17 does not. 7.4 has no SQL for a file's size."""
         return self.release == "bookworm"
 
     @property
@@ -91,9 +92,31 @@ class Postgres(Engine):
         return {
             **(_ALWAYS_IN_7_4 if self.release == "sarge" else _ALWAYS),
             "max_connections": "110",
+            **self.from_machine(settings),
             **({"huge_pages": "on"} if settings.huge_pages else {}),
             **dict(settings.options),
         }
+
+    def from_machine(self, settings: Settings) -> dict[str, str]:
+        """Tells the planner how much may be cached, and whether a random read costs a seek."""
+        if self.release == "sarge":
+            return {}
+        cached = max(settings.memory * 3 // 4, min(settings.cache, settings.memory))
+        chosen = {"effective_cache_size": f"{cached // MIB}MB"}
+        if drive := settings.drive_model:
+            seeks = drive.rpm or drive.read_overhead_ms >= _SLOW_READ_MS
+            chosen["random_page_cost"] = "4" if seeks else "1.1"
+        return {name: value for name, value in chosen.items() if name not in dict(settings.options)}
+
+    def in_force(self, chosen: Mapping[str, str], rows: Rows) -> dict[str, str]:
+        """A dump may set them too, with ALTER DATABASE, ALTER ROLE or ALTER SYSTEM."""
+        ours = {row[0] for row in rows if row[-1].endswith("/postgresql.conf")}
+        return {name: value for name, value in chosen.items() if name in ours}
+
+    @property
+    def read_back_query(self) -> str:
+        file = "" if self.release == "sarge" else ", sourcefile"
+        return f"SELECT name, source, setting{file} FROM pg_settings"
 
     def load_variables(self, settings: Settings) -> dict[str, str]:
         if self.release == "sarge":
@@ -111,7 +134,7 @@ class Postgres(Engine):
         problems = [
             f"{name} comes from {sources.get(name, 'nowhere')}, not from our file"
             for name in self.variables(settings)
-            if sources.get(name) != "configuration file"
+            if sources.get(name) != "configuration file" and name not in self.from_machine(settings)
         ]
         if buffers * _PAGE != settings.cache:
             problems.append(f"shared_buffers is {buffers} pages, not {settings.cache // _PAGE}")
@@ -149,7 +172,7 @@ class Postgres(Engine):
 
     def after_start_sql(self, settings: Settings) -> str:
         wanted = (settings.by_object or settings.workload != "lab") and self.release != "sarge"
-        return extension_sql("pg_buffercache") * wanted
+        return extension_sql("pg_buffercache") if wanted else ""
 
     def keys_sql(self) -> str:
         # Unvacuumed, each page would be dirtied by its first reader.
@@ -166,6 +189,9 @@ class Postgres(Engine):
 
     def check(self, settings: Settings) -> None:
         super().check(settings)
+        for name, setting in (("shared_buffers", "cache"), ("huge_pages", "huge_pages")):
+            if name in dict(settings.options) and getattr(settings, setting):
+                raise SettingError("options", f"{name} belongs to the setting {setting}")
         if self.release == "sarge" and settings.cache > _MOST_CACHE_IN_7_4:
             raise SettingError(
                 "cache",

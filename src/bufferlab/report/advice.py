@@ -7,6 +7,7 @@ from bufferlab.base.sizes import MIB, format_size
 from bufferlab.report import groups as g
 from bufferlab.report.answer import recommendation, what_if
 from bufferlab.report.choice import choose_cache
+from bufferlab.report.findings import from_machine
 from bufferlab.report.groups import Group
 from bufferlab.report.objects import usages
 
@@ -23,7 +24,7 @@ def advice(groups: Sequence[Group], what_ifs: Sequence[str], setting: str) -> li
     chosen = choice.group
     return [
         _misses(chosen),
-        _what_carries_over(chosen),
+        " ".join(filter(None, [_what_carries_over(chosen), from_machine(timed)])),
         " ".join([*recommendation(choice, setting), *_why(chosen, sweep)]),
         *(what_if(group, chosen) for group in timed if group.name in what_ifs),
     ]

@@ -17,10 +17,28 @@ def observations(groups: Sequence[Group]) -> list[str]:
     for kind in sorted({group.host_kind for group in groups}):
         if alike := [x for x in groups if x.host_kind == kind and x.values(g.TPS)]:
             paragraphs += [_double_caching(alike), _swap_cost(alike)]
-    return list(
-        filter(
-            None, [*paragraphs, *map(_out_of_memory, groups), _deferred(groups), _sustained(groups)]
-        )
+    paragraphs += [*map(_out_of_memory, groups), _deferred(groups), _sustained(groups)]
+    return list(filter(None, [*paragraphs, from_machine(groups)]))
+
+
+def from_machine(groups: Sequence[Group]) -> str:
+    """Says which of the server's variables followed the machine, and what they were."""
+    variables: dict[str, dict[str, list[Group]]] = {}
+    for group in groups:
+        for name, value in group.records[0].get("from_machine", {}).items():
+            variables.setdefault(name, {}).setdefault(value, []).append(group)
+    clauses = []
+    for name, values in variables.items():
+        (usual, most), *others = sorted(values.items(), key=lambda each: -len(each[1]))
+        if len(most) + sum(len(cells) for _, cells in others) < len(groups):
+            usual += f" with {names_of(most)}"
+        exceptions = ", ".join(f"{value} with {names_of(cells)}" for value, cells in others)
+        clauses.append(f"{name} = {usual} ({exceptions})" if others else f"{name} = {usual}")
+    if not clauses:
+        return ""
+    return (
+        f"The planner's settings followed the guest's RAM and drive: {'; '.join(clauses)}. "
+        "To use your server's own, set them in `options`."
     )
 
 
