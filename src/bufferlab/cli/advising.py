@@ -13,10 +13,13 @@ from bufferlab.base.files import digest_of, write_atomically
 from bufferlab.build.lab import Lab
 from bufferlab.cli.options import FOLDER, image_option, with_lab
 from bufferlab.cli.running import write_and_caution
+from bufferlab.engines.own_work import OwnWork
 from bufferlab.engines.registry import engine_of
 from bufferlab.measure.support import load_experiment
 from bufferlab.model.dump import examine
+from bufferlab.model.image import Dataset
 from bufferlab.model.machine import load_machine
+from bufferlab.model.settings import Settings
 
 
 @click.command()
@@ -70,7 +73,10 @@ def advise(
     }
     settings = lab.settings(fixed)
     progress.say(f"{dump} is for {engine}, and {settings.workload} will run {', '.join(scripts)}")
-    data = sum(lab.dataset(settings).table_bytes.values())
+    dataset = lab.dataset(settings)
+    work, data = _work_for(dataset, settings, lab)
+    settings = settings.model_copy(update={"io": work.usual_io})
+    fixed["io"] = work.usual_io
     name = f"advise-{dump.name.partition('.')[0][:40]}"
     origin = digest_of([settings.written(), lab.image(settings).identity])
     folder = out or Path("results") / f"{name}-{origin[:8]}"
@@ -101,6 +107,19 @@ def advise(
     for paragraph in advice(groups_of(results), question.WHAT_IFS, work.cache_setting):
         click.echo(f"\n{textwrap.fill(paragraph, 100, break_on_hyphens=False)}")
     return status
+
+
+def _work_for(dataset: Dataset, settings: Settings, lab: Lab) -> tuple[OwnWork, int]:
+    """Finds the cache that holds most of the data, and gives it with the bytes that it serves."""
+    kinds = dataset.bytes_by_kind or {"": sum(dataset.table_bytes.values())}
+    engine = engine_of(lab.profile.with_parts(engine=settings.engine), settings, kinds)
+    if engine.main_kind not in kinds:
+        raise BadInput(
+            f"{settings.dump} has only {', '.join(sorted(kinds))} tables, which no cache holds",
+            hint="convert them to InnoDB, or compare sizes of `ram` in an experiment file",
+        )
+    assert engine.own_work
+    return engine.own_work, kinds[engine.main_kind]
 
 
 def _engine_for(dump: Path, lab: Lab) -> str:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from bufferlab.base.sizes import format_size
@@ -36,6 +36,8 @@ class PageLoader:
 class Engine(ABC):
     release: str
     """The Debian release that its userland comes from."""
+    bytes_by_kind: Mapping[str, int] = field(default_factory=dict, compare=False)
+    """A dump's tables, under the keys of `by_tables`, or "" for the engine's usual kind."""
 
     name: ClassVar[str]
     host_load_user: ClassVar[int | None]
@@ -72,6 +74,11 @@ class Engine(ABC):
         """Each gives rows of a name and a whole number, for `counts`."""
 
     @property
+    def main_kind(self) -> str:
+        """The kind of table, of those that have a cache, that holds the most of the dump."""
+        return max(("", *self.by_tables), key=lambda kind: self.bytes_by_kind.get(kind, 0))
+
+    @property
     def own_work(self) -> OwnWork | None:
         """None if it takes no dump, and no workload but the lab's."""
         return None
@@ -93,7 +100,7 @@ class Engine(ABC):
         """The same for loading. Settings that give the same answer here share a dataset."""
 
     def from_machine(self, settings: Settings) -> dict[str, str]:
-        """Gives those of `variables` that follow the RAM and the drive, unless the user sets them."""
+        """Gives those of `variables` that follow the RAM and the drive, and are not options."""
         return {}
 
     def in_force(self, chosen: Mapping[str, str], rows: Rows) -> dict[str, str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from bufferlab.base.errors import LabError
 from bufferlab.base.sizes import MIB
 from bufferlab.engines.base import Engine
+from bufferlab.engines.object_names import from_hex
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.model.machine import data_disk_of
 from bufferlab.model.schema import OWN
@@ -135,10 +136,30 @@ class Database:
         self.from_machine = self.engine.in_force(self.engine.from_machine(self.settings), rows)
         if self.settings.huge_pages:
             tuning.require_huge_pages_taken(self.guest, self.settings)
+        is_wanted = self.settings.workload != "lab" and self.settings.warmup_seconds
+        if is_wanted and self.own_work.preloading_query:
+            self._preload()
+
+    def _preload(self) -> None:
+        """Fills caches whose use cannot be sampled: with the indexes, and a share of each file."""
+        settings, work = self.settings, self.own_work
+        statements = (from_hex(row[0]) for row in self.query(work.preloading_query))
+        self.run_script("".join(f"{statement};\n" for statement in statements))
+        room = max(0, settings.memory - settings.cache)
+        percent = min(100, 100 * room // max(1, sum(self.engine.bytes_by_kind.values())))
+        script = (
+            f"for file in {data_dir(settings.dataset)}/{work.kernels_files}; do "
+            '[ -f "$file" ] || continue; '
+            f'head -c $(($(stat -c %s "$file") * {percent} / 100)) "$file"; done >/dev/null'
+        )
+        self.guest.run(f"in-engine sh -c {shlex.quote(script)}", timeout=START_SECONDS)
 
     def choices(self) -> dict[str, object]:
         """Gives what the lab chose for the server, for a repetition's record."""
-        return {"from_machine": self.from_machine} if self.from_machine else {}
+        chosen: dict[str, object] = {"from_machine": self.from_machine} if self.from_machine else {}
+        if self.engine.main_kind:
+            chosen["cache_setting"] = self.own_work.cache_setting
+        return chosen
 
     def require_success(self, job: Job, what: str) -> None:
         """A client that lost its server cannot say why, so the server's log is added."""
@@ -181,6 +202,8 @@ class Database:
 
     def checkpoint(self) -> None:
         self.run_script(f"{self.own_work.checkpoint_sql}\n")
+        if self.own_work.kernels_files:
+            self.guest.run("sync", timeout=START_SECONDS)
 
     def run_script(self, statements: str) -> str:
         return self.guest.run(

@@ -39,6 +39,12 @@ _TUNING = {
     "io_threads": ("innodb_read_io_threads", "innodb_write_io_threads"),
     "native_aio": ("innodb_use_native_aio",),
 }
+_CACHES = {
+    "": "innodb_buffer_pool_size",
+    "myisam": "key_buffer_size",
+    "aria": "aria_pagecache_buffer_size",
+}
+_STEP, _DEFAULT_CACHE = 8 * MIB, 128 * MIB
 _LEAST_POOL = {32 * KIB: 12 * MIB, 64 * KIB: 22 * MIB}
 _QUALIFIED = re.compile(r"`((?:[^`]|``)+)`\.`((?:[^`]|``)+)`")  # A partition's name may follow.
 
@@ -61,7 +67,7 @@ class MariaDB(Engine):
     data_files = "ibdata1 lab/*.ibd lab/*.MY[DI]"
     raw_file = "ibdata1"
     cache_variable = "innodb_buffer_pool_size"
-    by_tables: ClassVar[Mapping[str, str]] = {"myisam": "myisam:MyISAM"}
+    by_tables: ClassVar[Mapping[str, str]] = {"myisam": "myisam:MyISAM", "aria": "myisam:Aria"}
     turnover = 0.42  # A page that is read once leaves through the old 37% of the list.
     table_type = "InnoDB"
     # Innodb_buffer_pool_reads leaves out read-ahead, and would call a cold scan mostly hits.
@@ -79,7 +85,7 @@ class MariaDB(Engine):
 
     @property
     def own_work(self) -> OwnWork | None:
-        return InnoDBWork() if self.table_type == "InnoDB" else None
+        return InnoDBWork()
 
     def variables(self, settings: Settings) -> dict[str, str]:
         return {
@@ -89,7 +95,19 @@ class MariaDB(Engine):
             "innodb_flush_method": "O_DIRECT" if settings.io == "direct" else "fsync",
             **_chosen(settings, _LAYOUT | _TUNING),
             **({"large_pages": "on"} if settings.huge_pages else {}),
+            **self._other_caches(),
             **dict(settings.options),
+        }
+
+    def _other_caches(self) -> dict[str, str]:
+        """Gives room to a dump's other kinds of table, up to the server's own default."""
+        steps = {
+            name: -(-self.bytes_by_kind.get(kind, 0) // _STEP) for kind, name in _CACHES.items()
+        }
+        return {
+            name: format_size(min((count + 1) * _STEP, _DEFAULT_CACHE))
+            for name, count in steps.items()
+            if count and name != self.cache_variable
         }
 
     def load_variables(self, settings: Settings) -> dict[str, str]:
@@ -147,7 +165,9 @@ class MariaDB(Engine):
         """Gives the clients' database, a table as the pool names it, an index and its pages."""
         tables = "SELECT table_name FROM information_schema.TABLES WHERE table_schema = DATABASE()"
         whole = f"IF(table_name IN ({tables}), table_name, SUBSTRING_INDEX(table_name, '#P#', 1))"
-        quoted = f"CONCAT('`', REPLACE(DATABASE(), '`', '``'), '`.`', REPLACE({whole}, '`', '``'), '`')"
+        quoted = (
+            f"CONCAT('`', REPLACE(DATABASE(), '`', '``'), '`.`', REPLACE({whole}, '`', '``'), '`')"
+        )
         # The statistics name every index, so that one with no page in the pool is listed too.
         return (
             "SELECT HEX(DATABASE()), HEX(table_name), HEX(index_name), COUNT(*) "
@@ -170,7 +190,9 @@ class MariaDB(Engine):
             if index in ("PRIMARY", "GEN_CLUST_INDEX"):
                 pages["table", parts] += int(count)
             else:  # Two of a user's tables may have indexes of one name.
-                pages["index", (*parts, index) if settings.dataset == OWN else (index,)] += int(count)
+                pages["index", (*parts, index) if settings.dataset == OWN else (index,)] += int(
+                    count
+                )
         return [(name, x[0], str(pages[x]), "-1") for x, name in distinct_names(pages).items()]
 
     def tables_sql(self) -> str:

@@ -1,4 +1,4 @@
-"""MariaDB with MyISAM tables: a free engine with named caches. They hold indexes alone."""
+"""MariaDB with MyISAM tables, whose named caches hold indexes alone, or with Aria's."""
 
 from collections.abc import Mapping
 from typing import ClassVar
@@ -6,12 +6,14 @@ from typing import ClassVar
 from bufferlab.base.sizes import KIB
 from bufferlab.engines.base import PageLoader, Rows
 from bufferlab.engines.mariadb import MariaDB
-from bufferlab.model.schema import Table
+from bufferlab.engines.own_work import AriaWork, MyISAMWork, OwnWork
+from bufferlab.model.schema import OWN, Table
 from bufferlab.model.setting_types import SettingError
 from bufferlab.model.settings import Settings
 
 _OVER_INNODB = {"default_storage_engine": "MyISAM", "innodb_buffer_pool_size": "8M"}
 _CACHES = "information_schema.KEY_CACHES WHERE segment_number IS NULL"
+_ARIA_STATUS = "information_schema.GLOBAL_STATUS WHERE variable_name = 'ARIA_PAGECACHE_{}'".format
 
 
 def _named_caches(settings: Settings) -> dict[str, tuple[int, tuple[str, ...]]]:
@@ -25,7 +27,7 @@ def _named_caches(settings: Settings) -> dict[str, tuple[int, tuple[str, ...]]]:
 class MyISAM(MariaDB):
     usual_page = KIB
     read_back_query = f"SHOW GLOBAL VARIABLES; SELECT key_cache_name, full_size FROM {_CACHES}"
-    own_settings = ("keep_cache", "recycle_cache", "tables")
+    own_settings: ClassVar[tuple[str, ...]] = ("keep_cache", "recycle_cache", "tables")
     raw_file = ""
     caches_all_reads = False
     turnover = 1
@@ -40,8 +42,16 @@ class MyISAM(MariaDB):
         "db_physical_reads": ("reads",),
     }
 
+    @property
+    def own_work(self) -> OwnWork | None:
+        return MyISAMWork()
+
     def variables(self, settings: Settings) -> dict[str, str]:
-        return self._for_myisam(super().variables(settings))
+        variables = _OVER_INNODB | super().variables(settings)
+        del variables[self.cache_variable]
+        if not settings.tables:  # Only the dump's tables are of this kind, and not new ones.
+            del variables["default_storage_engine"]
+        return variables
 
     def load_variables(self, settings: Settings) -> dict[str, str]:
         return self._for_myisam(super().load_variables(settings))
@@ -86,5 +96,28 @@ class MyISAM(MariaDB):
 
     def check(self, settings: Settings) -> None:
         super().check(settings)
-        if settings.io == "direct":
+        if settings.tables and settings.io == "direct":
             raise SettingError("io", "MyISAM has no direct I/O; use InnoDB")
+        if settings.dataset == OWN and not settings.dump:
+            reason = f"{settings.workload} needs InnoDB for its own data; give a dump"
+            raise SettingError("workload", reason)
+
+
+class Aria(MyISAM):
+    """For a dump of such tables. Its one cache holds their rows too."""
+
+    usual_page = 8 * KIB
+    own_settings = ()
+    cache_variable = "aria_pagecache_buffer_size"
+    table_type = "Aria"
+    counter_queries = (
+        f"SELECT 'requests', variable_value FROM {_ARIA_STATUS('READ_REQUESTS')}",
+        f"SELECT 'reads', variable_value FROM {_ARIA_STATUS('READS')}",
+    )
+
+    @property
+    def own_work(self) -> OwnWork | None:
+        return AriaWork()
+
+    def objects_query(self, settings: Settings) -> str:
+        return f"SELECT 'default', 'cache', -1, variable_value FROM {_ARIA_STATUS('READS')}"

@@ -34,6 +34,10 @@ class OwnWork(ABC):
     """Gives each data file's number, path and bytes."""
     cached_query: ClassVar[str]
     """Gives a file's number, a piece's, and how many of that piece's pages are cached."""
+    preloading_query: ClassVar[str] = ""
+    """For a cache that cannot list its pages: gives, in hex, the statements that fill it."""
+    kernels_files: ClassVar[str] = ""
+    """A shell pattern, in the data's folder, for files that the server leaves to Linux's cache."""
 
     @abstractmethod
     def loading(self, pieces: Sequence[Piece], page_size: int) -> tuple[dict[str, str], str]:
@@ -120,3 +124,36 @@ class InnoDBWork(OwnWork):
             if space or page >= first
         )
         return {"ib_buffer_pool": listed}, LOAD_LISTED_PAGES if listed else ""
+
+
+def _for_each_table(kind: str, before: str, after: str = "", condition: str = "TRUE") -> str:
+    """Gives a query for one statement on each of the dump's tables of that kind, in hex."""
+    name = "REPLACE(table_schema, '`', '``'), '`.`', REPLACE(table_name, '`', '``')"
+    return (
+        f"SELECT HEX(CONCAT('{before} `', {name}, '` {after}')) FROM information_schema.TABLES "
+        f"WHERE engine = '{kind}' AND {condition} "
+        "AND table_schema NOT IN ('mysql', 'sys', 'information_schema')"
+    )
+
+
+class MyISAMWork(InnoDBWork):
+    """What it inherits serves the dump's InnoDB tables, if there are any."""
+
+    cache_setting = "key_buffer_size"
+    usual_share = 0.25
+    usual_io = "buffered"
+    preloading_query = _for_each_table("MyISAM", "LOAD INDEX INTO CACHE")
+    kernels_files = "*/*.MY[DI]"
+
+
+class AriaWork(MyISAMWork):
+    cache_setting = "aria_pagecache_buffer_size"
+    # A checksum reads every row. A table far larger than the cache would only pass through it.
+    preloading_query = (
+        _for_each_table(
+            "Aria", "CHECKSUM TABLE", "EXTENDED", f"data_length < 4 * @@{cache_setting}"
+        )
+        + "; "
+        + _for_each_table("Aria", "LOAD INDEX INTO CACHE")
+    )
+    kernels_files = "*/*.MA[DI]"

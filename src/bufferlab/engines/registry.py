@@ -1,15 +1,36 @@
 """Finds the engine that a profile names."""
 
 import pkgutil
+from collections.abc import Mapping
 
+from bufferlab.base.errors import BadInput
 from bufferlab.engines.base import Engine
 from bufferlab.model.parts import ENGINES
 from bufferlab.model.profile import Profile
+from bufferlab.model.setting_types import SettingError
 from bufferlab.model.settings import Settings
 
 
-def engine_of(profile: Profile, settings: Settings | None = None) -> Engine:
-    kind: type[Engine] = pkgutil.resolve_name(f"{__package__}.{ENGINES[profile.engine].code}")
-    if settings and settings.tables and settings.tables in kind.by_tables:
-        kind = pkgutil.resolve_name(f"{__package__}.{kind.by_tables[settings.tables]}")
-    return kind(profile.engine_release)
+def engine_of(
+    profile: Profile,
+    settings: Settings | None = None,
+    bytes_by_kind: Mapping[str, int] | None = None,
+) -> Engine:
+    """Gives the class for the setting `tables`, or else for the tables that hold most of a dump."""
+
+    def made(code: str) -> Engine:
+        kind: type[Engine] = pkgutil.resolve_name(f"{__package__}.{code}")
+        return kind(profile.engine_release, bytes_by_kind or {})
+
+    usual = made(ENGINES[profile.engine].code)
+    tables = (settings.tables if settings else None) or usual.main_kind
+    if tables not in usual.by_tables:
+        return usual
+    engine = made(usual.by_tables[tables])
+    if settings and not settings.tables:  # They were checked for the usual kind.
+        try:
+            engine.check(settings)
+        except SettingError as error:
+            cause = f"most of {settings.dump} is in {tables} tables, and for those: {error}"
+            raise BadInput(cause, hint='remove that setting, or set tables = "innodb"') from None
+    return engine

@@ -50,6 +50,11 @@ def _why(chosen: Group, sweep: Sequence[Group]) -> list[str]:
 
 def _misses(chosen: Group) -> str:
     found, size = usages(chosen), format_size(chosen.cell.settings.cache)
+    if any(usage.kind == "cache" for usage in found):
+        return (
+            "These tables' misses are not counted by table or index. What their cache does not "
+            "hold, as all of MyISAM's rows, is left to Linux's page cache and needs the spare RAM."
+        )
     if all(usage.reads is None for usage in found):
         held = [f"{x.name} ({x.kind}) {x.cache_share:.0%}" for x in found if _counts(x.cache_share)]
         lead = "InnoDB does not count misses by table or index"

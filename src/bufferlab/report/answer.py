@@ -59,7 +59,7 @@ def _listed(groups: Sequence[Group], measure: Measure) -> str:
     """Only the user knows whether more of their own figure is better."""
     found = [group for group in groups if group.values(measure)]
     shown = [f"{x.show(measure)} with {x.name}" for x in found[:_LISTED_AT_MOST]]
-    return f"{measure.label}: {'; '.join(shown)}{'; and more' * (len(found) > len(shown))}."
+    return f"{measure.label}: {'; '.join(shown)}{'; and more' if len(found) > len(shown) else ''}."
 
 
 def _rate(group: Group, measure: Measure) -> str:
@@ -75,7 +75,8 @@ def _about_throughput(groups: Sequence[Group]) -> list[str]:
     tps, sweep = g.throughput(groups), cache_sweep(groups)
     if sweep and (choice := choose_cache(sweep)).is_shown:
         others = [what_if(group, choice.group) for group in groups if group not in sweep]
-        return [*recommendation(choice), _why_the_slowest_was(sweep), *others]
+        setting = choice.group.records[0].get("cache_setting", "cache")
+        return [*recommendation(choice, setting), _why_the_slowest_was(sweep), *others]
     ranked = sorted(groups, key=lambda group: -group.mean(tps))
     best, worst = ranked[0], ranked[-1]
     if len(groups) == 1:
@@ -123,7 +124,7 @@ def recommendation(choice: Choice, setting: str = "cache") -> list[str]:
     group, best, tps = choice.group, choice.best, g.throughput([choice.group])
     size = format_size(group.cell.settings.cache)
     lead = f"Choose {setting} = {size}: at {_speed(group)}, it is the smallest size that is "
-    lead += f"{'shown to be ' * choice.is_shown}within {MARGIN:.0%} of the best"
+    lead += f"{'shown to be ' if choice.is_shown else ''}within {MARGIN:.0%} of the best"
     lead += "." if group is best else f" ({_rate(best, tps)}, with {best.name})."
     notes = [lead]
     if not choice.is_shown:
@@ -138,12 +139,12 @@ def recommendation(choice: Choice, setting: str = "cache") -> list[str]:
 def what_if(other: Group, chosen: Group) -> str:
     tps = g.throughput([other, chosen])
     cache = other.cell.settings.cache
-    resized = f" and a cache of {format_size(cache)}" * (cache != chosen.cell.settings.cache)
+    resized = f" and a cache of {format_size(cache)}" if cache != chosen.cell.settings.cache else ""
     lead = f"With {other.name}{resized}: {_speed(other)}"
     if not (ratio := other.against(chosen, tps).ratio()):
         return f"{lead}."
     times = f"{ratio.value:.2f} times as many ({ratio.low:.2f} to {ratio.high:.2f})"
-    return f"{lead}, {times}{', so no gain is shown' * (ratio.low <= 1)}."
+    return f"{lead}, {times}{', so no gain is shown' if ratio.low <= 1 else ''}."
 
 
 def _by_counts(groups: Sequence[Group]) -> str:

@@ -106,10 +106,12 @@ def _deferred(groups: Sequence[Group]) -> str:
 
 
 def _sustained(groups: Sequence[Group]) -> str:
+    if not any(group.values(g.SUSTAINED_TPS) for group in groups):
+        return ""
     return (
         "A large cache can put its writing off past a short window. So each window began just "
         "after a checkpoint, and sustained throughput includes the time of another at its end."
-    ) * any(group.values(g.SUSTAINED_TPS) for group in groups)
+    )
 
 
 def trend(groups: Sequence[Group], measure: Measure) -> str:
