@@ -20,6 +20,7 @@ from bufferlab.build import packages
 from bufferlab.build.loading import Loader
 from bufferlab.build.roots import entering, unpacked
 from bufferlab.engines.dumps import DumpReader
+from bufferlab.engines.registry import engine_of
 from bufferlab.measure.workloads.sysbench import ROWS_A_SCALE
 from bufferlab.model import dump
 from bufferlab.model.settings import Settings
@@ -58,14 +59,14 @@ def load(loader: Loader, log: Path) -> dict[str, Any]:
                          "prepare"],
         }[settings.workload]  # fmt: skip
         size = loader.run(["load-own", "client", settings.workload, *words], log)
-    database, tables, more = _survey(_text_of(log), settings.dump)
+    database, tables, kinds, more = _survey(_text_of(log), loader)
     for note in (notes := notes + more):
         progress.say(f"{settings.dump}: {note}")
     progress.say(
         f"loaded {len(tables)} tables, {sum(tables.values()) // MIB} MB with their indexes"
     )
     found = {"rows_sha256": identity(settings), "bytes_on_disk": size, "table_bytes": tables}
-    return found | {"database": database, "notes": notes}
+    return found | {"database": database, "notes": notes, "bytes_by_kind": kinds}
 
 
 def _text_of(log: Path) -> str:
@@ -73,24 +74,29 @@ def _text_of(log: Path) -> str:
         return file.read(_LOG_MAX)
 
 
-def _survey(output: str, name: str) -> tuple[str, dict[str, int], list[str]]:
-    """The database that holds the most, its tables' sizes, and what the user should know."""
+def _survey(output: str, loader: Loader) -> tuple[str, dict[str, int], Counter[str], list[str]]:
+    """The largest database, its tables' sizes, the bytes of each kind of table, and notes."""
     databases: dict[str, dict[str, int]] = {}
-    uncounted = []
+    name, kinds, listed = loader.wanted.dump, Counter[str](), []
     for line in output.splitlines():
         match line.split("\t"):
             case ["table", database, table, size, kind] if size.isdigit():
                 databases.setdefault(database, {})[table] = int(size)
-                uncounted += [f"{table} ({kind})"] * bool(kind)
+                kinds[kind.lower()] += int(size)
+                listed.append((table, kind))
     if not databases:
         raise BadInput(f"{name}: it made no table", hint="dump the schema with the data")
     chosen = max(databases, key=lambda database: sum(databases[database].values()))
     notes = []
     if len(databases) > 1:
         notes.append(f"of its {len(databases)} databases, clients connect to the largest, {chosen}")
-    if uncounted:
+    engine = engine_of(loader.image.profile, bytes_by_kind=kinds)
+    if main := engine.main_kind:
+        cache = f"unless `tables` says otherwise, `cache` is {engine.cache_variable}"
+        notes.append(f"most of it is in {main} tables, which have no direct I/O; {cache}")
+    if uncounted := [f"{x} ({kind or 'InnoDB'})" for x, kind in listed if kind.lower() != main]:
         notes.append(f"the database's counts leave out {', '.join(uncounted[:10])}")
-    return chosen, databases[chosen], notes
+    return chosen, databases[chosen], kinds, notes
 
 
 def _restore(loader: Loader, path: Path, log: Path) -> tuple[int, list[str]]:

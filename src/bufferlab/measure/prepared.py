@@ -25,6 +25,7 @@ def prepared(
     on_paused: Callable[[], None] = lambda: None,
 ) -> Iterator[Database]:
     """With a dataset, the database is ready to start."""
+    engine = engine_of(image.profile, settings, dataset.bytes_by_kind if dataset else None)
     assembly = replace(assemble(image, settings, dataset), gdb_port=gdb_port)
     with boot(assembly, on_end=on_end, on_paused=on_paused) as guest:
         tuning.apply(guest, settings)
@@ -32,7 +33,7 @@ def prepared(
         storage.apply(guest, settings)
         memory_limit.apply(guest, settings)
         switches.apply(guest, settings)
-        database = Database(guest, engine_of(image.profile, settings), settings)
+        database = Database(guest, engine, settings)
         if dataset:
             database.name = dataset.database
             database.configure()

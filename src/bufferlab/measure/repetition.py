@@ -85,6 +85,7 @@ class Repeater:
             database.guest.require_health()
             record |= switches.in_force(database.guest, settings)
             record |= memory_limit.in_force(database.guest, settings)
+            record |= database.choices()
             if settings.collect:
                 record |= _collect(database)
             if keep:

@@ -1,7 +1,7 @@
 """Built things, as the rest of the lab sees them: an image, and a dataset to attach to it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,8 @@ class Dataset:
     database: str = "lab"
     notes: Sequence[str] = ()
     """What the load of a dump skipped or changed."""
+    bytes_by_kind: dict[str, int] = field(default_factory=dict)
+    """Of a user's tables. A key is like `myisam`, or empty for the engine's usual kind."""
 
     @property
     def data_disk(self) -> Path:
