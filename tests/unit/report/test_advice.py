@@ -1,7 +1,15 @@
 """The closing words of `advise`, from made-up records."""
 
+import tomllib
+
+import pytest
 from records import stored
 
+from bufferlab.base.sizes import GIB
+from bufferlab.campaign.question import experiment_text
+from bufferlab.engines.own_work import PostgresWork
+from bufferlab.model.machine import load_machine
+from bufferlab.model.settings import Settings
 from bufferlab.report.advice import advice
 from bufferlab.report.answer import answer
 from bufferlab.report.groups import SUSTAINED_TPS, groups_of
@@ -47,3 +55,11 @@ def test_throughput_under_one_a_second_keeps_two_digits(tmp_path):
     groups, (*_, choice, ssd) = advised(tmp_path, lambda c, _: (0.02, 0.042, 0.043, 0.5)[c - 1])
     assert "at 0.042 sustained" in choice and "(0.043, with" in choice and ": 0.50 sust" in ssd
     assert groups[0].show(SUSTAINED_TPS).startswith("0.020 ± 0.00")
+
+
+@pytest.mark.parametrize(("machine", "largest"), [("study", "2048M"), ("modern", "6144M")])
+def test_the_sizes_reach_as_far_as_each_machine_allows(machine, largest):
+    text = experiment_text({}, Settings(ram="8G"), PostgresWork(), 50 * GIB, load_machine(machine))
+    cells = {cell["name"]: cell for cell in tomllib.loads(text)["cell"]}
+    assert list(cells)[3] == f"cache={largest}"
+    assert ("twice the RAM" in cells) == (machine == "modern")

@@ -1,0 +1,23 @@
+"""`advise` from end to end, on a dump and a capture that are as small as it takes."""
+
+from helpers import bufferlab, read_rows
+
+
+def test_advise_sweeps_and_names_the_cache_that_holds_the_tables(tmp_path):
+    (tmp_path / "notes.sql").write_text(
+        "CREATE TABLE notes (n int PRIMARY KEY, line char(20)) ENGINE=MyISAM;\n"
+        "INSERT INTO notes SELECT seq, 'x' FROM seq_1_to_5000;\n"
+    )
+    look = "SELECT line FROM notes WHERE n = {};\n".format
+    (tmp_path / "log.sql").write_text("".join(look(n * 50) for n in range(100)))
+    options = ["--script=log.sql", "--ram=128M", "--clients=1", "--disk-speed=ssd", "--out=out"]
+    result = bufferlab("advise", "notes.sql", *options, "--jobs=2", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    said = " ".join(result.stdout.split())
+    assert "Choose key_buffer_size = " in said and "With twice the RAM" in said
+    assert "innodb_buffer_pool_size" not in said + (tmp_path / "out/report.html").read_text()
+    rows = read_rows(tmp_path / "out")
+    assert len(rows) == 5 * 3 and {row["io"] for row in rows} == {"buffered"}
+    # Each look-up asks the key cache, which the warm-up has filled.
+    assert all(int(row["db_logical_reads"]) >= 50 for row in rows)
+    assert {row["db_physical_reads"] for row in rows} == {"0"}
