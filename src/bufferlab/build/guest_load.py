@@ -10,7 +10,7 @@ from bufferlab.build.load_job import LOAD_SECONDS, LoadJob
 from bufferlab.engines.database import CONTROL, SETTINGS_FOLDER, data_dir
 from bufferlab.model.image import Image
 from bufferlab.vm import tuning
-from bufferlab.vm.assembly import Disk, assemble, at_host_speed
+from bufferlab.vm.assembly import Disk, assemble, at_host_speed, for_building
 from bufferlab.vm.supervisor import boot
 
 
@@ -23,7 +23,8 @@ def load_in_guest(image: Image, load: LoadJob, log: Path) -> int:
     for shape, file in load.outputs.items():
         shutil.copyfile(image.artifact(shape.label), file)
         disks[shape.label] = Disk(shape.label, file, keep_writes=True)
-    hardware = at_host_speed(image.profile)
+    # The lab's rows must give the same disks each time. A dump may use two cores, and today's date.
+    hardware = (at_host_speed if recipe.source else for_building)(image.profile)
     # A load measures nothing, and QEMU's LSI model can stall on a busy host.
     if "controller=virtio-scsi" not in image.profile.kernel_part.lacks:
         hardware = hardware.model_copy(update={"controller": "virtio-scsi"})

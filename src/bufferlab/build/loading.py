@@ -13,6 +13,7 @@ from bufferlab.build.load_job import LoadJob
 from bufferlab.build.recipe import Recipe
 from bufferlab.engines.base import Engine
 from bufferlab.engines.database import SETTINGS_FOLDER, settings_text
+from bufferlab.engines.registry import engine_of
 from bufferlab.measure.workloads.sysbench import ROWS_A_SCALE
 from bufferlab.model.image import Image
 from bufferlab.model.machine import DATA_DISKS, data_disk_of, load_machine
@@ -82,6 +83,10 @@ class Loader:
                 words=("load-own", "restore", f"{self.inbox_inside}/dump.sql"),
                 source=dict(settings.contents)[settings.dump],
                 dump_reader=f"{reader.__module__}:{reader.__name__}",
+                caches={
+                    kind: engine_of(self.image.profile, bytes_by_kind={kind: 1}).cache_variable
+                    for kind in self.engine.by_tables
+                },
             )
         scale = settings.scale or 1
         arguments = {

@@ -7,7 +7,7 @@ import subprocess
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -22,6 +22,7 @@ from bufferlab.build.load_job import LoadJob
 from bufferlab.build.roots import entering, unpacked
 from bufferlab.engines.dumps import DumpReader
 from bufferlab.model import dump
+from bufferlab.model.table_kinds import main_kind
 
 RESTORE_ROOT = "restore-trixie"
 _UNPACKED_MAX = 20 * GIB
@@ -41,14 +42,14 @@ def load(job: LoadJob, path: Path | None, log: Path) -> dict[str, Any]:
     """`path` is where the dump is, if the recipe has one."""
     size, notes = _restore(job, path, log) if path else (job.run(log), [])
     name = path.name if path else ""
-    database, tables, more = _survey(_text_of(log), name)
+    database, tables, kinds, more = _survey(_text_of(log), name, job.recipe.caches)
     for note in (notes := notes + more):
         progress.say(f"{name}: {note}")
     progress.say(
         f"loaded {len(tables)} tables, {sum(tables.values()) // MIB} MB with their indexes"
     )
     found = {"rows_sha256": job.recipe.source, "bytes_on_disk": size, "table_bytes": tables}
-    return found | {"database": database, "notes": notes}
+    return found | {"database": database, "notes": notes, "bytes_by_kind": kinds}
 
 
 def _text_of(log: Path) -> str:
@@ -56,24 +57,30 @@ def _text_of(log: Path) -> str:
         return file.read(_LOG_MAX)
 
 
-def _survey(output: str, name: str) -> tuple[str, dict[str, int], list[str]]:
-    """The database that holds the most, its tables' sizes, and what the user should know."""
+def _survey(
+    output: str, name: str, caches: Mapping[str, str]
+) -> tuple[str, dict[str, int], Counter[str], list[str]]:
+    """Gives the largest database, its tables' sizes, the bytes of each kind of table, and notes."""
     databases: dict[str, dict[str, int]] = {}
-    uncounted = []
+    kinds, listed = Counter[str](), []
     for line in output.splitlines():
         match line.split("\t"):
             case ["table", database, table, size, kind] if size.isdigit():
                 databases.setdefault(database, {})[table] = int(size)
-                uncounted += [f"{table} ({kind})"] * bool(kind)
+                kinds[kind.lower()] += int(size)
+                listed.append((table, kind))
     if not databases:
         raise BadInput(f"{name}: it made no table", hint="dump the schema with the data")
     chosen = max(databases, key=lambda database: sum(databases[database].values()))
     notes = []
     if len(databases) > 1:
         notes.append(f"of its {len(databases)} databases, clients connect to the largest, {chosen}")
-    if uncounted:
+    if main := main_kind(caches, kinds):
+        cache = f"unless `tables` says otherwise, `cache` is {caches[main]}"
+        notes.append(f"most of it is in {main} tables, which have no direct I/O; {cache}")
+    if uncounted := [f"{x} ({kind or 'InnoDB'})" for x, kind in listed if kind.lower() != main]:
         notes.append(f"the database's counts leave out {', '.join(uncounted[:10])}")
-    return chosen, databases[chosen], notes
+    return chosen, databases[chosen], kinds, notes
 
 
 def _restore(job: LoadJob, path: Path, log: Path) -> tuple[int, list[str]]:

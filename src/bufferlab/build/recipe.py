@@ -1,7 +1,7 @@
 """All that a load is told. A dataset's key is its digest, so the key can leave nothing out."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from bufferlab.base.files import digest_of
 from bufferlab.build.ext2 import Shape
@@ -33,6 +33,8 @@ class Recipe:
     """For a user's data, the dump's SHA-256 or a digest of what makes them."""
     dump_reader: str = ""
     """For a dump, the `module:Class` that filters it."""
+    caches: Mapping[str, str] = field(default_factory=dict)
+    """For a dump, the variable that sizes the cache of each unusual kind of table."""
 
     @property
     def digest(self) -> str:

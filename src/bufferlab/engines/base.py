@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from bufferlab.base.sizes import format_size
@@ -10,6 +10,7 @@ from bufferlab.engines.own_work import OwnWork
 from bufferlab.model.schema import TABLES, Table
 from bufferlab.model.setting_types import SettingError
 from bufferlab.model.settings import Settings
+from bufferlab.model.table_kinds import main_kind
 
 Rows = Sequence[Sequence[str]]
 
@@ -36,14 +37,13 @@ class PageLoader:
 class Engine(ABC):
     release: str
     """The Debian release that its userland comes from."""
+    bytes_by_kind: Mapping[str, int] = field(default_factory=dict, compare=False)
+    """A dump's tables, under the keys of `by_tables`, or "" for the engine's usual kind."""
 
     name: ClassVar[str]
     host_load_user: ClassVar[int | None]
     """The user id that loads a dataset on the host; None if only a guest can."""
     usual_page: ClassVar[int]
-    read_back_query: ClassVar[str]
-    counter_queries: ClassVar[tuple[str, ...]]
-    """Each gives rows of a name and a whole number, for `counts`."""
     counts: ClassVar[Mapping[str, tuple[str, ...]]]
     """The rows that add up to `db_logical_reads`, `db_physical_reads` and any other column."""
     unsettled_query: ClassVar[str] = ""
@@ -65,6 +65,21 @@ class Engine(ABC):
     """For a value of the setting `tables`, another `module:Class` to use."""
 
     @property
+    @abstractmethod
+    def read_back_query(self) -> str:
+        """Gives a row for each variable, for `not_in_effect`."""
+
+    @property
+    @abstractmethod
+    def counter_queries(self) -> tuple[str, ...]:
+        """Each gives rows of a name and a whole number, for `counts`."""
+
+    @property
+    def main_kind(self) -> str:
+        """The kind of table, of those that have a cache, that holds the most of the dump."""
+        return main_kind(self.by_tables, self.bytes_by_kind)
+
+    @property
     def own_work(self) -> OwnWork | None:
         """None if it takes no dump, and no workload but the lab's."""
         return None
@@ -84,6 +99,14 @@ class Engine(ABC):
     @abstractmethod
     def load_variables(self, settings: Settings) -> dict[str, str]:
         """The same for loading. Settings that give the same answer here share a dataset."""
+
+    def from_machine(self, settings: Settings) -> dict[str, str]:
+        """Gives those of `variables` that follow the RAM and the drive, and are not options."""
+        return {}
+
+    def in_force(self, chosen: Mapping[str, str], rows: Rows) -> dict[str, str]:
+        """Gives those of them that nothing overrides, by the rows of `read_back_query`."""
+        return dict(chosen)
 
     @abstractmethod
     def option_line(self, name: str, value: str) -> str: ...
@@ -107,10 +130,14 @@ class Engine(ABC):
 
     @abstractmethod
     def objects_query(self, settings: Settings) -> str:
+        """Gives the rows for `objects`."""
+
+    def objects(self, settings: Settings, rows: Rows) -> Rows:
         """Gives each object's name, `table` or `index`, cached pages and physical reads so far.
 
         A number that the engine does not keep is -1.
         """
+        return rows
 
     def tables_sql(self) -> str:
         """Runs before the rows are loaded."""

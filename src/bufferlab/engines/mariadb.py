@@ -1,12 +1,14 @@
 """MariaDB, with InnoDB."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import ClassVar
 
 from bufferlab.base.sizes import KIB, MIB, format_size, parse_size
-from bufferlab.engines.base import Engine, PageLoader, column_definitions, key_constraints
+from bufferlab.engines.base import Engine, PageLoader, Rows, column_definitions, key_constraints
+from bufferlab.engines.object_names import Place, distinct_names, from_hex
 from bufferlab.engines.own_work import LOAD_LISTED_PAGES, InnoDBWork, OwnWork, first_loadable_page
 from bufferlab.model.schema import OWN, TABLES, Table
 from bufferlab.model.setting_types import SettingError, one_line
@@ -37,7 +39,14 @@ _TUNING = {
     "io_threads": ("innodb_read_io_threads", "innodb_write_io_threads"),
     "native_aio": ("innodb_use_native_aio",),
 }
+_CACHES = {
+    "": "innodb_buffer_pool_size",
+    "myisam": "key_buffer_size",
+    "aria": "aria_pagecache_buffer_size",
+}
+_STEP, _DEFAULT_CACHE = 8 * MIB, 128 * MIB
 _LEAST_POOL = {32 * KIB: 12 * MIB, 64 * KIB: 22 * MIB}
+_QUALIFIED = re.compile(r"`((?:[^`]|``)+)`\.`((?:[^`]|``)+)`")  # A partition's name may follow.
 
 
 def _chosen(settings: Settings, variables: Mapping[str, tuple[str, ...]]) -> dict[str, str]:
@@ -58,11 +67,11 @@ class MariaDB(Engine):
     data_files = "ibdata1 lab/*.ibd lab/*.MY[DI]"
     raw_file = "ibdata1"
     cache_variable = "innodb_buffer_pool_size"
-    by_tables: ClassVar[Mapping[str, str]] = {"myisam": "myisam:MyISAM"}
+    by_tables: ClassVar[Mapping[str, str]] = {"myisam": "myisam:MyISAM", "aria": "myisam:Aria"}
     turnover = 0.42  # A page that is read once leaves through the old 37% of the list.
     table_type = "InnoDB"
     # Innodb_buffer_pool_reads leaves out read-ahead, and would call a cold scan mostly hits.
-    counter_queries: ClassVar[tuple[str, ...]] = (
+    counter_queries: tuple[str, ...] = (
         "SHOW GLOBAL STATUS WHERE Variable_name IN "
         "('Innodb_buffer_pool_read_requests', 'Innodb_pages_read', "
         "'Innodb_buffer_pool_pages_dirty')",
@@ -76,7 +85,7 @@ class MariaDB(Engine):
 
     @property
     def own_work(self) -> OwnWork | None:
-        return InnoDBWork() if self.table_type == "InnoDB" else None
+        return InnoDBWork()
 
     def variables(self, settings: Settings) -> dict[str, str]:
         return {
@@ -86,7 +95,19 @@ class MariaDB(Engine):
             "innodb_flush_method": "O_DIRECT" if settings.io == "direct" else "fsync",
             **_chosen(settings, _LAYOUT | _TUNING),
             **({"large_pages": "on"} if settings.huge_pages else {}),
+            **self._other_caches(),
             **dict(settings.options),
+        }
+
+    def _other_caches(self) -> dict[str, str]:
+        """Gives room to a dump's other kinds of table, up to the server's own default."""
+        steps = {
+            name: -(-self.bytes_by_kind.get(kind, 0) // _STEP) for kind, name in _CACHES.items()
+        }
+        return {
+            name: format_size(min((count + 1) * _STEP, _DEFAULT_CACHE))
+            for name, count in steps.items()
+            if count and name != self.cache_variable
         }
 
     def load_variables(self, settings: Settings) -> dict[str, str]:
@@ -141,22 +162,38 @@ class MariaDB(Engine):
         }
 
     def objects_query(self, settings: Settings) -> str:
-        """InnoDB counts no reads by object, and a table is its own primary index."""
-        is_table = "index_name IN ('PRIMARY', 'GEN_CLUST_INDEX')"
+        """Gives the clients' database, a table as the pool names it, an index and its pages."""
+        tables = "SELECT table_name FROM information_schema.TABLES WHERE table_schema = DATABASE()"
+        whole = f"IF(table_name IN ({tables}), table_name, SUBSTRING_INDEX(table_name, '#P#', 1))"
+        quoted = (
+            f"CONCAT('`', REPLACE(DATABASE(), '`', '``'), '`.`', REPLACE({whole}, '`', '``'), '`')"
+        )
         # The statistics name every index, so that one with no page in the pool is listed too.
-        pages = (
-            "SELECT SUBSTRING_INDEX(REPLACE(table_name, '`', ''), '.', -1) AS table_name, "
-            "index_name, 1 AS pages FROM information_schema.INNODB_BUFFER_PAGE "
-            "WHERE table_name LIKE '`%' AND table_name NOT LIKE '`mysql`.%' "
-            "UNION ALL SELECT table_name, index_name, 0 "
+        return (
+            "SELECT HEX(DATABASE()), HEX(table_name), HEX(index_name), COUNT(*) "
+            "FROM information_schema.INNODB_BUFFER_PAGE WHERE index_name IS NOT NULL "
+            "AND table_name LIKE '`%' AND table_name NOT LIKE '`mysql`.%' "
+            "GROUP BY BINARY table_name, BINARY index_name "
+            f"UNION ALL SELECT DISTINCT HEX(DATABASE()), HEX({quoted}), HEX(index_name), 0 "
             "FROM mysql.innodb_index_stats WHERE database_name = DATABASE()"
         )
-        # Two of a user's tables may have indexes of one name.
-        index = "CONCAT(table_name, '.', index_name)" if settings.dataset == OWN else "index_name"
-        return (
-            f"SELECT IF({is_table}, table_name, {index}), IF({is_table}, 'table', 'index'), "
-            f"SUM(pages), -1 FROM ({pages}) AS cached GROUP BY 1, 2"
-        )
+
+    def objects(self, settings: Settings, rows: Rows) -> Rows:
+        """InnoDB counts no reads by object, and a table is its own primary index."""
+        pages: Counter[Place] = Counter()
+        for *names, count in rows:
+            home, qualified, index = map(from_hex, names)
+            if not (found := _QUALIFIED.match(qualified)):
+                continue  # A table of InnoDB's own dictionary.
+            database, table = (part.replace("``", "`") for part in found.groups())
+            parts = (table,) if database == home else (database, table)
+            if index in ("PRIMARY", "GEN_CLUST_INDEX"):
+                pages["table", parts] += int(count)
+            else:  # Two of a user's tables may have indexes of one name.
+                pages["index", (*parts, index) if settings.dataset == OWN else (index,)] += int(
+                    count
+                )
+        return [(name, x[0], str(pages[x]), "-1") for x, name in distinct_names(pages).items()]
 
     def tables_sql(self) -> str:
         """InnoDB stores a table in its primary key, so the keys come first."""
@@ -185,6 +222,7 @@ class MariaDB(Engine):
             "cache": (self.cache_variable, MariaDB.cache_variable),
             "io": ("innodb_flush_method",),
             "tables": ("default_storage_engine",),
+            "huge_pages": ("large_pages",) if settings.huge_pages else (),
         }
         if settings.filesystem == "raw" and settings.file_per_table:
             raise SettingError("file_per_table", "a raw partition holds one tablespace")

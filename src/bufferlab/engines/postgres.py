@@ -1,10 +1,11 @@
 """PostgreSQL: 17 on Debian 13, 15 on 12, and 7.4 on sarge. The SQL and the counters are 7.4's."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from bufferlab.base.sizes import KIB, MIB, format_size
 from bufferlab.engines.base import Engine, Rows
+from bufferlab.engines.object_names import Place, distinct_names, from_hex
 from bufferlab.engines.own_work import OwnWork, PostgresWork, extension_sql
 from bufferlab.model.schema import Table
 from bufferlab.model.setting_types import SettingError
@@ -12,9 +13,24 @@ from bufferlab.model.settings import Settings
 
 _PAGE = 8 * KIB
 _MOST_CACHE_IN_7_4 = 1900 * MIB  # It adds up its shared memory in a signed 32-bit number.
+_SLOW_READ_MS = 2  # A drive of a fixed rate that takes so long stands for one that seeks.
 _READS, _HITS = (
     " + ".join(f"COALESCE({part}_blks_{event}, 0)" for part in ("heap", "idx", "toast", "tidx"))
     for event in ("read", "hit")
+)
+_MISSES = "pg_stat_get_blocks_fetched({0}.oid) - pg_stat_get_blocks_hit({0}.oid)".format
+# Of the files at the server's start, when its counts were 0. An older image does not list them.
+_SIZES = "pg_read_file({0}, 0, (pg_stat_file({0}, true)).size)".format("'/tmp/bufferlab/sizes'")
+# What each relation has grown by. A file that is younger than the server began with the pages that
+# the catalogue gives it: an index is built outside the cache, and those are not counted.
+_NEW_PAGES = (
+    f"(SELECT r.oid AS grown, GREATEST(0, LEAST({_MISSES('r')}, "
+    f"pg_relation_size(r.oid) / {_PAGE} - COALESCE(started, r.relpages))) AS new_pages "
+    f"FROM pg_class r LEFT JOIN (SELECT line[1] AS path, SUM(line[2]::bigint / {_PAGE})::bigint "
+    f"AS started FROM regexp_matches({_SIZES}, "
+    "'(base/[0-9]+/[0-9]+)[.0-9]* ([0-9]+)', 'g') line GROUP BY 1) sizes "
+    "ON path = pg_relation_filepath(r.oid) WHERE r.oid >= 16384 "
+    f"AND r.relkind IN ('r', 'i', 't', 'm') AND {_MISSES('r')} > 0) growth"
 )
 
 _ALWAYS_IN_7_4 = {"stats_start_collector": "true", "stats_block_level": "true"}
@@ -39,14 +55,8 @@ class Postgres(Engine):
     name = "postgres"
     host_load_user = 70
     usual_page = _PAGE
-    read_back_query = "SELECT name, source, setting FROM pg_settings"
     own_settings = ("huge_pages",)
     data_files = "base/*/*"
-    # The user's tables and their indexes alone, so that reading the counters does not move them.
-    counter_queries = (
-        f"SELECT 'reads', SUM({_READS}) FROM pg_statio_user_tables",
-        f"SELECT 'hits', SUM({_HITS}) FROM pg_statio_user_tables",
-    )
     counts: ClassVar[Mapping[str, tuple[str, ...]]] = {
         "db_logical_reads": ("reads", "hits"),
         "db_physical_reads": ("reads",),
@@ -54,6 +64,21 @@ class Postgres(Engine):
     unsettled_query = (
         "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() LIMIT 1 OFFSET 1"
     )
+
+    @property
+    def counter_queries(self) -> tuple[str, ...]:
+        """Of the user's tables and indexes alone, so that reading them does not move them."""
+        new = f" - (SELECT COALESCE(SUM(new_pages), 0) FROM {_NEW_PAGES})"
+        return (
+            f"SELECT 'reads', SUM({_READS}){new if self._counts_new_pages else ''} "
+            "FROM pg_statio_user_tables",
+            f"SELECT 'hits', SUM({_HITS}) FROM pg_statio_user_tables",
+        )
+
+    @property
+    def _counts_new_pages(self) -> bool:
+        """15 counts them as reads, and 17 does not. 7.4 has no SQL for a file's size."""
+        return self.release == "bookworm"
 
     @property
     def own_work(self) -> OwnWork | None:
@@ -67,9 +92,31 @@ class Postgres(Engine):
         return {
             **(_ALWAYS_IN_7_4 if self.release == "sarge" else _ALWAYS),
             "max_connections": "110",
+            **self.from_machine(settings),
             **({"huge_pages": "on"} if settings.huge_pages else {}),
             **dict(settings.options),
         }
+
+    def from_machine(self, settings: Settings) -> dict[str, str]:
+        """Tells the planner how much may be cached, and whether a random read costs a seek."""
+        if self.release == "sarge":
+            return {}
+        cached = max(settings.memory * 3 // 4, min(settings.cache, settings.memory))
+        chosen = {"effective_cache_size": f"{cached // MIB}MB"}
+        if drive := settings.drive_model:
+            seeks = drive.rpm or drive.read_overhead_ms >= _SLOW_READ_MS
+            chosen["random_page_cost"] = "4" if seeks else "1.1"
+        return {name: value for name, value in chosen.items() if name not in dict(settings.options)}
+
+    def in_force(self, chosen: Mapping[str, str], rows: Rows) -> dict[str, str]:
+        """A dump may set them too, with ALTER DATABASE, ALTER ROLE or ALTER SYSTEM."""
+        ours = {row[0] for row in rows if row[-1].endswith("/postgresql.conf")}
+        return {name: value for name, value in chosen.items() if name in ours}
+
+    @property
+    def read_back_query(self) -> str:
+        file = "" if self.release == "sarge" else ", sourcefile"
+        return f"SELECT name, source, setting{file} FROM pg_settings"
 
     def load_variables(self, settings: Settings) -> dict[str, str]:
         if self.release == "sarge":
@@ -87,7 +134,7 @@ class Postgres(Engine):
         problems = [
             f"{name} comes from {sources.get(name, 'nowhere')}, not from our file"
             for name in self.variables(settings)
-            if sources.get(name) != "configuration file"
+            if sources.get(name) != "configuration file" and name not in self.from_machine(settings)
         ]
         if buffers * _PAGE != settings.cache:
             problems.append(f"shared_buffers is {buffers} pages, not {settings.cache // _PAGE}")
@@ -101,21 +148,31 @@ class Postgres(Engine):
                 " LEFT JOIN (SELECT relfilenode, COUNT(*) AS pages FROM bufferlab.pg_buffercache"
                 " GROUP BY 1) b USING (relfilenode)"
             )
+        reads = _MISSES("part")
+        if self._counts_new_pages:
+            reads += " - COALESCE(new_pages, 0)"
+            pages += f" LEFT JOIN {_NEW_PAGES} ON grown = part.oid"
         # A table's long values lie in a TOAST table of its own, which has an index.
         toast_index = "(SELECT indexrelid FROM pg_index WHERE indrelid = c.reltoastrelid LIMIT 1)"
         return (
-            "SELECT CASE n.nspname WHEN 'public' THEN '' ELSE n.nspname || '.' END || c.relname, "
-            f"CASE c.relkind WHEN 'i' THEN 'index' ELSE 'table' END, {cached}, "
-            "SUM(pg_stat_get_blocks_fetched(part.oid) - pg_stat_get_blocks_hit(part.oid)) "
+            "SELECT encode(namesend(n.nspname), 'hex'), encode(namesend(c.relname), 'hex'), "
+            f"CASE c.relkind WHEN 'i' THEN 'index' ELSE 'table' END, {cached}, SUM({reads}) "
             f"FROM pg_class c, pg_namespace n, pg_class part{pages} WHERE n.oid = c.relnamespace "
             f"AND part.oid = ANY (ARRAY[c.oid, c.reltoastrelid, {toast_index}]) "
             "AND n.nspname !~ '^(pg_|information_schema$)' AND c.relkind IN ('r', 'i', 'm') "
-            "GROUP BY 1, 2"
+            "GROUP BY 1, 2, 3"
         )
+
+    def objects(self, settings: Settings, rows: Rows) -> Rows:
+        counts: dict[Place, Sequence[str]] = {}
+        for schema, name, kind, *numbers in rows:
+            parts = (from_hex(schema), from_hex(name))
+            counts[kind, parts[1:] if parts[0] == "public" else parts] = numbers
+        return [(name, x[0], *counts[x]) for x, name in distinct_names(counts).items()]
 
     def after_start_sql(self, settings: Settings) -> str:
         wanted = (settings.by_object or settings.workload != "lab") and self.release != "sarge"
-        return extension_sql("pg_buffercache") * wanted
+        return extension_sql("pg_buffercache") if wanted else ""
 
     def keys_sql(self) -> str:
         # Unvacuumed, each page would be dirtied by its first reader.
@@ -132,6 +189,9 @@ class Postgres(Engine):
 
     def check(self, settings: Settings) -> None:
         super().check(settings)
+        for name, setting in (("shared_buffers", "cache"), ("huge_pages", "huge_pages")):
+            if name in dict(settings.options) and getattr(settings, setting):
+                raise SettingError("options", f"{name} belongs to the setting {setting}")
         if self.release == "sarge" and settings.cache > _MOST_CACHE_IN_7_4:
             raise SettingError(
                 "cache",

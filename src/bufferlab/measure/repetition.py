@@ -74,6 +74,7 @@ def _run(
         database.guest.require_health()
         record |= switches.in_force(database.guest, settings)
         record |= memory_limit.in_force(database.guest, settings)
+        record |= database.choices()
         return record | (_collect(database) if settings.collect else {})
 
 

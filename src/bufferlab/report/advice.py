@@ -7,6 +7,7 @@ from bufferlab.base.sizes import MIB, format_size
 from bufferlab.report import groups as g
 from bufferlab.report.answer import recommendation, what_if
 from bufferlab.report.choice import choose_cache
+from bufferlab.report.findings import from_machine
 from bufferlab.report.groups import Group
 from bufferlab.report.objects import usages
 
@@ -23,7 +24,7 @@ def advice(groups: Sequence[Group], what_ifs: Sequence[str], setting: str) -> li
     chosen = choice.group
     return [
         _misses(chosen),
-        _what_carries_over(chosen),
+        " ".join(filter(None, [_what_carries_over(chosen), from_machine(timed)])),
         " ".join([*recommendation(choice, setting), *_why(chosen, sweep)]),
         *(what_if(group, chosen) for group in timed if group.name in what_ifs),
     ]
@@ -49,6 +50,11 @@ def _why(chosen: Group, sweep: Sequence[Group]) -> list[str]:
 
 def _misses(chosen: Group) -> str:
     found, size = usages(chosen), format_size(chosen.cell.settings.cache)
+    if any(usage.kind == "cache" for usage in found):
+        return (
+            "These tables' misses are not counted by table or index. What their cache does not "
+            "hold, as all of MyISAM's rows, is left to Linux's page cache and needs the spare RAM."
+        )
     if all(usage.reads is None for usage in found):
         held = [f"{x.name} ({x.kind}) {x.cache_share:.0%}" for x in found if _counts(x.cache_share)]
         lead = "InnoDB does not count misses by table or index"

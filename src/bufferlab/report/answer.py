@@ -8,6 +8,8 @@ from bufferlab.base.sizes import format_size
 from bufferlab.report import groups as g
 from bufferlab.report.choice import MARGIN, Choice, cache_sweep, choose_cache
 from bufferlab.report.groups import Group, Measure, names_of
+from bufferlab.report.steps import step_of
+from bufferlab.results.table import Row
 from bufferlab.stats.intervals import LEVEL, TIMING_NOISE
 
 _LISTED_AT_MOST = 8
@@ -15,11 +17,14 @@ _REQUESTS = ("data_reads", "data_writes", "swap_reads", "swap_writes")
 
 
 def _each_transaction(label: str, scale: float, *columns: str, noise: float = 0) -> Measure:
-    def of(row: dict[str, float]) -> float | None:
+    def of(row: Row) -> float | None:
         found = [row[name] for name in columns if name in row]
         return sum(found) * scale / row["transactions"] if found and "transactions" in row else None
 
-    return Measure(label, of, 2, least=0, noise=noise)
+    def step(rows: Sequence[Row]) -> float:
+        return scale * max(step_of(name, "transactions", rows) for name in columns)
+
+    return Measure(label, of, 2, least=0, noise=noise, step=step)
 
 
 DISK_REQUESTS = _each_transaction("data and swap disk requests a transaction", 1, *_REQUESTS)
@@ -54,7 +59,7 @@ def _listed(groups: Sequence[Group], measure: Measure) -> str:
     """Only the user knows whether more of their own figure is better."""
     found = [group for group in groups if group.values(measure)]
     shown = [f"{x.show(measure)} with {x.name}" for x in found[:_LISTED_AT_MOST]]
-    return f"{measure.label}: {'; '.join(shown)}{'; and more' * (len(found) > len(shown))}."
+    return f"{measure.label}: {'; '.join(shown)}{'; and more' if len(found) > len(shown) else ''}."
 
 
 def _rate(group: Group, measure: Measure) -> str:
@@ -70,7 +75,8 @@ def _about_throughput(groups: Sequence[Group]) -> list[str]:
     tps, sweep = g.throughput(groups), cache_sweep(groups)
     if sweep and (choice := choose_cache(sweep)).is_shown:
         others = [what_if(group, choice.group) for group in groups if group not in sweep]
-        return [*recommendation(choice), _why_the_slowest_was(sweep), *others]
+        setting = choice.group.records[0].get("cache_setting", "cache")
+        return [*recommendation(choice, setting), _why_the_slowest_was(sweep), *others]
     ranked = sorted(groups, key=lambda group: -group.mean(tps))
     best, worst = ranked[0], ranked[-1]
     if len(groups) == 1:
@@ -118,7 +124,7 @@ def recommendation(choice: Choice, setting: str = "cache") -> list[str]:
     group, best, tps = choice.group, choice.best, g.throughput([choice.group])
     size = format_size(group.cell.settings.cache)
     lead = f"Choose {setting} = {size}: at {_speed(group)}, it is the smallest size that is "
-    lead += f"{'shown to be ' * choice.is_shown}within {MARGIN:.0%} of the best"
+    lead += f"{'shown to be ' if choice.is_shown else ''}within {MARGIN:.0%} of the best"
     lead += "." if group is best else f" ({_rate(best, tps)}, with {best.name})."
     notes = [lead]
     if not choice.is_shown:
@@ -133,12 +139,12 @@ def recommendation(choice: Choice, setting: str = "cache") -> list[str]:
 def what_if(other: Group, chosen: Group) -> str:
     tps = g.throughput([other, chosen])
     cache = other.cell.settings.cache
-    resized = f" and a cache of {format_size(cache)}" * (cache != chosen.cell.settings.cache)
+    resized = f" and a cache of {format_size(cache)}" if cache != chosen.cell.settings.cache else ""
     lead = f"With {other.name}{resized}: {_speed(other)}"
     if not (ratio := other.against(chosen, tps).ratio()):
         return f"{lead}."
     times = f"{ratio.value:.2f} times as many ({ratio.low:.2f} to {ratio.high:.2f})"
-    return f"{lead}, {times}{', so no gain is shown' * (ratio.low <= 1)}."
+    return f"{lead}, {times}{', so no gain is shown' if ratio.low <= 1 else ''}."
 
 
 def _by_counts(groups: Sequence[Group]) -> str:
