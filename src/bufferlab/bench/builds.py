@@ -51,7 +51,8 @@ def image_builds(_session: Session) -> Iterator[Ratio]:
         yield Ratio("one-line patch / cold build", make_image(), cold, "s", at_most=0.2)
 
 
-def dataset_builds(_session: Session) -> Iterator[Ratio]:
+def dataset_builds(session: Session) -> Iterator[Ratio]:
+    session.lab.image()
     with scratch_folder("bench") as scratch:
         home = linked_cache(scratch, "dataset-")
         cost_of("build", variables=own_cache(home))

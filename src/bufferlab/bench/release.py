@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from pathlib import Path
 
 import tomli_w
 
@@ -59,10 +60,12 @@ def wall_time(session: Session) -> Iterator[Ratio]:
 
 
 def first_image(_session: Session) -> Iterator[Ratio]:
-    """Each in an empty cache, with the downloads at hand."""
+    """Each in an empty cache, with the downloads at hand. A cache that is still empty is kept."""
     sides = []
     for variables in ({}, released_lab()):
         with scratch_folder("bench") as scratch:
-            empty = own_cache(scratch / "home")
-            sides.append([cost_of("build", variables=variables | empty).seconds])
+            if Path(variables.get("BUFFERLAB_HOME", paths.home()), "stages").exists():
+                variables = variables | own_cache(scratch / "home")
+            cost_of("bundle", scratch / "inputs", variables=variables)
+            sides.append([cost_of("build", variables=variables).seconds])
     yield Ratio(f"a first image / {RELEASE}'s", sides[0], sides[1], "s", at_most=1.6)

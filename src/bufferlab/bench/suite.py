@@ -3,6 +3,7 @@
 from bufferlab.bench import builds, cpus, dumps, guests, hosts, release, traces, windows
 
 BENCHMARKS = {
+    "first-image": release.first_image,
     "drives": traces.demerits,
     "hosts": hosts.same_on_any_host,
     "cpus": cpus.scaling,
@@ -11,7 +12,6 @@ BENCHMARKS = {
     "fills": windows.fills,
     "busy": release.busy_window,
     "release": release.wall_time,
-    "first-image": release.first_image,
     "long": windows.against_long_windows,
     "exec": guests.exec_overhead,
     "counters": guests.counter_cost,

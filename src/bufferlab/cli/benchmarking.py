@@ -41,7 +41,6 @@ def bench(chosen: tuple[str, ...], out: Path, traces: tuple[str, ...], profile: 
         hint = f"on another, choose from {', '.join(known)}"
         raise BadInput(f"the benchmark {others[0]} is of the default profile", hint=hint)
     session = Session(lab, out, [_drive_and_path(trace) for trace in traces])
-    session.lab.image()
     rows, skipped = [], []
     for name in wanted:
         progress.say(f"benchmark: {name}")
