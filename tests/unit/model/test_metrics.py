@@ -20,7 +20,10 @@ def test_every_figure_of_a_real_run_is_declared():
 @pytest.mark.parametrize("name", [*METRICS, "cache_mb", "tps / clients", "out_mine"])
 def test_a_claim_can_be_about_any_column_of_numbers(tmp_path, name):
     claim = f'id = "A"\nsource = "s"\nsays = "x"\ntest = [{{measure = "{name}", at_least = 0.5}}]'
-    figures = dict.fromkeys([*METRICS, "out_mine"], 1)
-    run = stored(tmp_path / "run", f"[[claim]]\n{claim}", lambda *_: figures)
+    # A few repetitions of one event, or of one "yes", would decide nothing.
+    figures = {x.name: 1 if x.unit == "ratio" else 10**6 for x in METRICS.values()} | {
+        "out_mine": 9
+    }
+    run = stored(tmp_path / "run", f"repetitions = 9\n[[claim]]\n{claim}", lambda *_: figures)
     assert verdicts(run)[0].outcome == "reproduced"
     assert METRICS.keys() <= read_rows(run.folder)[0].keys()
