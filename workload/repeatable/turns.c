@@ -16,7 +16,7 @@
 #include "turns.h"
 
 #define STUDYS_DATE (1010534400 * SECOND)
-#define A_READING 1000
+#define A_LITTLE 1000
 
 struct thread {
 	struct thread *next; /* A ring. */
@@ -38,7 +38,7 @@ static pthread_key_t farewell;
 
 moment now(void)
 {
-	return clock_now += A_READING;
+	return clock_now;
 }
 
 moment moment_of(const struct timespec *time)
@@ -71,6 +71,7 @@ static struct thread *successor(struct thread *last)
 	}
 	if (clock_now < soonest->deadline)
 		clock_now = soonest->deadline;
+	clock_now += A_LITTLE; /* So that the deadline has passed. */
 	release(soonest, 1);
 	return soonest;
 }

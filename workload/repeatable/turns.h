@@ -25,7 +25,7 @@ typedef int64_t moment;
 
 #pragma GCC visibility push(hidden)
 
-/* Reads the clock, which moves it on a little. */
+/* Reading does not move the clock: how often a server logs a line depends on its host. */
 moment now(void);
 moment moment_of(const struct timespec *time);
 
