@@ -100,7 +100,7 @@ def image_stage(
         **toolbox.inputs(),
         **file_inputs("packer.json", f"images/{_LAUNCHER}", "images/drives/ssd.toml"),
         **file_inputs(f"images/machines/{profile.machine}.toml"),
-        **code_inputs("build/packer", "cli/provision", "build/ext2", "vm/qemu"),
+        **code_inputs("build/packer", "cli/provision", "build/ext2", "build/qcow2", "vm/qemu"),
         # What the host says to the guest, and when, decides the bytes that the boot leaves.
         **code_inputs("conformance/counters", "vm/assembly", "vm/supervisor", "vm/guest"),
         **code_inputs("vm/agent", "vm/protocol", "vm/counters", "vm/storage", "model/drive"),
