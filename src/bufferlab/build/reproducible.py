@@ -15,8 +15,6 @@ from bufferlab.build.pipeline import plan
 from bufferlab.model.image import Image
 from bufferlab.model.profile import Profile
 
-PROMISED = ("kernel", "kernel_symbols", "module", "system", "engine", "emulator")
-_BLANK_DISKS = ("data1", "data2", "scratch")
 _OWN_FILES = ("kernel", "workload", "buildroot-overlay", "experiments", "packer.json",
               "images/locks", "images/machines", "images/profiles",
               "images/drives", "images/roots.toml", "images/emulator",
@@ -87,8 +85,7 @@ def _promised_files(image: Image) -> dict[str, Path]:
     """Every file that two builds must agree on, by what to call it."""
     (record,) = image.folder.parent.glob("stages/dataset-*/*/dataset.json")
     return {
-        **{name: image.artifact(name) for name in PROMISED},
-        **{f"the blank disk {name}": image.artifact(name) for name in _BLANK_DISKS},
+        **{name: image.artifact(name) for name in image.hashes},
         "the tiny dataset's rows and sizes": record,
         "the tiny dataset's data disk": record.with_name("data.qcow2"),
         "the tiny dataset's log disk": record.with_name("log.qcow2"),

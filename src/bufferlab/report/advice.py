@@ -76,7 +76,7 @@ def _what_carries_over(chosen: Group) -> str:
         f"order of the sizes, if the data files ({data // MIB} MB), the RAM "
         f"({format_size(settings.ram)}) and the cache grow in proportion, and the script asks for "
         "rows as your users do. What does not: transactions a second and latencies, which are "
-        "those of one 1 GHz CPU and the "
-        f"drive `{settings.disk_speed}`; contention between CPUs; and the memory that more "
+        f"those of the guest's CPUs ({settings.cpus} of {settings.mips} mips) and the drive "
+        f"`{settings.disk_speed}`; what the CPUs' own caches cost; and the memory that more "
         "connections and larger sorts would take."
     )

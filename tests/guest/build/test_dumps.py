@@ -22,7 +22,7 @@ def loaded(lab, path, folder):
     engine = "postgres" if path.name.startswith(("pg", "postgres")) else "mariadb"
     settings = lab.settings({"engine": engine, "dump": str(path), "disk_speed": "host"})
     out = lab.cache.build_afresh(dataset_stage(lab.image(settings), settings), folder / "out")
-    return read_dataset(out), settings
+    return read_dataset(out, {}), settings
 
 
 def assert_is_the_shop(lab, dataset, settings):
