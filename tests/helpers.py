@@ -11,6 +11,9 @@ from pathlib import Path
 
 import psutil
 
+from bufferlab.base.files import sha256_of
+from bufferlab.build.dataset import read_dataset
+
 CHECKOUT = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, "-m", "bufferlab"]
 
@@ -100,3 +103,8 @@ def with_small_disk(folder, megabytes):
 def read_rows(folder):
     with (folder / "cells.csv").open(newline="") as file:
         return list(csv.DictReader(file))
+
+
+def dataset_in(folder):
+    """For one that was built outside the cache."""
+    return read_dataset(folder, {disk.name: sha256_of(disk) for disk in folder.glob("*.qcow2")})

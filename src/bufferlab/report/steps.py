@@ -23,6 +23,7 @@ _SUM_OF = {
     **{f"{disk}_busy_us": (f"{disk}_reads", f"{disk}_writes") for disk in _DISKS},
 }
 _BY_UNIT = {"count": 1, "kB": 4, "bytes": 4096}
+_MOST_OF_A_FLAG = 0.5  # No yes-or-no has a larger standard deviation.
 _CHOSEN = {"transactions", *Settings().numbers()}  # The experiment fixes these.
 
 
@@ -46,4 +47,6 @@ def _step(column: str, rows: Sequence[Row]) -> float:
         return 0
     if metric and metric.unit in _BY_UNIT:
         return _BY_UNIT[metric.unit]
+    if metric and all(row[column] in (0, 1) for row in rows):
+        return _MOST_OF_A_FLAG
     return grain([row[column] for row in rows])

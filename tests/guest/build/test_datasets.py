@@ -2,11 +2,12 @@ import hashlib
 import subprocess
 
 import pytest
+from helpers import dataset_in
 
 from bufferlab.base import tools
 from bufferlab.base.sizes import MIB
 from bufferlab.build import toolbox
-from bufferlab.build.dataset import dataset_stage, read_dataset
+from bufferlab.build.dataset import dataset_stage
 from bufferlab.build.load_job import LoadJob
 from bufferlab.build.rows import write_table
 from bufferlab.conformance.suite import started_database
@@ -47,7 +48,7 @@ def test_a_load_inside_the_guest_gives_the_same_rows(lab, tmp_path, monkeypatch)
     monkeypatch.delattr(LoadJob, "_on_host")
     stage = dataset_stage(lab.image(), lab.settings({"dataset": "tiny"}))
     out = lab.cache.build_afresh(stage, tmp_path / "out")
-    assert_holds_the_generated_rows(lab.image(), read_dataset(out), tmp_path)
+    assert_holds_the_generated_rows(lab.image(), dataset_in(out), tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ import os
 import socket
 
 import pytest
-from helpers import CHECKOUT, bufferlab
+from helpers import CHECKOUT, bufferlab, dataset_in
 
 from bufferlab.base.errors import BadInput
-from bufferlab.build.dataset import dataset_stage, read_dataset
+from bufferlab.build.dataset import dataset_stage
 from bufferlab.measure.prepared import prepared
 
 DUMPS = CHECKOUT / "tests/data/dumps"
@@ -22,7 +22,7 @@ def loaded(lab, path, folder):
     engine = "postgres" if path.name.startswith(("pg", "postgres")) else "mariadb"
     settings = lab.settings({"engine": engine, "dump": str(path), "disk_speed": "host"})
     out = lab.cache.build_afresh(dataset_stage(lab.image(settings), settings), folder / "out")
-    return read_dataset(out, {}), settings
+    return dataset_in(out), settings
 
 
 def assert_is_the_shop(lab, dataset, settings):

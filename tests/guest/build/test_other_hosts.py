@@ -9,7 +9,6 @@ import pytest
 from helpers import CHECKOUT, read_rows
 
 from bufferlab.build import archive
-from bufferlab.build.reproducible import PROMISED
 
 pytestmark = pytest.mark.slow
 
@@ -55,4 +54,4 @@ def test_a_bare_debian_runs_the_default_experiment(root):
 def test_a_bare_debian_passes_the_tests_and_builds_the_same_bytes(lab, root):
     assert make(root, "test") == 0
     theirs = json.loads((root / "lab/images/out/default/manifest.json").read_text())["artifacts"]
-    assert {part: theirs[part]["sha256"] for part in PROMISED}.items() <= lab.image().hashes.items()
+    assert {part: entry["sha256"] for part, entry in theirs.items()} == lab.image().hashes

@@ -42,13 +42,8 @@ class Sysbench(Program):
         return [f"--table-size={rows[0]}", f"--tables={tables[0]}"]
 
     def read(self, window: Window, timings: str) -> int:
-        def reported(name: str) -> int:
-            found = re.findall(rf"^ +{name}: +([0-9]+)", window.output, re.M)
-            return int(found[-1]) if found else 0
-
         lines = [[int(word) for word in line.split()] for line in timings.splitlines()]
         add_timings(window, [(ended, took) for ended, took, *_ in lines])
-        window.retries = reported("ignored errors")
-        if all(len(line) == 3 for line in lines):
-            return sum(queries for *_, queries in lines)
-        return reported("read") + reported("write")  # An image that an earlier release exported.
+        ignored = re.findall(r"^ +ignored errors: +([0-9]+)", window.output, re.M)
+        window.retries = int(ignored[-1]) if ignored else 0
+        return sum(queries for *_, queries in lines)
