@@ -22,6 +22,7 @@ from bufferlab.build.load_job import LoadJob
 from bufferlab.build.roots import entering, unpacked
 from bufferlab.engines.dumps import DumpReader
 from bufferlab.model import dump
+from bufferlab.model.dates import DateFinder
 from bufferlab.model.table_kinds import main_kind
 
 RESTORE_ROOT = "restore-trixie"
@@ -40,7 +41,7 @@ def tool_inputs() -> dict[str, str]:
 
 def load(job: LoadJob, path: Path | None, log: Path) -> dict[str, Any]:
     """`path` is where the dump is, if the recipe has one."""
-    size, notes = _restore(job, path, log) if path else (job.run(log), [])
+    size, notes, told = _restore(job, path, log) if path else (job.run(log), [], {})
     name = path.name if path else ""
     database, tables, kinds, more = _survey(_text_of(log), name, job.recipe.caches)
     for note in (notes := notes + more):
@@ -49,7 +50,7 @@ def load(job: LoadJob, path: Path | None, log: Path) -> dict[str, Any]:
         f"loaded {len(tables)} tables, {sum(tables.values()) // MIB} MB with their indexes"
     )
     found = {"rows_sha256": job.recipe.source, "bytes_on_disk": size, "table_bytes": tables}
-    return found | {"database": database, "notes": notes, "bytes_by_kind": kinds}
+    return found | told | {"database": database, "notes": notes, "bytes_by_kind": kinds}
 
 
 def _text_of(log: Path) -> str:
@@ -83,10 +84,13 @@ def _survey(
     return chosen, databases[chosen], kinds, notes
 
 
-def _restore(job: LoadJob, path: Path, log: Path) -> tuple[int, list[str]]:
+def _restore(job: LoadJob, path: Path, log: Path) -> tuple[int, list[str], dict[str, Any]]:
+    """Gives the size, notes on the load, and the fields of a Dataset that the dump's text tells."""
     reader: DumpReader = pkgutil.resolve_name(job.recipe.dump_reader)()
-    script = job.inbox / "dump.sql"
-    is_archive = dump.examine(path).is_archive
+    script, dates = job.inbox / "dump.sql", DateFinder()
+    if is_archive := dump.examine(path).is_archive:
+        with _restored(path, "--list") as (contents, _):
+            dates.see(b"".join(contents))
     place = f"{path}, as pg_restore prints it" if is_archive else str(path)
 
     def skipped(*, while_loading: bool = False) -> Counter[str]:
@@ -102,8 +106,8 @@ def _restore(job: LoadJob, path: Path, log: Path) -> tuple[int, list[str]]:
         return Counter(complaint.skipped for complaint in complaints)
 
     def feed(sink: IO[bytes]) -> None:
-        with _restored(path) if is_archive else dump.opened(path) as (lines, stored):
-            _pour(reader, lines, stored, sink, lambda: skipped(while_loading=True))
+        with _restored(path, "--file=-") if is_archive else dump.opened(path) as (lines, stored):
+            _pour(reader.filtered(lines), stored, sink, dates, lambda: skipped(while_loading=True))
         if reader.is_cut_short:
             raise BadInput(f"{path}: ends before the dump does", hint="copy or make it again")
 
@@ -115,19 +119,24 @@ def _restore(job: LoadJob, path: Path, log: Path) -> tuple[int, list[str]]:
             skipped()  # It says more than what followed from it.
         raise
     done = {"skipped": skipped(), "changed": reader.changes}
-    return size, [f"{verb} {kind} ({n})" for verb in done for kind, n in done[verb].items()]
+    notes = [f"{verb} {kind} ({n})" for verb in done for kind, n in done[verb].items()]
+    date, source = dates.found()
+    if date:
+        notes.append(f"its date is {date} UTC, {source}")
+    return size, notes, {"date": date, "row_security": sorted(reader.row_security)}
 
 
 def _pour(
-    reader: DumpReader,
     lines: Iterator[bytes],
     stored: IO[bytes],
     sink: IO[bytes],
+    dates: DateFinder,
     look: Callable[[], object],
 ) -> None:
-    filtered, whole = reader.filtered(lines), os.fstat(stored.fileno()).st_size
+    whole = os.fstat(stored.fileno()).st_size
     poured, looked, said = 0, 0, time.monotonic()
-    while batch := b"".join(islice(filtered, 16)):
+    while batch := b"".join(islice(lines, 16)):
+        dates.see(batch)
         poured += sink.write(batch)
         if poured > _UNPACKED_MAX:
             cause = f"{stored.name}: unpacks to over {_UNPACKED_MAX // GIB}G, too much for the disk"
@@ -141,10 +150,10 @@ def _pour(
 
 
 @contextmanager
-def _restored(path: Path) -> Iterator[tuple[Iterator[bytes], IO[bytes]]]:
+def _restored(path: Path, option: str) -> Iterator[tuple[Iterator[bytes], IO[bytes]]]:
     """An archive is someone else's too, so pg_restore sees nothing but it."""
     tree = unpacked(packages.obtain(RESTORE_ROOT), "restore")
-    script = "gzip -dcf | /usr/lib/postgresql/17/bin/pg_restore --file=-"
+    script = f"gzip -dcf | /usr/lib/postgresql/17/bin/pg_restore {option}"
     command = tools.tied_to_this_process([*entering(tree, mounts={}), "sh", "-c", script])
     pipe = subprocess.PIPE
     with (

@@ -104,6 +104,7 @@ def image_stage(
         # What the host says to the guest, and when, decides the bytes that the boot leaves.
         **code_inputs("conformance/counters", "vm/assembly", "vm/supervisor", "vm/guest"),
         **code_inputs("vm/agent", "vm/protocol", "vm/counters", "vm/storage", "model/drive"),
+        **code_inputs("model/dates"),
     }
     return Stage("image", inputs, build, GIB, variant=name)
 

@@ -35,6 +35,8 @@ from bufferlab.model.settings import Settings
     "--transactions", type=int, help="In each window. By default 1000, or half a capture."
 )
 @click.option("--disk-speed", metavar="DRIVE", help="As the setting. By default, the machine's.")
+@click.option("--scale", type=int, help="The value of :scale in a pgbench script.")
+@click.option("--date", help="The guest's, as 2026-03-10. By default, the dump's.")
 @click.option("--out", type=FOLDER, help="The run's folder. By default, one under results/.")
 @click.option(
     "--jobs", "-j", metavar="N", type=click.IntRange(1, 1024), help="Guests side by side."

@@ -8,9 +8,17 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import ClassVar
 
+from bufferlab.engines.postgres_databases import for_this_server
 from bufferlab.model.quoting import OpenQuote, code_of, masked
+
+_STATEMENT_LINES = 100
+
+
+def _masked(text: bytes) -> bytes:
+    return masked(text.decode("latin-1"), backslash_escapes=False).encode("latin-1")
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,8 @@ class Complaint:
 @dataclass
 class DumpReader(ABC):
     changes: Counter[str] = field(default_factory=Counter)
+    row_security: set[str] = field(default_factory=set)
+    """The tables for which the dump turns it on."""
     _begun: int = 0
     """The tools' dumps that have not ended yet. Those of pg_dumpall lie one inside another."""
 
@@ -71,9 +81,10 @@ class PostgresDump(DumpReader):
         rb"\\gset bufferlab_ \\\\ :bufferlab_before \1 :bufferlab_after;\3"
     )
     _CREATE_DATABASE = re.compile(rb"\s*CREATE\s+DATABASE\b", re.I)
-    _OF_THAT_HOST = (
-        rb"\b(LOCALE|LC_COLLATE|LC_CTYPE|(ICU|BUILTIN)_LOCALE|ICU_RULES|LOCALE_PROVIDER|OWNER"
-        rb"""|COLLATION_VERSION|TABLESPACE)(\s*=\s*|\s+)(?!WITH\b)('[^']*'|"[^"]*"|\w+)"""
+    _ROW_SECURITY = re.compile(
+        rb"""ALTER\s+TABLE\s+(?:IF\s+EXISTS\s+)?(?:ONLY\s+)?((?:"[^"]*"|[^\s";])+)\s+"""
+        rb"(EN|DIS)ABLE\s+ROW\s+LEVEL\s+SECURITY",
+        re.I,
     )
     _HARMLESS = (
         ("owners and grants of roles that are not here", r'role ".*" does not exist',
@@ -88,7 +99,7 @@ class PostgresDump(DumpReader):
     )  # fmt: skip
 
     def filtered(self, lines: Iterable[bytes]) -> Iterator[bytes]:
-        rest, quote, creating, is_a_start = iter(lines), OpenQuote(False), False, True
+        rest, quote, is_a_start, before = iter(lines), OpenQuote(False), True, b""
         for line in rest:
             is_code, is_a_start = is_a_start and not quote, line.endswith(b"\n")
             self._note_comment(line, is_code)
@@ -104,12 +115,31 @@ class PostgresDump(DumpReader):
                         break
             elif is_a_command:
                 yield self._command(line)
-            elif is_code and (creating or self._CREATE_DATABASE.match(line)):
-                statement, end, others = line.partition(b";")
-                creating, what = not end, "a database's locale or owner"
-                yield self._change(what, self._OF_THAT_HOST, b"", statement) + end + others
+            elif is_code and self._CREATE_DATABASE.match(line):
+                yield self._database(line, rest, quote)
             else:
+                if is_code and b"SECURITY" in line.upper():
+                    self._note_row_security(before + line)
                 yield line
+            before = line
+
+    def _database(self, text: bytes, rest: Iterator[bytes], quote: OpenQuote) -> bytes:
+        """Reads on to the end of the statement that `text` begins."""
+        for line in islice(rest, _STATEMENT_LINES) if b";" not in _masked(text) else ():
+            quote.follow(line)
+            text += line
+            if b";" in _masked(text):
+                break
+        end = (_masked(text) + b";").index(b";")
+        lines = text[:end].count(b"\n")
+        fitted = for_this_server(code_of(text[:end].decode("latin-1"), False), self.changes)
+        return fitted.encode("latin-1") + b"\n" * (lines - fitted.count("\n")) + text[end:]
+
+    def _note_row_security(self, text: bytes) -> None:
+        code = code_of(text.decode(errors="replace"), False).encode()
+        for table, switch in self._ROW_SECURITY.findall(code):
+            note = self.row_security.add if switch.upper() == b"EN" else self.row_security.discard
+            note(table.decode())
 
     def _command(self, line: bytes) -> bytes:
         line = self._change("", rb"^\s*\\set\s+(ON_ERROR_\w+|ECHO|VERBOSITY)\b[^\r\n]*", b"", line)

@@ -48,13 +48,18 @@ def measure(
                 raise
             record = {"results": {"out_of_memory": 1}, "series": [], "cause": cause}
     phases.begin("done")
-    described = {
+    described: dict[str, object] = {
         "rows_sha256": dataset.rows_sha256,
         "disks_sha256": dataset.disks_sha256,
         "bytes_on_disk": dataset.bytes_on_disk,
     }
-    notes = {"notes": list(dataset.notes)} if dataset.notes else {}
-    return record | {"phase_seconds": phases.seconds, "dataset": described | notes}
+    of_a_dump = {
+        "notes": list(dataset.notes),
+        "date": dataset.date,
+        "row_security": list(dataset.row_security),
+    }
+    described |= {name: value for name, value in of_a_dump.items() if value}
+    return record | {"phase_seconds": phases.seconds, "dataset": described}
 
 
 def _run(

@@ -54,6 +54,10 @@ class Dataset:
     """What the load of a dump skipped or changed."""
     bytes_by_kind: dict[str, int] = field(default_factory=dict)
     """Of a user's tables. A key is like `myisam`, or empty for the engine's usual kind."""
+    date: str = ""
+    """A dump's, if it tells one."""
+    row_security: Sequence[str] = ()
+    """The tables of a dump that have it on."""
 
     @property
     def data_disk(self) -> Path:

@@ -20,6 +20,7 @@ from bufferlab.base import names
 from bufferlab.base.errors import BadInput
 from bufferlab.base.sizes import GIB, KIB, MIB, format_size
 from bufferlab.model import own_files
+from bufferlab.model.dates import read_date
 from bufferlab.model.drive import (
     SHIPPED_DRIVES,
     Drive,
@@ -136,6 +137,8 @@ class Settings(BaseModel):
     drive: Annotated[Pairs, pairs(identifier, one_line)] = ()
     """What the file that disk_speed names held, so that a stored run does not need it."""
     clock: Annotated[str, one_of("virtual", "host")] = "virtual"
+    date: Annotated[str | None, BeforeValidator(read_date)] = None
+    """None is the dump's date, if there is one."""
     controller: Annotated[str, one_of("lsi", "virtio-scsi")] = "lsi"
     accelerator: Annotated[str, one_of("tcg", "kvm")] = "tcg"
     # Kernel
@@ -308,8 +311,8 @@ class Settings(BaseModel):
             raise SettingError("files", f"/scratch/{min(taken)} is the lab's own; rename yours")
 
     def _agree_on_the_data(self) -> None:
-        if self.dump and self.scale:
-            raise SettingError("scale", "it makes data, and the dump has them already; remove one")
+        if self.dump and self.scale and self.workload != "pgbench":
+            raise SettingError("scale", "beside a dump it is only for pgbench's :scale; remove it")
         if self.dataset != OWN and (self.dump or self.scale):
             other = "dump" if self.dump else "scale"
             raise SettingError("dataset", f"{other} takes its place; remove one")

@@ -6,6 +6,7 @@ from bufferlab.base.errors import LabError
 from bufferlab.base.sizes import MIB, format_size
 from bufferlab.report import groups as g
 from bufferlab.report.answer import recommendation, what_if
+from bufferlab.report.caveats import row_security
 from bufferlab.report.choice import choose_cache
 from bufferlab.report.findings import from_machine
 from bufferlab.report.groups import Group
@@ -22,10 +23,11 @@ def advice(groups: Sequence[Group], what_ifs: Sequence[str], setting: str) -> li
         raise LabError("no size of cache was measured, so there is nothing to choose from")
     choice = choose_cache(sweep)
     chosen = choice.group
+    answer = [*recommendation(choice, setting), *_why(chosen, sweep)]
     return [
         _misses(chosen),
         " ".join(filter(None, [_what_carries_over(chosen), from_machine(timed)])),
-        " ".join([*recommendation(choice, setting), *_why(chosen, sweep)]),
+        " ".join(filter(None, [*answer, row_security(timed)])),
         *(what_if(group, chosen) for group in timed if group.name in what_ifs),
     ]
 

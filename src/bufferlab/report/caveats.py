@@ -8,10 +8,13 @@ from bufferlab.report import groups as g
 from bufferlab.report.groups import Group, names_of
 from bufferlab.results.store import Results
 
+_TABLES_NAMED = 10
+
 
 def caveats(groups: Sequence[Group]) -> Iterator[str]:
     for caution in cautions([group.cell.settings for group in groups]):
         yield f"{caution[0].upper()}{caution[1:]}."
+    yield from filter(None, [_dumps_date(groups), row_security(groups)])
     if marked := [group for group in groups if group.late]:
         most = max(max(group.values(g.exact_measure("late_ratio"))) for group in marked)
         yield (
@@ -32,6 +35,24 @@ def caveats(groups: Sequence[Group]) -> Iterator[str]:
             "Timings on the host's clock depend on the host. Its load, with the guest's own, was "
             f"{min(loads):.1f} to {max(loads):.1f}."
         )
+
+
+def _dumps_date(groups: Sequence[Group]) -> str:
+    unset = (group for group in groups if not group.cell.settings.date)
+    if not (dates := {group.records[0]["dataset"].get("date") for group in unset} - {None}):
+        return ""
+    return f"The guest had the dump's date, {' or '.join(sorted(dates))} UTC. `date` sets another."
+
+
+def row_security(groups: Sequence[Group]) -> str:
+    datasets = (group.records[0]["dataset"] for group in groups)
+    if not (tables := sorted({x for each in datasets for x in each.get("row_security", ())})):
+        return ""
+    more = f" and {len(tables) - _TABLES_NAMED} more" if tables[_TABLES_NAMED:] else ""
+    return (
+        f"Not measured: the row security policies of {', '.join(tables[:_TABLES_NAMED])}{more}. "
+        "The clients are superusers, so they see every row and pay for no policy."
+    )
 
 
 def untested_notes(results: Results) -> list[str]:

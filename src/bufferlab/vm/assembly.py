@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from bufferlab.model.dates import USUAL_DATE
 from bufferlab.model.image import Dataset, Image
 from bufferlab.model.machine import Machine, data_disk_of, load_machine
 from bufferlab.model.parts import Kernel
@@ -31,6 +32,7 @@ class Assembly:
     """The folder of the image's own QEMU."""
     seed: str = ""
     """Of the kernel's random numbers, which on the virtual clock have no other source."""
+    date: str = USUAL_DATE
     period_platform: bool = False
     """Boot any kernel as 2.4 must be booted: with no ACPI and no sysfs."""
     gdb_port: int | None = None
@@ -78,7 +80,8 @@ def assemble(
     )
     qemu = emulator.unpacked(image.artifact("emulator"), image.hashes["emulator"])
     settings = settings or at_host_speed(image.profile)
-    return Assembly(image.profile, image.artifact("kernel"), disks, settings, qemu)
+    date = settings.date or (dataset and dataset.date) or USUAL_DATE
+    return Assembly(image.profile, image.artifact("kernel"), disks, settings, qemu, date=date)
 
 
 def at_host_speed(profile: Profile) -> Settings:

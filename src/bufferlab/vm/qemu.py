@@ -29,6 +29,7 @@ def qemu_options(assembly: Assembly) -> list[tuple[str, ...]]:
         ("-L", f"{EMULATOR_FOLDER}/firmware"),
         ("-machine", machine.board + ("" if acpi else ",acpi=off")),
         *_clock_options(settings),
+        ("-rtc", f"base={assembly.date.replace(' ', 'T')},clock=vm"),
         ("-cpu", machine.cpu),
         # Linux 2.4 finds CPUs in the MP table, which has one entry for each socket.
         ("-smp", f"{settings.cpus},sockets={settings.cpus},cores=1,threads=1"),
@@ -89,8 +90,6 @@ def _clock_options(settings: Settings) -> list[tuple[str, ...]]:
     return [
         ("-accel", f"tcg,thread=single,tb-size={TRANSLATIONS_MB}"),
         ("-icount", f"mips={settings.mips}"),
-        # A fixed date, after that of any file, and before 32-bit time ends.
-        ("-rtc", "base=2037-01-01,clock=vm"),
         ("-seed", "1"),
     ]
 

@@ -6,6 +6,7 @@ import re
 import shutil
 import tracemalloc
 from collections import deque
+from contextlib import nullcontext
 
 import pytest
 from helpers import CHECKOUT
@@ -111,7 +112,10 @@ def test_each_workload_has_an_example(name):
         (PGBENCH + 'dump = "~shop.sql"', "/~shop.sql: no such file"),
         (PGBENCH + 'dump = "."', "is a folder"),
         (PGBENCH + 'dump = "pg.sql"\ndataset = "tiny"', "dump takes its place"),
-        (PGBENCH + 'dump = "pg.sql"\nscale = 2', "the dump has them already"),
+        (PGBENCH + 'dump = "pg.sql"\nscale = 2', "a built-in script counts the dump's rows"),
+        ('engine = "postgres"\nworkload = "sysbench"\ndump = "pg.sql"\nscale = 2', "only for pgb"),
+        ('date = "10/03/2026"', "is not like 2026-03-10"),
+        ("date = 2040-01-01", "not in the years 1980 to 2037"),
         (PGBENCH + 'script = "tpcb"', "built-in ones are tpcb-like"),
         (PGBENCH + 'keys = "skewed"', 'is for workload = "lab" or "sysbench"'),
         (PGBENCH + "contents.a = 1", "the lab fills this in"),
@@ -125,6 +129,23 @@ def test_each_workload_has_an_example(name):
 def test_what_cannot_run_is_refused_by_name(tmp_path, fixed, said):
     with pytest.raises(BadInput, match=said):
         plan(tmp_path, fixed)
+
+
+@pytest.mark.parametrize(
+    ("script", "more", "is_refused"),
+    [
+        ("\\set id random(1, 100 * :scale)\nSELECT :id;", "", True),
+        ("\\set scale 2 * :scale\nSELECT 1;", "", True),
+        ("SELECT :scale;", "scale = 50", False),
+        ("SELECT :scale;", "environment.scale = 50", False),
+        ("\\set scale 50\nSELECT :scale;", "", False),
+        ("SELECT 1::scale, :scaled; -- not :scale", "", False),
+    ],
+)
+def test_beside_a_dump_no_script_gets_a_scale_of_1_unasked(tmp_path, script, more, is_refused):
+    (tmp_path / "look.sql").write_text(script)
+    with pytest.raises(BadInput, match="uses :scale") if is_refused else nullcontext():
+        plan(tmp_path, f'{PGBENCH}dump = "pg.sql"\nscript = "look.sql"\n{more}')
 
 
 def test_a_dump_too_large_for_the_disk_is_refused_unread(tmp_path):

@@ -5,6 +5,9 @@ for folder in /usr/lib/postgresql/bin /usr/lib/postgresql/*/bin; do
 done
 export PATH PGHOST=/tmp PGUSER=postgres PGDATABASE="$LAB_DATABASE" PAGER=cat
 POSTGRES=70
+# Where a load compiles the locales that its dump needs.
+export LOCPATH="$LOG_DIR/locales"
+LOCALE=C
 # 7.4 has no other name for the server, and 17 only the other.
 SERVER=$(command -v postmaster || echo postgres)
 SPARE_LOGS='SELECT pg_walfile_name(pg_current_wal_insert_lsn() + n * 16777216)'
@@ -48,7 +51,7 @@ engine_stop() {
 make_files() {
 	mkdir -p "$DATA_DIR" "$LOG_DIR"
 	chown $POSTGRES:$POSTGRES "$DATA_DIR"
-	"$@" /opt/bufferlab/as-user $POSTGRES initdb -D "$DATA_DIR" -U postgres --locale=C \
+	"$@" /opt/bufferlab/as-user $POSTGRES initdb -D "$DATA_DIR" -U postgres --locale="$LOCALE" \
 		${ENCODING:+--encoding="$ENCODING"} >"$SERVER_LOG" 2>&1 || fail "the database could not be created"
 	echo 'local all all trust' >"$DATA_DIR/pg_hba.conf"
 	for log in pg_wal pg_xlog; do
@@ -59,6 +62,12 @@ make_files() {
 }
 
 engine_create() {
+	if [ "${how:-}" = restore ]; then # A dump that names no locale gets the commonest.
+		LOCALE=en_US.UTF-8
+		mkdir -p "$LOCPATH"
+		localedef -i en_US -f UTF-8 "$LOCPATH/$LOCALE" || fail "the locale could not be compiled"
+		chown -R $POSTGRES:$POSTGRES "$LOCPATH"
+	fi
 	make_files
 	engine_start
 	psql -X -q -d template1 -c "CREATE DATABASE $LAB_DATABASE TEMPLATE template0"

@@ -8,10 +8,17 @@ from bufferlab.engines.database import Database
 from bufferlab.engines.replay import Window
 from bufferlab.measure.workloads.program import TIMINGS, Program, add_timings
 from bufferlab.model.capture import is_a_query
+from bufferlab.model.quoting import code_of
 from bufferlab.model.setting_types import SettingError
 
 _TRIES = 10
 _COMMAND = re.compile(r"^ +[0-9.]+ +[0-9]+ +[0-9]+ +([^\\\s].*)", re.M)
+
+
+def _needs_a_scale(script: str) -> bool:
+    code = code_of(script, backslash_escapes=False)
+    first = re.search(r"(?<!:):scale\b|\\set\s+scale\s(?!.*:scale\b)", code)
+    return bool(first and first[0] == ":scale")
 
 
 class Pgbench(Program):
@@ -22,6 +29,18 @@ class Pgbench(Program):
         super().check(engine)
         if not any(script.weight for script in self.scripts):
             raise SettingError("script", "every weight is 0")
+        if self.settings.dump:
+            self._check_the_scale()
+
+    def _check_the_scale(self) -> None:
+        """With a built-in script, pgbench counts its own table of branches and takes no other."""
+        settings, texts = self.settings, [script.text for script in self.scripts]
+        if settings.scale and None in texts:
+            raise SettingError("scale", "a built-in script counts the dump's rows; remove it")
+        is_known = settings.scale or None in texts or "scale" in dict(settings.environment)
+        if not is_known and any(_needs_a_scale(text or "") for text in texts):
+            mend = "set it to the value that suits the dump's rows; `advise` has --scale"
+            raise SettingError("scale", f"a script uses :scale, which a dump lacks; {mend}")
 
     def command(self, database: Database, seed: int, count: int | None) -> Sequence[str]:
         settings = self.settings
