@@ -17,7 +17,7 @@ from bufferlab.conformance.expect import NotApplicable
 from bufferlab.results.store import load_results
 
 RELEASE = "88a86bb"
-_PAIRS = 3
+_PAIRS = 6
 
 
 def released_lab() -> dict[str, str]:
@@ -37,17 +37,19 @@ def released_lab() -> dict[str, str]:
 
 
 def busy_window(session: Session) -> Iterator[Ratio]:
-    """The two run the same transactions, one guest at a time."""
+    """The two run the same transactions, in turns."""
     folder, flags = session.new_folder("busy"), session.lab.profile.flags.split()
     folder.mkdir(parents=True)
-    experiment = {"title": "A busy guest", "repetitions": _PAIRS, "fixed": CACHED}
-    (folder / "busy.toml").write_text(tomli_w.dumps(experiment))
-    sides = []
-    for name, variables in (("ours", {}), (RELEASE, released_lab())):
-        run = ["run", *flags, str(folder / "busy.toml"), "--jobs=1", f"--out={folder / name}"]
-        cost_of(*run, variables=variables)
-        sides.append([row["wall_seconds"] for row in load_results(folder / name).rows])
-    yield Ratio(f"a busy window / {RELEASE}'s", sides[0], sides[1], "s", at_most=0.6)
+    variables = {"ours": {}, RELEASE: released_lab()}
+    seconds: dict[str, list[float]] = {name: [] for name in variables}
+    for seed in range(1, _PAIRS + 1):
+        experiment = {"title": "A busy guest", "repetitions": 1, "seed": seed, "fixed": CACHED}
+        (file := folder / f"{seed}.toml").write_text(tomli_w.dumps(experiment))
+        for name in variables:
+            out = folder / f"{name}-{seed}"
+            cost_of("run", *flags, file, "--out", out, variables=variables[name])
+            seconds[name] += [row["wall_seconds"] for row in load_results(out).rows]
+    yield Ratio(f"a busy window / {RELEASE}'s", seconds["ours"], seconds[RELEASE], "s", at_most=0.6)
 
 
 def wall_time(session: Session) -> Iterator[Ratio]:

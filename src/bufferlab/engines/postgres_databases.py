@@ -35,7 +35,7 @@ def for_this_server(statement: str, changes: Counter[str]) -> str:
     if written.keys() & set(_OF_THAT_HOST):
         changes["a database's owner, tablespace or collation rules"] += 1
     locales, made = _locales(written, changes), ""
-    for name in sorted(set(locales.values()) - set(filter(_BUILT_IN.fullmatch, locales.values()))):
+    for name in sorted({name for name in locales.values() if not _BUILT_IN.fullmatch(name)}):
         language, characters, modifier = re.split("[.@]", f"{name}@")[:3]
         source = f"{language}@{modifier}".rstrip("@")
         localedef = f"localedef -i {source} -f {characters} $LOCPATH/{name}"
