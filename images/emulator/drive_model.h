@@ -21,6 +21,8 @@ struct drive_kind {
 	u64 seek_shortest, seek_root, seek_linear;	/* they add up to the longest */
 	u64 segments, segment_sectors;
 	u64 spindles;		/* of such drives, striped */
+	u64 head_switch;	/* to another track of the same cylinder */
+	u64 read_behind;	/* the most sectors kept of those that pass before a read's first */
 };
 
 enum drive_operation { DRIVE_READ, DRIVE_WRITE, DRIVE_WRITE_THROUGH, DRIVE_FLUSH };
@@ -40,7 +42,7 @@ struct drive {
 };
 
 struct drive_place {
-	u64 cylinder, angle, sector_time;
+	u64 cylinder, track, angle, sector_time;	/* tracks are numbered within a zone */
 };
 
 /* Whether the functions below can take it. */
@@ -70,6 +72,7 @@ static struct drive_place drive_locate(const struct drive_kind *kind, u64 sector
 		sector -= size;
 	}
 	place.cylinder = (zone * size + sector) * kind->cylinders / (size * DRIVE_ZONES);
+	place.track = sector / track;
 	place.sector_time = kind->rotation / track;
 	place.angle = sector % track * place.sector_time;
 	return place;
@@ -87,17 +90,25 @@ static u64 drive_seek(const struct drive_kind *kind, u64 from, u64 to)
 	       (kind->seek_linear * share >> 32);
 }
 
-/* Leaves where it is at `now`, or when it is free, and waits for the sector to come round. */
-static void drive_move_head(const struct drive_kind *kind, struct drive *drive, u64 now, u64 sector)
+/*
+ * Leaves where it is at `now`, or when it is free, and waits for the sector to come round.
+ * Returns how many of the sectors before it on its track passed under the head meanwhile.
+ */
+static u64 drive_move_head(const struct drive_kind *kind, struct drive *drive, u64 now, u64 sector)
 {
+	struct drive_place from = drive_locate(kind, drive->head_sector);
 	struct drive_place to = drive_locate(kind, sector);
+	u64 wait;
 
 	if (sector == drive->head_sector && now <= drive->head_time)
-		return;
-	now = MAX(now, drive->head_time);
-	now += drive_seek(kind, drive_locate(kind, drive->head_sector).cylinder, to.cylinder);
+		return 0;
+	now = MAX(now, drive->head_time) + drive_seek(kind, from.cylinder, to.cylinder);
+	if (from.cylinder == to.cylinder && from.track != to.track)
+		now += kind->head_switch;
+	wait = (to.angle + kind->rotation - now % kind->rotation) % kind->rotation;
 	drive->head_sector = sector;
-	drive->head_time = now + (to.angle + kind->rotation - now % kind->rotation) % kind->rotation;
+	drive->head_time = now + wait;
+	return MIN(wait, to.angle) / to.sector_time;
 }
 
 static void drive_pass_until(const struct drive_kind *kind, struct drive *drive, u64 end)
@@ -132,6 +143,7 @@ static u64 drive_read(const struct drive_kind *kind, struct drive *drive, u64 no
 {
 	struct drive_segment *segment = &drive->cache[drive->newest];
 	unsigned int index;
+	u64 behind = 0;
 
 	if (drive->reading_ahead && segment->first <= first && first <= segment->end) {
 		/* A sequential reader: what it has passed makes room for more. */
@@ -144,12 +156,13 @@ static u64 drive_read(const struct drive_kind *kind, struct drive *drive, u64 no
 			if (drive->cache[index].first <= first && end <= drive->cache[index].end)
 				return now;
 		segment = drive_take_segment(kind, drive);
-		drive_move_head(kind, drive, now, first);
+		behind = drive_move_head(kind, drive, now, first);
+		behind = MIN(behind, kind->read_behind);
 		drive->reading_ahead = 1;
 		now = drive->head_time;
 	}
 	drive_pass_until(kind, drive, end);
-	segment->first = end - MIN(end - first, kind->segment_sectors / 2);
+	segment->first = end - MIN(end - first + behind, kind->segment_sectors / 2);
 	segment->end = end;
 	return MAX(drive->head_time, now + transfer);
 }

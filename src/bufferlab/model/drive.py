@@ -42,6 +42,8 @@ class Drive(BaseModel):
     longest_seek_ms: _Time = 0
     cache_segments: Annotated[int, Field(ge=1, le=32)] = 0
     segment_sectors: Annotated[int, Field(ge=8, le=10**6)] = 0
+    head_switch_ms: Annotated[float, Field(ge=0, le=100)] = 0
+    read_behind_sectors: Annotated[int, Field(ge=0, le=10**5)] = 0
 
     @field_validator("*", mode="before")
     @classmethod
@@ -55,6 +57,8 @@ class Drive(BaseModel):
         missing = [name for name in _PLATTER if not getattr(self, name)]
         if 0 < len(missing) < len(_PLATTER):
             raise ValueError(f"a drive that rotates needs {', '.join(missing)} too")
+        if (self.head_switch_ms or self.read_behind_sectors) and not self.rpm:
+            raise ValueError("head_switch_ms and read_behind_sectors are for a drive that rotates")
         if self.inner_track_sectors > self.outer_track_sectors:
             raise ValueError("inner_track_sectors is more than outer_track_sectors")
         if self.rpm and self.queue_depth > 1 and self.spindles == 1:
@@ -85,6 +89,7 @@ class Drive(BaseModel):
             *(self.sectors, self.cylinders, self.outer_track_sectors, self.inner_track_sectors),
             *(part * 1e6 for part in (self.shortest_seek_ms, *self._seek_parts)),
             *(self.cache_segments, self.segment_sectors, self.spindles),
+            *(self.head_switch_ms * 1e6, self.read_behind_sectors),
         )
         return ",".join(str(round(field)) for field in fields)
 

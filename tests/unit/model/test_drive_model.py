@@ -108,3 +108,20 @@ def test_an_array_serves_its_stripes_side_by_side_and_one_stripe_in_turn(serve):
 def test_a_flush_of_an_array_waits_for_the_spindle_that_was_written(serve):
     write, flush = serve(shipped_drive("array"), [(0, WRITE, 10**8 + 640, 8), (0, FLUSH, 0, 0)])
     assert write < 1 < PERIOD.shortest_seek_ms < flush
+
+
+def test_another_track_of_the_cylinder_costs_a_head_switch(serve):
+    draw = random.Random(1)
+    requests = [(draw.randrange(10**7, 10**8), READ, -n % 4 * 600, 1) for n in range(2000)]
+    instant = PERIOD.model_copy(update={"head_switch_ms": 0})
+    means = [statistics.fmean(serve(drive, requests)) for drive in (PERIOD, instant)]
+    assert means[0] - means[1] == pytest.approx(PERIOD.head_switch_ms, abs=0.15)
+
+
+def test_a_drive_that_reads_on_arrival_has_the_sectors_just_before(serve):
+    atlas = shipped_drive("atlas")
+    places = [(track + 2) * 334 + 200 for track in anywhere(200, 2000)]
+    requests = [(10**7, READ, at - back, 1) for at in places for back in (0, 4)]
+    plain = atlas.model_copy(update={"read_behind_sectors": 0})
+    hits = [sum(time < 0.4 for time in serve(drive, requests)[1::2]) for drive in (atlas, plain)]
+    assert hits[0] > 180 and hits[1] < 20
