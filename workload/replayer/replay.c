@@ -241,7 +241,7 @@ static void print_results(double began, double ended)
 		if (window && timings[index].failed)
 			puts("failed");
 		else if (window)
-			printf("t\t%ld\t%.0f\t%.0f\n", index, (timings[index].ended - began) * 1e3,
+			printf("t\t%ld\t%.3f\t%.0f\n", index, (timings[index].ended - began) * 1e3,
 			       timings[index].took * 1e6);
 	}
 	if (window)

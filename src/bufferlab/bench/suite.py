@@ -1,6 +1,6 @@
 """The benchmarks by name. Each ratio's two sides come from the same run, on the same host."""
 
-from bufferlab.bench import builds, cpus, dumps, guests, hosts, release, traces, windows
+from bufferlab.bench import builds, cpus, cycles, dumps, guests, hosts, release, traces, windows
 
 BENCHMARKS = {
     "first-image": release.first_image,
@@ -13,6 +13,8 @@ BENCHMARKS = {
     "busy": release.busy_window,
     "release": release.wall_time,
     "long": windows.against_long_windows,
+    "cycles": cycles.short_cycles,
+    "default-cycles": cycles.default_cycles,
     "exec": guests.exec_overhead,
     "counters": guests.counter_cost,
     "trace": guests.trace_cost,

@@ -19,13 +19,13 @@ from bufferlab.cli.options import FOLDER, Command, image_option, with_lab
 from bufferlab.engines import replay
 from bufferlab.engines.database import Database, Totals
 from bufferlab.engines.scripts import workload_script
+from bufferlab.measure.columns import database_columns
 from bufferlab.measure.prepared import prepared
-from bufferlab.measure.workloads.columns import database_columns
 from bufferlab.measure.workloads.shell import run_prepare
 from bufferlab.model.schema import OWN
 from bufferlab.model.settings import TABLE_SETTINGS, Settings
 from bufferlab.model.sources import parse_toml
-from bufferlab.model.transactions import Stream
+from bufferlab.model.transactions import Deck
 from bufferlab.vm import copy, drives
 from bufferlab.vm.agent import Job
 from bufferlab.vm.counters import snapshot, with_ratios
@@ -108,7 +108,7 @@ def _fresh_guest(lab: Lab, request: SimpleNamespace, default_dataset: str) -> It
         if dataset:
             database.explain_counters()
         if dataset and dataset.name != OWN:
-            stream = Stream("shell", dataset.name, settings.mix, settings.keys)
+            stream = Deck("shell", dataset.name, settings.mix, settings.keys)
             lines = stream.take(_TRANSACTIONS_TO_PLAY_WITH)
             replay.upload(database, workload_script(lines, settings.access))
         for source in request.copy_in:

@@ -12,7 +12,7 @@ from bufferlab.model.image import Dataset, Image
 from bufferlab.model.schema import TABLES
 from bufferlab.model.setting_types import SettingError
 from bufferlab.model.settings import Settings, read_settings
-from bufferlab.model.transactions import TRANSACTIONS, Stream
+from bufferlab.model.transactions import TRANSACTIONS, Deck
 
 
 def _state(database: Database) -> dict[str, int]:
@@ -91,7 +91,7 @@ def _expect_failure(
 
 
 def clients_share_the_stream(database: Database) -> str:
-    upload(database, workload_script(Stream("check", "tiny").take(46)))
+    upload(database, workload_script(Deck("check", "tiny").take(46)))
     payments = _state(database)["payment"]
     for reconnect in (False, True):
         window = replay(database, clients=5, count=46, reconnect=reconnect)

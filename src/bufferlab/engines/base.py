@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from bufferlab.base.sizes import format_size
+from bufferlab.engines.journal import Journal
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.model.schema import TABLES, Table
 from bufferlab.model.setting_types import SettingError
@@ -22,18 +23,6 @@ ENGINE_SETTINGS = (
 
 
 @dataclass(frozen=True)
-class PageLoader:
-    """Has the server read listed pages of its one data file."""
-
-    list_file: str
-    line: str
-    """Of that file, with {} for a page's number."""
-    first_page: int
-    sql: str
-    """Ends once they are all read."""
-
-
-@dataclass(frozen=True)
 class Engine(ABC):
     release: str
     """The Debian release that its userland comes from."""
@@ -46,6 +35,8 @@ class Engine(ABC):
     usual_page: ClassVar[int]
     counts: ClassVar[Mapping[str, tuple[str, ...]]]
     """The rows that add up to `db_logical_reads`, `db_physical_reads` and any other column."""
+    checkpoint_sql: ClassVar[str]
+    """Ends once the cache's changed pages are written."""
     unsettled_query: ClassVar[str] = ""
     """Gives a row for as long as the counts of finished clients are still to come."""
     own_settings: ClassVar[tuple[str, ...]] = ()
@@ -82,6 +73,11 @@ class Engine(ABC):
     @property
     def own_work(self) -> OwnWork | None:
         """None if it takes no dump, and no workload but the lab's."""
+        return None
+
+    @property
+    def journal(self) -> type[Journal] | None:
+        """None if the lab cannot read which pages were changed from its log."""
         return None
 
     @property
@@ -164,10 +160,6 @@ class Engine(ABC):
 
     def after_start_sql(self, settings: Settings) -> str:
         return ""
-
-    def page_loader(self, settings: Settings) -> PageLoader | None:
-        """A way to fill the cache that is quicker than queries, if there is one."""
-        return None
 
     def raw_layout(self, device: str, size: int) -> dict[str, str]:
         """The variables that make the server use a partition in place of `raw_file`."""

@@ -3,10 +3,12 @@
 import re
 import shlex
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from bufferlab.base.errors import LabError
 from bufferlab.base.sizes import MIB
 from bufferlab.engines.base import Engine
+from bufferlab.engines.journal import Journal
 from bufferlab.engines.object_names import from_hex
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.model.machine import data_disk_of
@@ -201,9 +203,14 @@ class Database:
         return split_rows(self.run_script(f"{sql};\n"))
 
     def checkpoint(self) -> None:
-        self.run_script(f"{self.own_work.checkpoint_sql}\n")
-        if self.own_work.kernels_files:
-            self.guest.run("sync", timeout=START_SECONDS)
+        """Writes all that is changed, in the database's cache and in the kernel's."""
+        self.query(self.engine.checkpoint_sql)
+        self.guest.run("sync", timeout=START_SECONDS)
+
+    @cached_property
+    def journal(self) -> Journal | None:
+        kind = self.engine.journal
+        return kind(self.guest, self.query) if kind else None
 
     def run_script(self, statements: str) -> str:
         return self.guest.run(

@@ -7,9 +7,11 @@ from contextlib import suppress
 from typing import ClassVar
 
 from bufferlab.base.sizes import KIB, MIB, format_size, parse_size
-from bufferlab.engines.base import Engine, PageLoader, Rows, column_definitions, key_constraints
+from bufferlab.engines.base import Engine, Rows, column_definitions, key_constraints
+from bufferlab.engines.innodb_journal import InnoDBJournal
+from bufferlab.engines.journal import Journal
 from bufferlab.engines.object_names import Place, distinct_names, from_hex
-from bufferlab.engines.own_work import LOAD_LISTED_PAGES, InnoDBWork, OwnWork, first_loadable_page
+from bufferlab.engines.own_work import InnoDBWork, OwnWork
 from bufferlab.model.schema import OWN, TABLES, Table
 from bufferlab.model.setting_types import SettingError, one_line
 from bufferlab.model.settings import Settings
@@ -62,6 +64,7 @@ class MariaDB(Engine):
     name = "mariadb"
     host_load_user = 0
     usual_page = 16 * KIB
+    checkpoint_sql = "SET GLOBAL innodb_log_checkpoint_now = ON"
     read_back_query = "SHOW GLOBAL VARIABLES"
     own_settings: ClassVar[tuple[str, ...]] = (*_LAYOUT, *_TUNING, "tables", "huge_pages")
     data_files = "ibdata1 lab/*.ibd lab/*.MY[DI]"
@@ -86,6 +89,10 @@ class MariaDB(Engine):
     @property
     def own_work(self) -> OwnWork | None:
         return InnoDBWork()
+
+    @property
+    def journal(self) -> type[Journal] | None:
+        return InnoDBJournal
 
     def variables(self, settings: Settings) -> dict[str, str]:
         return {
@@ -147,12 +154,6 @@ class MariaDB(Engine):
         with suppress(ValueError):
             return float(text)
         return text
-
-    def page_loader(self, settings: Settings) -> PageLoader | None:
-        if settings.file_per_table:
-            return None
-        first = first_loadable_page(self.page_size(settings))
-        return PageLoader("ib_buffer_pool", "0,{}", first, LOAD_LISTED_PAGES)
 
     def raw_layout(self, device: str, size: int) -> dict[str, str]:
         """A raw tablespace cannot grow, so a file takes whatever does not fit in it."""

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from bufferlab.base.sizes import KIB
-from bufferlab.engines.base import PageLoader, Rows
+from bufferlab.engines.base import Rows
+from bufferlab.engines.journal import Journal
 from bufferlab.engines.mariadb import MariaDB
 from bufferlab.engines.own_work import AriaWork, MyISAMWork, OwnWork
 from bufferlab.model.schema import OWN, Table
@@ -46,6 +47,10 @@ class MyISAM(MariaDB):
     def own_work(self) -> OwnWork | None:
         return MyISAMWork()
 
+    @property
+    def journal(self) -> type[Journal] | None:
+        return None
+
     def variables(self, settings: Settings) -> dict[str, str]:
         variables = _OVER_INNODB | super().variables(settings)
         del variables[self.cache_variable]
@@ -76,9 +81,6 @@ class MyISAM(MariaDB):
             for name, (size, _) in _named_caches(settings).items()
             if sizes.get(name) != str(size)
         ]
-
-    def page_loader(self, settings: Settings) -> PageLoader | None:
-        return None
 
     def objects_query(self, settings: Settings) -> str:
         """MyISAM counts reads for each cache, and for no index."""

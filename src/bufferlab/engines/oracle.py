@@ -52,6 +52,7 @@ class OracleXE(Engine):
     name = "oracle-xe"
     host_load_user = None
     cache_variable = "db_cache_size"
+    checkpoint_sql = "ALTER SYSTEM CHECKPOINT"
     usual_page = _PAGE
     read_back_query = "SELECT name, value FROM v$parameter"
     own_settings = ("keep_cache", "recycle_cache")

@@ -29,7 +29,6 @@ class OwnWork(ABC):
     """Of the RAM: what the engine's manual suggests for its cache."""
     usual_io: ClassVar[str]
     deadlocks_query: ClassVar[str]
-    checkpoint_sql: ClassVar[str]
     files_query: ClassVar[str]
     """Gives each data file's number, path and bytes."""
     cached_query: ClassVar[str]
@@ -55,7 +54,6 @@ class PostgresWork(OwnWork):
     usual_share = 0.25
     usual_io = "buffered"
     deadlocks_query = "SELECT SUM(deadlocks) FROM pg_stat_database"
-    checkpoint_sql = "CHECKPOINT;"
     # Users' objects are numbered from 16384.
     files_query = (
         "SELECT oid, pg_relation_filepath(oid), pg_relation_size(oid) FROM pg_class "
@@ -83,7 +81,7 @@ class PostgresWork(OwnWork):
 
 
 # The first pause lets the status change from that of the load before.
-LOAD_LISTED_PAGES = """SET GLOBAL innodb_buffer_pool_load_now = ON;
+_LOAD_LISTED_PAGES = """SET GLOBAL innodb_buffer_pool_load_now = ON;
 DELIMITER //
 REPEAT DO SLEEP(0.25); UNTIL EXISTS (
     SELECT 1 FROM information_schema.GLOBAL_STATUS
@@ -92,7 +90,7 @@ REPEAT DO SLEEP(0.25); UNTIL EXISTS (
 """
 
 
-def first_loadable_page(page_size: int) -> int:
+def _first_loadable_page(page_size: int) -> int:
     """InnoDB refuses to load the doublewrite buffer's pages, which come early in space 0."""
     return max(4 * MIB // page_size, 192)
 
@@ -107,7 +105,6 @@ class InnoDBWork(OwnWork):
         "SELECT variable_value FROM information_schema.GLOBAL_STATUS "
         "WHERE variable_name = 'INNODB_DEADLOCKS'"
     )
-    checkpoint_sql = "SET GLOBAL innodb_log_checkpoint_now = ON;"
     files_query = "SELECT space, filename, file_size FROM information_schema.INNODB_SYS_TABLESPACES"
     cached_query = (
         f"SELECT space, page_number * @@innodb_page_size DIV {PIECE}, COUNT(*) "
@@ -116,14 +113,14 @@ class InnoDBWork(OwnWork):
     )
 
     def loading(self, pieces: Sequence[Piece], page_size: int) -> tuple[dict[str, str], str]:
-        pages, first = PIECE // page_size, first_loadable_page(page_size)
+        pages, first = PIECE // page_size, _first_loadable_page(page_size)
         listed = "".join(
             f"{space},{page}\n"
             for space, number in pieces
             for page in range(number * pages, (number + 1) * pages)
             if space or page >= first
         )
-        return {"ib_buffer_pool": listed}, LOAD_LISTED_PAGES if listed else ""
+        return {"ib_buffer_pool": listed}, _LOAD_LISTED_PAGES if listed else ""
 
 
 def _for_each_table(kind: str, before: str, after: str = "", condition: str = "TRUE") -> str:

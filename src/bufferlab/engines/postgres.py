@@ -5,8 +5,10 @@ from typing import ClassVar
 
 from bufferlab.base.sizes import KIB, MIB, format_size
 from bufferlab.engines.base import Engine, Rows
+from bufferlab.engines.journal import Journal
 from bufferlab.engines.object_names import Place, distinct_names, from_hex
 from bufferlab.engines.own_work import OwnWork, PostgresWork, extension_sql
+from bufferlab.engines.postgres_journal import PostgresJournal
 from bufferlab.model.schema import Table
 from bufferlab.model.setting_types import SettingError
 from bufferlab.model.settings import Settings
@@ -56,6 +58,7 @@ class Postgres(Engine):
     host_load_user = 70
     usual_page = _PAGE
     own_settings = ("huge_pages",)
+    checkpoint_sql = "CHECKPOINT"
     data_files = "base/*/*"
     counts: ClassVar[Mapping[str, tuple[str, ...]]] = {
         "db_logical_reads": ("reads", "hits"),
@@ -83,6 +86,10 @@ class Postgres(Engine):
     @property
     def own_work(self) -> OwnWork | None:
         return None if self.release == "sarge" else PostgresWork()
+
+    @property
+    def journal(self) -> type[Journal] | None:
+        return None if self.release == "sarge" else PostgresJournal
 
     @property
     def counts_lag_seconds(self) -> int:
@@ -171,7 +178,7 @@ class Postgres(Engine):
         return [(name, x[0], *counts[x]) for x, name in distinct_names(counts).items()]
 
     def after_start_sql(self, settings: Settings) -> str:
-        wanted = (settings.by_object or settings.workload != "lab") and self.release != "sarge"
+        wanted = (settings.by_object or settings.warmup_seconds) and self.release != "sarge"
         return extension_sql("pg_buffercache") if wanted else ""
 
     def keys_sql(self) -> str:

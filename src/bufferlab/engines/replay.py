@@ -17,7 +17,7 @@ CONNECT_SECONDS = 900
 @dataclass(frozen=True)
 class Timing:
     index: int
-    ended_ms: int
+    ended_ms: float
     took_us: int
 
 
@@ -25,10 +25,16 @@ class Timing:
 class Window(Observation):
     timings: list[Timing] = field(default_factory=list)
     """Of the transactions that were done."""
+    queries: int = 0
+    """Of those transactions."""
     failed: int = 0
     retries: int = 0
     output: str = ""
     """What the client program had to say."""
+
+    @property
+    def transactions(self) -> int:
+        return len(self.timings)
 
 
 def upload(database: Database, script: Script | Captured, path: str = STREAM_PATH) -> None:
@@ -93,7 +99,7 @@ def read_output(output: str, engine: Engine, window: Window) -> None:
                 case ["ready"]:
                     totals.append({})
                 case ["t", index, ended, took]:
-                    window.timings.append(Timing(int(index), int(ended), int(took)))
+                    window.timings.append(Timing(int(index), float(ended), int(took)))
                 case ["retries", retries]:
                     window.retries += int(retries)
                 case ["failed"]:

@@ -1,29 +1,85 @@
-"""Turns a filled cache over, until it holds dirty pages and evicts them as in a long run."""
+"""Runs a workload on filled caches, until they hold what they would in a long run.
 
-from collections.abc import Callable
+A fill knows which ranges of a table are hot, but not which of their pages. Hot rows that lie
+scattered come in only as they are used, and misses keep falling until they have.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from bufferlab.engines.database import Database
-from bufferlab.engines.replay import replay, upload
-from bufferlab.engines.scripts import ageing_script
+from bufferlab.measure.stream import Stream
 
-_SCRIPT_PATH = "/scratch/ageing"
-_STEP_MAX = 1000
-# With fewer misses a transaction, the data fit, and nothing will be evicted.
-_LEAST_MISSES = 0.05
+_LEAST_STEP, _HURRIED_STEP, MOST_AT_ONCE = 460, 1000, 5000
+_FEW_MISSES, _NEXT_TO_NO_MISSES = 0.05, 0.01  # For each transaction.
+_LEAST_FALL = 0.05
+_MOST_FOR_A_PAGE = 4  # Transactions, for each page of the cache.
 
 
-def age_caches(database: Database, next_lines: Callable[[int], list[str]]) -> None:
+class Step(NamedTuple):
+    transactions: int
+    misses: float
+    """Pages that came into the database's cache, from its files or from swap."""
+    disk_reads: int
+
+
+def age_caches(stream: Stream) -> None:
+    database, steps = stream.database, list[Step]()
     settings, engine = database.settings, database.engine
-    page_size = engine.page_size(settings)
-    pages = min(settings.total_cache, settings.memory) // page_size
-    step, refilled = min(_STEP_MAX, pages // 8), 0.0
-    for _ in range(pages // 2 // step):
-        upload(database, ageing_script(next_lines(step)), _SCRIPT_PATH)
-        counts = replay(database, _SCRIPT_PATH, autocommit=True).counts
-        swapped = counts["swap_in_pages"] + counts.get("zswap_loads", 0)
-        refilled += counts["db_physical_reads"] + swapped * 4096 / page_size
-        if (
-            refilled >= engine.turnover * pages
-            or counts["db_physical_reads"] < _LEAST_MISSES * step
-        ):
-            return
+    pages = min(settings.total_cache, settings.memory) // engine.page_size(settings)
+    # Where it is cheap, ageing goes on until the cache evicts changed pages at its steady rate.
+    wanted = engine.turnover * pages if stream.can_hurry else _misses_to_show_a_fall(pages)
+    while not is_aged(steps, pages, wanted):
+        done = sum(step.transactions for step in steps)
+        count = min(max(_LEAST_STEP, done // 2), MOST_AT_ONCE)
+        if stream.can_hurry:
+            count = min(_HURRIED_STEP, pages // 8)
+        steps.append(_step_of(database, count, stream.hurry(count).counts))
+
+
+def is_aged(steps: Sequence[Step], pages: int, wanted_misses: float) -> bool:
+    if not steps:
+        return False
+    done, rate = sum(step.transactions for step in steps), steps[-1].misses / steps[-1].transactions
+    if rate < _NEXT_TO_NO_MISSES or done >= _MOST_FOR_A_PAGE * pages:
+        return True
+    if is_falling(steps):
+        return False
+    misses = sum(step.misses for step in steps)
+    return rate < _FEW_MISSES or misses >= wanted_misses or done >= pages // 2
+
+
+def is_falling(steps: Sequence[Step]) -> bool:
+    """Whether the later half of the steps missed clearly less than the quarter before it."""
+    done, so_far = sum(step.transactions for step in steps), 0
+    earlier, later = list[Step](), list[Step]()
+    for step in steps:
+        so_far += step.transactions
+        if so_far - step.transactions / 2 > done / 2:
+            later.append(step)
+        elif so_far > done / 4:
+            earlier.append(step)
+    if not (earlier and later):
+        return False
+    before, after = (Step(*map(sum, zip(*part, strict=True))) for part in (earlier, later))
+    for was, now in ((before.misses, after.misses), (before.disk_reads, after.disk_reads)):
+        fall = was / before.transactions - now / after.transactions
+        error = math.sqrt(was / before.transactions**2 + now / after.transactions**2)
+        if fall > max(2 * error, _LEAST_FALL * was / before.transactions, _NEXT_TO_NO_MISSES):
+            return True
+    return False
+
+
+def _misses_to_show_a_fall(pages: int) -> float:
+    """Gives how many misses it takes to notice a hot set that is as large as the cache.
+
+    After m misses such a set is missed m / pages less often, and counts of m vary by 1 / √m.
+    """
+    return float(2 * (3 * pages) ** (2 / 3))
+
+
+def _step_of(database: Database, transactions: int, counts: Mapping[str, int]) -> Step:
+    swapped = (counts["swap_in_pages"] + counts.get("zswap_loads", 0)) * 4096
+    misses = counts["db_physical_reads"] + swapped / database.engine.page_size(database.settings)
+    return Step(transactions, misses, counts["data_reads"])

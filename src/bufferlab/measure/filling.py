@@ -1,60 +1,55 @@
-"""Fills the database's cache and the kernel's with a fair sample of the data, quickly."""
+"""Fills the caches with what a workload uses, knowing nothing of its schema.
+
+A short run from cold shows where in the data files it reads. An LRU cache holds a page with a
+chance that grows with its use, so pieces are drawn at random, each weighted by the use around it.
+"""
 
 import random
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
-from bufferlab.base.errors import LabError
-from bufferlab.engines.base import PageLoader
 from bufferlab.engines.database import START_SECONDS, Database, data_dir
-from bufferlab.engines.own_work import PIECE
-from bufferlab.engines.replay import replay, upload
-from bufferlab.engines.scripts import filling_script
-from bufferlab.model.image import Dataset
+from bufferlab.engines.own_work import PIECE, Piece
 from bufferlab.vm import memory_limit
 
-_EVICTED_AT_FIRST = 48  # Pieces: InnoDB frees 24M of a full pool, and the small tables need room.
+_NEIGHBOURS = 16  # On each side. A sample misses most pieces of a large table.
+_BATCHES = 4  # A server may sort what it is given, and the coldest must come first.
 _BATCHES_WITH_SWAP = 16
 _ONE_MORE_PAGE = "printf %4096s >>/tmp/spacer"
-_SCRIPT_PATH = "/scratch/filling"
-
-Piece = tuple[int, str]
-"""A number, and the file that it is a piece of."""
 
 
-def fill_caches(database: Database, dataset: Dataset, seed: str) -> None:
-    settings, engine = database.settings, database.engine
-    chance = random.Random(f"{seed} fill")
-    own_budget = settings.total_cache * 11 // 10
-    kernel_budget = settings.memory if settings.io == "buffered" else 0
-    # Only queries know where the hot keys are.
-    if settings.keys != "uniform" or not engine.data_files:
-        _by_queries(database, dataset, max(own_budget, kernel_budget), chance)
-        return
-    pieces = _shuffled_pieces(database, dataset, chance)
-    loader = engine.page_loader(settings)
-    for_database = settings.cache // PIECE if loader else 0
+def fill_from_sample(database: Database, seed: str) -> None:
+    """The database's cache must hold what the sample read, and nothing else."""
+    settings, work = database.settings, database.own_work
+    folder = data_dir(settings.dataset)
+    files = {int(row[0]): (row[1], int(row[2])) for row in database.query(work.files_query)}
+    touched = {(int(f), int(n)): int(pages) for f, n, pages in database.query(work.cached_query)}
+    sizes = {file: max(size, database.raw_size) for file, (_, size) in files.items()}
+    pieces = hottest_first(touched, sizes, seed)
+    for_database = settings.cache // PIECE
     # A buffered read leaves a copy in the kernel, so the database's own pieces take room twice.
-    for_kernel = max(0, kernel_budget - settings.total_cache) // PIECE
-    into_page_cache(database, pieces[for_database : max(for_database, for_kernel)])
-    if loader:
-        _by_page_list(database, loader, pieces[:for_database])
-    # With no budget, this still reads the small tables, which are the hottest.
-    _by_queries(database, dataset, 0 if loader else own_budget, chance)
+    room = max(0, settings.memory - settings.cache) if settings.io == "buffered" else 0
+    for_kernel = pieces[for_database : room // PIECE][::-1]
+    places = (work.path_of(files[file][0], number) for file, number in for_kernel)
+    into_page_cache(database, [(number, f"{folder}/{path}") for path, number in places])
+    _into_database(database, pieces[:for_database][::-1])
 
 
-def _shuffled_pieces(database: Database, dataset: Dataset, chance: random.Random) -> list[Piece]:
-    folder = data_dir(dataset.name)
-    listing = database.guest.attempt(f"cd {folder}; stat -c '%s %n' {database.engine.data_files}")
-    sizes = {name: int(size) for size, name in map(str.split, listing.text.splitlines())}
-    if database.settings.filesystem == "raw":
-        sizes = {"": database.raw_size}
-    if not sizes:
-        raise LabError(f"{folder} holds no data file", log_tail=listing.stderr.decode())
-    large = {f"{folder}/{name}": size for name, size in sizes.items() if size >= PIECE}
-    pieces = [(n, file) for file, size in large.items() for n in range(-(-size // PIECE))]
-    return sorted(pieces, key=lambda _: chance.random())
+def hottest_first(
+    touched: Mapping[Piece, int], sizes: Mapping[int, int], seed: str
+) -> Sequence[Piece]:
+    """What lies far from any use is left out: a real server would not have read it."""
+    heat: Counter[Piece] = Counter()
+    for (file, number), pages in touched.items():
+        end = -(-sizes.get(file, 0) // PIECE)
+        for near in range(max(0, number - _NEIGHBOURS), min(end, number + _NEIGHBOURS + 1)):
+            heat[file, near] += pages * (_NEIGHBOURS + 1) ** 2 // (1 + abs(near - number)) ** 2
+    draw = random.Random(f"{seed} fill").expovariate
+    return sorted(sorted(heat), key=lambda piece: draw(heat[piece]))
 
 
-def into_page_cache(database: Database, pieces: list[Piece]) -> None:
+def into_page_cache(database: Database, pieces: Sequence[tuple[int, str]]) -> None:
+    """Each is a piece's number, and the path of its file."""
     if pieces:
         database.guest.run(
             f"{memory_limit.joining(database.settings)}bufferlab-probe pieces {PIECE}",
@@ -63,33 +58,16 @@ def into_page_cache(database: Database, pieces: list[Piece]) -> None:
         )
 
 
-def _by_page_list(database: Database, loader: PageLoader, pieces: list[Piece]) -> None:
-    settings = database.settings
-    pages_a_piece = PIECE // database.engine.page_size(settings)
-    # The server sorts a list, so from one long list it would evict the first table, or swap it out.
-    at_once = settings.memory * 3 // 4 // PIECE
+def _into_database(database: Database, pieces: Sequence[Piece]) -> None:
+    settings, folder = database.settings, data_dir(database.settings.dataset)
     # Swap's read-ahead pays only where the pool's pages lie askew in swap, and one stray page
     # decides that for all that follow. A page of ours with each batch varies the alignment.
-    spacer = ""
-    if settings.cache > settings.memory:
-        at_once, spacer = min(at_once, -(-len(pieces) // _BATCHES_WITH_SWAP)), _ONE_MORE_PAGE
-    evicted, kept = pieces[-_EVICTED_AT_FIRST:], pieces[:-_EVICTED_AT_FIRST]
-    for batch in (evicted, *(kept[at : at + at_once] for at in range(0, len(kept), at_once))):
-        pages = (
-            page
-            for number, _ in batch
-            for page in range(number * pages_a_piece, (number + 1) * pages_a_piece)
-            if page >= loader.first_page
-        )
-        file = f"{data_dir(settings.dataset)}/{loader.list_file}"
-        listed = "".join(f"{loader.line.format(page)}\n" for page in pages)
-        database.guest.run(f"cat >{file}; sync; {spacer}", stdin=listed.encode())
-        database.run_script(loader.sql)
-
-
-def _by_queries(database: Database, dataset: Dataset, budget: int, chance: random.Random) -> None:
-    page_size = database.engine.page_size(database.settings)
-    start = chance.random() if database.settings.keys == "uniform" else 0  # Hot keys come first.
-    script = filling_script(dataset.name, dataset.table_bytes, page_size, budget, start)
-    upload(database, script, _SCRIPT_PATH)
-    replay(database, _SCRIPT_PATH, clients=database.settings.cpus, autocommit=True)
+    swaps = min(settings.cache, len(pieces) * PIECE) > settings.memory
+    at_once = max(1, -(-len(pieces) // (_BATCHES_WITH_SWAP if swaps else _BATCHES)))
+    page_size = database.engine.page_size(settings)
+    for at in range(0, len(pieces), at_once):
+        lists, sql = database.own_work.loading(pieces[at : at + at_once], page_size)
+        for name, text in lists.items():
+            database.guest.put(f"{folder}/{name}", text)
+        database.guest.run(f"sync; {_ONE_MORE_PAGE if swaps else ''}")
+        database.run_script(sql)

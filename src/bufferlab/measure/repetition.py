@@ -9,9 +9,10 @@ from bufferlab.base.errors import LabError
 from bufferlab.base.files import scratch_folder
 from bufferlab.engines.database import Database
 from bufferlab.engines.registry import engine_of
+from bufferlab.measure.phases import Phases
 from bufferlab.measure.prepared import prepared
 from bufferlab.measure.workloads import workload_of
-from bufferlab.measure.workloads.base import Phases
+from bufferlab.measure.workloads.base import Seeds
 from bufferlab.model.image import Dataset, Image
 from bufferlab.model.settings import Settings
 from bufferlab.vm import memory_limit, switches
@@ -34,7 +35,7 @@ def measure(
 
     With `stream_of`, it runs that repetition's transactions after a boot and a fill of its own.
     """
-    seeds = f"{seed} {repetition}", f"{seed} {stream_of or repetition}"
+    seeds = Seeds(f"{seed} {repetition}", f"{seed} {stream_of or repetition}")
     added = workload_of(settings).engine_options(engine_of(image.profile, settings))
     options = tuple({**added, **dict(settings.options)}.items())
     settings, phases = settings.model_copy(update={"options": options}), Phases(announce)
@@ -66,16 +67,14 @@ def _run(
     image: Image,
     dataset: Dataset,
     settings: Settings,
-    seeds: tuple[str, str],
+    seeds: Seeds,
     phases: Phases,
     log: Path,
 ) -> dict[str, Any]:
     workload, keep_console = workload_of(settings), partial(copy_console, target=log)
-    fill_seed, stream_seed = seeds
     phases.begin("booting")
-    with prepared(image, dataset, settings, seed=fill_seed, on_end=keep_console) as database:
-        workload.set_up(database, dataset, fill_seed, phases)
-        record = workload.run(database, stream_seed, phases)
+    with prepared(image, dataset, settings, seed=seeds.fill, on_end=keep_console) as database:
+        record = workload.measure(database, dataset, seeds, phases)
         database.guest.require_health()
         record |= switches.in_force(database.guest, settings)
         record |= memory_limit.in_force(database.guest, settings)

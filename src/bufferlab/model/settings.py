@@ -305,9 +305,7 @@ class Settings(BaseModel):
             landing = [Path(name).name for name in getattr(self, key)]
             if twice := next((name for name in landing if landing.count(name) > 1), ""):
                 raise SettingError(key, f"two would land in one folder as {twice}; rename one")
-        if taken := {"log", "stream", "warmup", "filling", "ageing"} & {
-            Path(name).name for name in self.files
-        }:
+        if taken := {"log", "stream", "warmup"} & {Path(name).name for name in self.files}:
             raise SettingError("files", f"/scratch/{min(taken)} is the lab's own; rename yours")
 
     def _agree_on_the_data(self) -> None:

@@ -70,7 +70,7 @@ STUDY_MIX = (10, 10, 1, 1, 1)
 
 
 @dataclass(frozen=True)
-class Stream:
+class Deck:
     """An endless sequence, fixed by these four things and by nothing else about a cell."""
 
     seed: str

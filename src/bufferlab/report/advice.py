@@ -13,7 +13,7 @@ from bufferlab.report.groups import Group
 from bufferlab.report.objects import usages
 
 _OBJECTS_NAMED = 5
-_MUCH_FLUSHING = 0.25
+_MUCH_WRITING = 0.25
 
 
 def advice(groups: Sequence[Group], what_ifs: Sequence[str], setting: str) -> list[str]:
@@ -45,8 +45,8 @@ def _why(chosen: Group, sweep: Sequence[Group]) -> list[str]:
     reasons = [f"It {counts(chosen)}{other}."]
     if chosen.mean(g.SHARES["page_cache"]) > chosen.mean(g.SHARES["disk"]):
         reasons.append(f"Linux's page cache served {chosen.mean(g.PAGE_HITS):.0f}% of its misses.")
-    if (flushing := 1 - chosen.mean(g.SUSTAINED_TPS) / chosen.mean(g.TPS)) > _MUCH_FLUSHING:
-        reasons.append(f"Writing out the pages left dirty took {flushing:.0%} of the time.")
+    if (lost := 1 - chosen.mean(g.SUSTAINED_TPS) / chosen.mean(g.TPS)) > _MUCH_WRITING:
+        reasons.append(f"In a long run, writing changed pages costs {lost:.0%} of the speed.")
     return reasons
 
 

@@ -9,6 +9,11 @@ from bufferlab.report.groups import Group, Measure, names_of
 
 # Below this, swap is a stray page now and then, and explains nothing.
 _SWAP_READS_THAT_MATTER = 0.05
+_WITH_NO_CYCLES = (
+    "A caveat: an older release made this run, and did not work out whole checkpoint cycles. Its "
+    "`tps` leaves out the writing that a window puts off, and its `sustained_tps`, if it has one, "
+    "charges too much for it."
+)
 
 
 def observations(groups: Sequence[Group]) -> list[str]:
@@ -17,7 +22,7 @@ def observations(groups: Sequence[Group]) -> list[str]:
     for kind in sorted({group.host_kind for group in groups}):
         if alike := [x for x in groups if x.host_kind == kind and x.values(g.TPS)]:
             paragraphs += [_double_caching(alike), _swap_cost(alike)]
-    paragraphs += [*map(_out_of_memory, groups), _deferred(groups), _sustained(groups)]
+    paragraphs += [*map(_out_of_memory, groups), _long_run(groups)]
     return list(filter(None, [*paragraphs, from_machine(groups)]))
 
 
@@ -88,29 +93,18 @@ def _swap_cost(groups: Sequence[Group]) -> str:
     )
 
 
-def _deferred(groups: Sequence[Group]) -> str:
-    per_transaction = g.exact_measure("db_deferred_pages/transactions")
-    behind = [
-        group
-        for group in groups
-        if group.mean(per_transaction) > max(0.1, group.mean(g.DATA_WRITES))
-        and not group.values(g.SUSTAINED_TPS)
-    ]
-    if not behind:
-        return ""
-    where = "in every cell" if len(behind) == len(groups) else f"with {names_of(behind)}"
+def _long_run(groups: Sequence[Group]) -> str:
+    """Says what the sustained throughput is, and where it is furthest from the window's."""
+    timed = [group for group in groups if group.values(g.TPS)]
+    if not (known := [group for group in timed if group.values(g.CYCLE)]):
+        return _WITH_NO_CYCLES if timed else ""
+    most = max(known, key=lambda group: abs(group.mean(g.SUSTAINED_TPS) / group.mean(g.TPS) - 1))
     return (
-        f"A caveat: {where}, the database dirtied pages faster than it wrote them. A run long "
-        "enough to fill its redo log would have to pay for that."
-    )
-
-
-def _sustained(groups: Sequence[Group]) -> str:
-    if not any(group.values(g.SUSTAINED_TPS) for group in groups):
-        return ""
-    return (
-        "A large cache can put its writing off past a short window. So each window began just "
-        "after a checkpoint, and sustained throughput includes the time of another at its end."
+        "A window is too short to hold its share of the database's writing. So the sustained "
+        "throughput is worked out for whole checkpoint cycles, from the pages that the workload "
+        f"changes. The two differ most with {most.name}: {format_rate(most.mean(g.TPS))} "
+        "transactions a second in the window, and "
+        f"{format_rate(most.mean(g.SUSTAINED_TPS))} sustained."
     )
 
 

@@ -96,6 +96,7 @@ def readable_measure(name: str) -> Measure:
 
 TPS = readable_measure("tps")
 SUSTAINED_TPS = readable_measure("sustained_tps")
+CYCLE = readable_measure("cycle_transactions")
 SECONDS = readable_measure("seconds")
 LATENCY_P95 = readable_measure("latency_p95_ms")
 DB_HITS = readable_measure("db_hit_ratio")
@@ -185,7 +186,7 @@ class Group:
 
 
 def throughput(groups: Sequence[Group]) -> Measure:
-    """What cells are ranked by: with their deferred writes, where all have that timed."""
+    """What cells are ranked by: the sustained throughput, which some older runs lack."""
     return SUSTAINED_TPS if all(group.values(SUSTAINED_TPS) for group in groups) else TPS
 
 

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bufferlab.base.files import write_atomically
 from bufferlab.engines.registry import engine_of
-from bufferlab.measure.warmup import STEADY_MARGIN
+from bufferlab.measure.settling import STEADY_MARGIN
 from bufferlab.model.experiment import Experiment
 from bufferlab.model.metrics import METRICS
 from bufferlab.model.profile import Profile

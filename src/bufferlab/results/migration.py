@@ -29,7 +29,11 @@ def _from_format_1(header: dict[str, Any]) -> None:
 
 def _from_format_2(header: dict[str, Any]) -> None:
     """Its CPUs had no speed of their own, so its cells keep no `cpu_speed`."""
+    cells = header["experiment"]["cells"]
+    is_own = any(cell["settings"].get("workload", "lab") != "lab" for cell in cells)
     for image in header["images"].values():
+        if is_own:  # It called every warm-up aged, but aged only the lab's own workload.
+            image["method"]["warm_up"] = "filled"
         image["profile"].pop("before_drives", None)
         image["method"]["cpu_speeds"] = [None] * len(image["method"]["clocks"])
         image["unpinned"] = []

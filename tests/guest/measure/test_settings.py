@@ -5,9 +5,10 @@ from contextlib import contextmanager
 import pytest
 
 from bufferlab.base.errors import LabError
-from bufferlab.measure.filling import fill_caches
+from bufferlab.measure.filling import fill_from_sample
 from bufferlab.measure.prepared import prepared
 from bufferlab.measure.repetition import measure
+from bufferlab.measure.workloads.dealt import Dealt
 from bufferlab.vm import storage, tuning
 from bufferlab.vm.assembly import assemble
 from bufferlab.vm.counters import snapshot
@@ -153,13 +154,14 @@ def test_a_named_cache_serves_its_own_tables_alone(lab):
 def test_filling_leaves_the_pool_full_of_a_fair_sample(lab, io):
     with started(lab, dataset="small", cache="128M", io=io) as database:
         dataset = lab.dataset(database.settings)
-        fill_caches(database, dataset, "1 1")
+        Dealt(database, "1 1").hurry(460)
+        fill_from_sample(database, "1 1")
         # InnoDB names a page's table only once that table is open.
         large = ("customer", "account", "history")
         database.query(";".join(f"SELECT 1 FROM {table} WHERE account_no = 1" for table in large))
         cached = {name: found.cached_pages << 14 for name, found in database.objects().items()}
         for table in large:
-            assert 0.15 < cached[table] / dataset.table_bytes[table] < 0.5
+            assert 0.15 < cached[table] / dataset.table_bytes[table] < 0.6
         counts = counts_over(database.guest, "bufferlab-probe read /data1/small/ibdata1 1048576")
         hits = counts["page_hits"] / (counts["page_hits"] + counts["page_misses"])
         assert hits > 0.95 if io == "buffered" else hits < 0.01

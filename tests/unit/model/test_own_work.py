@@ -16,7 +16,7 @@ from bufferlab.base.sizes import GIB, MIB
 from bufferlab.campaign.question import cache_sizes, script_seen_from, seen_from, workload_values
 from bufferlab.engines.dumps import MariaDBDump, PostgresDump
 from bufferlab.engines.own_work import InnoDBWork, PostgresWork
-from bufferlab.measure.sampling import hottest_first
+from bufferlab.measure.filling import hottest_first
 from bufferlab.measure.support import load_experiment
 from bufferlab.model.capture import read_capture
 from bufferlab.model.dump import examine, opened

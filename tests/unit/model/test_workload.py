@@ -6,12 +6,12 @@ from bufferlab.build.rows import write_table
 from bufferlab.engines.mariadb import MariaDB
 from bufferlab.engines.myisam import MyISAM
 from bufferlab.engines.scripts import ageing_script, workload_script
+from bufferlab.measure.settling import is_steady
 from bufferlab.measure.shares import shares_served
-from bufferlab.measure.warmup import is_steady
-from bufferlab.measure.workloads.transactions import FiveTransactions
+from bufferlab.measure.workloads.dealt import deck_of
 from bufferlab.model.schema import TABLES
 from bufferlab.model.settings import read_settings
-from bufferlab.model.transactions import Stream
+from bufferlab.model.transactions import Deck
 
 
 def test_the_large_dataset_has_the_studys_row_counts():
@@ -29,7 +29,7 @@ def test_rows_are_the_same_every_time_and_refer_to_real_rows(tmp_path):
 
 
 def test_the_mix_is_exact_over_whole_decks():
-    script = workload_script(Stream("1", "large").take(230))
+    script = workload_script(Deck("1", "large").take(230))
     assert Counter(line[0] for line in script.lines) == dict(
         zip("01234", (100, 100, 10, 10, 10), strict=True)
     )
@@ -38,8 +38,8 @@ def test_the_mix_is_exact_over_whole_decks():
 
 def test_a_stream_follows_from_seed_and_repetition_alone():
     def hashes(seed, repetition, **values):
-        stream = FiveTransactions(read_settings(values)).stream
-        return [stream(f"{seed} {repetition} {use}").sha256(100) for use in ("warm-up", "measured")]
+        seeds = (f"{seed} {repetition} {use}" for use in ("warm-up", "measured"))
+        return [deck_of(read_settings(values), each).sha256(100) for each in seeds]
 
     assert hashes(1, 1, cache="64M") == hashes(1, 1, cache="1G", clients=9, engine="postgres")
     assert len({*hashes(1, 1), *hashes(1, 2), *hashes(2, 1)}) == 6
@@ -47,7 +47,7 @@ def test_a_stream_follows_from_seed_and_repetition_alone():
 
 @pytest.mark.parametrize(("keys", "share"), [("uniform", 0.2), ("skewed", 0.8)])
 def test_the_share_of_draws_on_the_first_fifth_of_keys(keys, share):
-    lines = Stream("1", "tiny", (0, 1, 0, 0, 0), keys).take(20_000)
+    lines = Deck("1", "tiny", (0, 1, 0, 0, 0), keys).take(20_000)
     accounts = [int(line.split("\t")[1]) for line in lines]
     assert min(accounts) >= 1 and max(accounts) <= 100_000
     assert sum(a <= 20_000 for a in accounts) / len(accounts) == pytest.approx(share, abs=0.01)

@@ -10,8 +10,7 @@ export LOCPATH="$LOG_DIR/locales"
 LOCALE=C
 # 7.4 has no other name for the server, and 17 only the other.
 SERVER=$(command -v postmaster || echo postgres)
-SPARE_LOGS='SELECT pg_walfile_name(pg_current_wal_insert_lsn() + n * 16777216)'
-SPARE_LOGS="$SPARE_LOGS FROM generate_series(1, 7) n"
+SPARE_AFTER_A_LOAD=7
 
 is_running() {
 	[ -f "$DATA_DIR/postmaster.pid" ] && kill -0 "$(head -n 1 "$DATA_DIR/postmaster.pid")" 2>/dev/null
@@ -109,7 +108,7 @@ engine_load() {
 	# The log's records and these caches hold stray bytes of the server's memory.
 	repeatably /opt/bufferlab/as-user $POSTGRES pg_resetwal "$DATA_DIR" >"$SERVER_LOG" 2>&1 ||
 		fail "the log could not be emptied"
-	echo "COPY ($SPARE_LOGS) TO '/tmp/spare-logs';" | alone template1
+	echo "COPY ($(spare_logs_query $SPARE_AFTER_A_LOAD)) TO '/tmp/spare-logs';" | alone template1
 	add_spare_logs </tmp/spare-logs
 	rm -f "$DATA_DIR"/pg_stat/* "$DATA_DIR"/global/pg_internal.init "$DATA_DIR"/base/*/pg_internal.init
 	echo summary
@@ -137,14 +136,20 @@ engine_restore() {
 	psql -X -q -o /dev/null -v ECHO=errors -v ON_ERROR_ROLLBACK=on -f "$1" </dev/null || true
 }
 
+spare_logs_query() {
+	echo "SELECT pg_walfile_name(pg_current_wal_insert_lsn() + n * 16777216.0)" \
+		"FROM generate_series(1, $1) n"
+}
+
 # A server that has run for a while reuses its log's files. Without spare ones, a window would
 # pay for making them, and its speed would depend on how much the load had logged.
-# Their names, which SPARE_LOGS gives, are on stdin.
+# Their names, which that query gives, are on stdin.
 add_spare_logs() {
 	while read -r name; do
-		head -c 16777216 /dev/zero >"$LOG_DIR/spare"
+		[ ! -f "$LOG_DIR/pg_wal/$name" ] || continue
+		dd if=/dev/zero of="$LOG_DIR/spare" bs=1M count=16 2>/dev/null
 		chown $POSTGRES:$POSTGRES "$LOG_DIR/spare"
-		ln "$LOG_DIR/spare" "$LOG_DIR/pg_wal/$name" 2>/dev/null || true # It has that one.
+		ln "$LOG_DIR/spare" "$LOG_DIR/pg_wal/$name" 2>/dev/null || true # It has just made it.
 		rm "$LOG_DIR/spare"
 	done
 }
@@ -152,7 +157,7 @@ add_spare_logs() {
 engine_survey() {
 	# Pages that came in frozen are read too, so that their free space is on record.
 	vacuumdb --all --freeze --disable-page-skipping --analyze --quiet --jobs 2
-	psql -X -A -t -d template1 -c "$SPARE_LOGS" | add_spare_logs
+	psql -X -A -t -d template1 -c "$(spare_logs_query $SPARE_AFTER_A_LOAD)" | add_spare_logs
 	psql -X -A -t -d template1 -c 'SELECT datname FROM pg_database WHERE datallowconn' |
 		while IFS= read -r PGDATABASE; do
 			echo "SELECT 'table', current_database(),
@@ -166,6 +171,11 @@ engine_client() {
 	shift
 	case $program in
 	psql | pgbench) "$program" "$@" ;;
+	pg_waldump) pg_waldump --path="$LOG_DIR/pg_wal" "$@" ;;
+	spare-logs)
+		spare_logs_query "$1" | engine_batch | add_spare_logs
+		sync "$LOG_DIR"/pg_wal/0*
+		;;
 	sysbench)
 		sysbench --db-driver=pgsql --pgsql-host=$PGHOST --pgsql-user=$PGUSER \
 			--pgsql-db="$LAB_DATABASE" "$@"

@@ -1,23 +1,23 @@
 """Captured statements as a workload: the window takes the file's end, and warm-up the rest."""
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
+from dataclasses import dataclass
 
+from bufferlab.base.files import digest_of
 from bufferlab.engines.base import Engine
 from bufferlab.engines.database import Database
 from bufferlab.engines.replay import Window, replay, upload
 from bufferlab.engines.scripts import Captured
-from bufferlab.measure.warmup import PROBE_TRANSACTIONS, Probe
-from bufferlab.measure.workloads.own import SAMPLE_TRANSACTIONS, OwnWorkload, require_some_done
+from bufferlab.measure.pipeline import PROBES_OF_A_SHORT_STREAM
+from bufferlab.measure.stream import Stream
+from bufferlab.measure.workloads.streamed import Streamed
 from bufferlab.model.capture import Transaction, is_a_query, opens_transactions, read_capture
 from bufferlab.model.setting_types import SettingError
 
-_AT_ONCE = 5000  # The replayer holds them in the guest's memory.
-_PROBES = 3
-_LEAST_WARM_UP = _PROBES + 1
+_LEAST_WARM_UP = PROBES_OF_A_SHORT_STREAM + 1
 
 
-class Replay(OwnWorkload):
+class Replay(Streamed):
     def check(self, engine: Engine) -> None:
         super().check(engine)
         settings = self.settings
@@ -49,44 +49,46 @@ class Replay(OwnWorkload):
             self.settings.path_of(name), escapes, dict(self.settings.contents)[name]
         )
 
-    def _parts(self, engine: Engine) -> list[Sequence[Transaction]]:
-        """In the file's order: the sample, what ages the caches, the probes, and the window."""
-        captured = self._captured(engine)
-        end = len(captured) - self._count
-        probe = min(max(PROBE_TRANSACTIONS, 5 * self.settings.clients), end // _LEAST_WARM_UP)
-        probing = [end - probe * left for left in range(_PROBES, -1, -1)]
-        cuts = [0, min(SAMPLE_TRANSACTIONS, probing[0]), *probing, len(captured)]
-        return [captured[start:stop] for start, stop in pairwise(cuts)]
+    def stream(self, database: Database, seed: str) -> Stream:
+        captured = self._captured(database.engine)
+        return _Capture(database, seed, captured[: -self._count], captured[-self._count :])
 
-    def stream_of(self, seed: str) -> object:
-        return [dict(self.settings.contents)[self.settings.script[0]], self._count, seed]
 
-    def take_sample(self, database: Database, seed: str) -> None:
-        if self.settings.warmup_seconds:
-            require_some_done(self._run(database, self._parts(database.engine)[0]))
+@dataclass
+class _Capture(Stream):
+    warm_up: Sequence[Transaction]
+    """What has not run yet."""
+    window: Sequence[Transaction]
 
-    def age(self, database: Database) -> None:
-        part = self._parts(database.engine)[1]
-        for at in range(0, len(part), _AT_ONCE):
-            self._run(database, part[at : at + _AT_ONCE])
+    @property
+    def left(self) -> int:
+        return len(self.warm_up)
 
-    def warm_up(self, database: Database, seed: str) -> Iterator[Window]:
-        return (self._run(database, part) for part in self._parts(database.engine)[2:-1])
+    def sha256(self) -> str:
+        settings = self.database.settings
+        content = dict(settings.contents)[settings.script[0]]
+        return digest_of([settings.workload, [content, len(self.window), self.seed]])
 
-    def may_stop_at(self, probes: list[Probe]) -> bool:
-        return False  # The window may need a row that any of them inserts.
+    def run(self, count: int) -> Window:
+        part, self.warm_up = self.warm_up[:count], self.warm_up[count:]
+        return self._run(part, measured=False)
 
-    def window(self, database: Database, seed: str) -> tuple[Window, int]:
-        part = self._parts(database.engine)[-1]
-        window = self._run(database, part, measured=True)
-        escapes = database.own_work.backslash_escapes
-        statements = (statement for done in window.timings for statement in part[done.index])
-        return window, sum(is_a_query(statement, escapes) for statement in statements)
+    def run_window(self) -> Window:
+        window, escapes = (
+            self._run(self.window, measured=True),
+            self.database.own_work.backslash_escapes,
+        )
+        statements = (each for done in window.timings for each in self.window[done.index])
+        window.queries = sum(is_a_query(statement, escapes) for statement in statements)
+        return window
 
-    def _run(
-        self, database: Database, part: Sequence[Transaction], measured: bool = False
-    ) -> Window:
-        upload(database, Captured(part))
-        anew = self.settings.connection == "per-transaction"
-        clients, count = self.settings.clients, len(part)
-        return replay(database, clients=clients, count=count, reconnect=anew, measured=measured)
+    def _run(self, part: Sequence[Transaction], measured: bool) -> Window:
+        settings = self.database.settings
+        upload(self.database, Captured(part))
+        return replay(
+            self.database,
+            clients=settings.clients,
+            count=len(part),
+            reconnect=settings.connection == "per-transaction",
+            measured=measured,
+        )

@@ -11,8 +11,10 @@ from bufferlab.base.files import digest_of
 from bufferlab.base.names import fold
 from bufferlab.engines.base import Engine
 from bufferlab.engines.database import Database
-from bufferlab.measure.workloads.base import Phases, Workload
-from bufferlab.measure.workloads.columns import database_columns
+from bufferlab.measure.columns import database_columns
+from bufferlab.measure.phases import Phases
+from bufferlab.measure.pipeline import OUTPUT_KEPT
+from bufferlab.measure.workloads.base import Seeds, Workload
 from bufferlab.measure.workloads.shell import BROKEN_PIPE, run_prepare, strictly
 from bufferlab.measure.workloads.transactions import FiveTransactions
 from bufferlab.model.image import Dataset
@@ -22,7 +24,6 @@ from bufferlab.vm import drives, memory_limit
 from bufferlab.vm.counters import snapshot
 from bufferlab.vm.observation import observe
 
-OUTPUT_KEPT = 20_000
 _FIGURE = re.compile(
     r"^[ \t]*([a-z][\w.-]{0,40})[ \t]*=[ \t]*([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)"
     r"([^\s=]*)[ \t\r]*$",
@@ -41,17 +42,17 @@ class Command(Workload):
     def estimated_seconds(self) -> float:
         return 8  # Nothing in the file says.
 
-    def set_up(self, database: Database, dataset: Dataset, seed: str, phases: Phases) -> None:
+    def measure(
+        self, database: Database, dataset: Dataset, seeds: Seeds, phases: Phases
+    ) -> dict[str, Any]:
         if self.settings.prepare:
             phases.begin("preparing")
             run_prepare(database)
-
-    def run(self, database: Database, seed: str, phases: Phases) -> dict[str, Any]:
         guest, settings = database.guest, self.settings
         earlier = database.totals()
         drives.slow_down(guest, settings)
         if guest.agent.virtual:  # Or every repetition would meet the platters and timers alike.
-            guest.agent.wait_until(lambda: False, random.Random(seed).random())
+            guest.agent.wait_until(lambda: False, random.Random(seeds.stream).random())
         phases.begin("measuring")
         before = snapshot(guest)
         job = guest.agent.start(

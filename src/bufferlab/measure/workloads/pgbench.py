@@ -63,20 +63,19 @@ class Pgbench(Program):
             words.append(f"--{flag}={script.path}@{script.weight}")
         return words
 
-    def read(self, window: Window, timings: str) -> int:
+    def read(self, window: Window, timings: str) -> None:
         reports = re.split(r"^SQL script [0-9]+:", window.output, flags=re.M)
         sizes = [
             sum(is_a_query(command, backslash_escapes=False) for command in _COMMAND.findall(text))
             for text in reports[1:] or reports
         ]
-        done, queries = [], 0
+        done = []
         for line in timings.splitlines():
             _client, _number, took, script, seconds, microseconds, retries = line.split()
             window.retries += int(retries)
             if took.isdigit():
                 done.append((int(seconds) * 10**6 + int(microseconds), int(took)))
-                queries += sizes[int(script)]
+                window.queries += sizes[int(script)]
             else:
                 window.failed += 1
         add_timings(window, done)
-        return queries

@@ -1,9 +1,8 @@
 """A workload that a client program of the engine disk runs, from a seed."""
 
-import itertools
 import shlex
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bufferlab.base.files import digest_of
@@ -11,9 +10,9 @@ from bufferlab.base.sizes import MIB
 from bufferlab.engines.base import Engine
 from bufferlab.engines.database import SETTINGS_FOLDER, Database
 from bufferlab.engines.replay import Timing, Window
-from bufferlab.measure.warmup import PROBE_TRANSACTIONS, TRANSACTIONS_A_SECOND
-from bufferlab.measure.workloads.own import SAMPLE_TRANSACTIONS, OwnWorkload
+from bufferlab.measure.stream import Stream
 from bufferlab.measure.workloads.shell import exports
+from bufferlab.measure.workloads.streamed import Streamed
 from bufferlab.model.own_files import BUILT_IN_SCRIPTS, built_in, name_and_weight
 from bufferlab.model.sources import read_text
 from bufferlab.vm.counters import snapshot
@@ -31,14 +30,14 @@ class UserScript:
     text: str | None
 
 
-class Program(OwnWorkload):
+class Program(Streamed):
     @abstractmethod
     def command(self, database: Database, seed: int, count: int | None) -> Sequence[str]:
         """With no count, it runs for `seconds`."""
 
     @abstractmethod
-    def read(self, window: Window, timings: str) -> int:
-        """Adds the transactions to the window, and gives their number of queries."""
+    def read(self, window: Window, timings: str) -> None:
+        """Adds the transactions and their queries to the window."""
 
     @property
     def scripts(self) -> list[UserScript]:
@@ -56,41 +55,49 @@ class Program(OwnWorkload):
         super().check(engine)
         self.scripts  # noqa: B018
 
-    def take_sample(self, database: Database, seed: str) -> None:
+    def stream(self, database: Database, seed: str) -> Stream:
         for script in self.scripts:
             if script.text is not None:
                 database.guest.put(script.path, script.text)
-        if self.settings.warmup_seconds:
-            self._run(database, f"{seed} sample", SAMPLE_TRANSACTIONS)
+        return _Runs(database, seed, self)
 
-    def warm_up(self, database: Database, seed: str) -> Iterator[Window]:
-        probe = max(PROBE_TRANSACTIONS, 5 * self.settings.clients)
-        first = self.settings.warmup_seconds * TRANSACTIONS_A_SECOND
-        for number, count in enumerate(itertools.chain([first], itertools.repeat(probe))):
-            yield self._run(database, f"{seed} warm-up {number}", count)[0]
 
-    def window(self, database: Database, seed: str) -> tuple[Window, int]:
-        count = self.settings.length_in_transactions
-        return self._run(database, f"{seed} measured", count, measured=True)
+@dataclass
+class _Runs(Stream):
+    """Each part of the stream is a run of the program, from a seed of its own."""
 
-    def _run(
-        self, database: Database, seed: str, count: int | None, measured: bool = False
-    ) -> tuple[Window, int]:
+    program: Program
+    runs: int = 0
+
+    def sha256(self) -> str:
+        return digest_of([self.program.settings.workload, self.seed])
+
+    def run(self, count: int) -> Window:
+        self.runs += 1
+        return self._run(f"{self.seed} warm-up {self.runs}", count, measured=False)
+
+    def run_window(self) -> Window:
+        count = self.program.settings.length_in_transactions
+        return self._run(f"{self.seed} measured", count, measured=True)
+
+    def _run(self, seed: str, count: int | None, measured: bool) -> Window:
         """The counters cover the program's whole life, and so its connecting too."""
-        guest, name = database.guest, self.settings.workload
+        database, guest, settings = self.database, self.database.guest, self.program.settings
         number = int(digest_of(seed)[:7], 16) + 1  # To sysbench, 0 means the time of day.
-        command = shlex.join(self.command(database, number, count))
+        command = shlex.join(self.program.command(database, number, count))
         earlier, before = database.totals(), snapshot(guest)
-        job = guest.agent.start(exports(self.settings) + command)
+        job = guest.agent.start(exports(settings) + command)
         guest.agent.close_input()
         window = Window(**vars(observe(guest, job, before, job.began, measured=measured)))
-        job.stderr += job.stdout * bool(job.status)  # Sysbench's errors are in its output.
-        database.require_success(job, name)
+        if job.status:
+            job.stderr += job.stdout  # Sysbench's errors are in its output.
+        database.require_success(job, settings.workload)
         window.output = job.text + job.stderr.decode(errors="replace")
         database.await_counts()
         if totals := database.totals():
             window.counts |= totals.since(earlier)
-        return window, self.read(window, guest.run(f"cat {TIMINGS}.*; rm {TIMINGS}.*"))
+        self.program.read(window, guest.run(f"cat {TIMINGS}.*; rm {TIMINGS}.*"))
+        return window
 
 
 def add_timings(window: Window, done: Sequence[tuple[int, int]]) -> None:
@@ -98,4 +105,4 @@ def add_timings(window: Window, done: Sequence[tuple[int, int]]) -> None:
     if done:
         start = min(ended - took for ended, took in done)
         window.seconds = (max(ended for ended, _ in done) - start) / 1e6
-        window.timings = [Timing(0, round((ended - start) / 1000), took) for ended, took in done]
+        window.timings = [Timing(0, (ended - start) / 1000, took) for ended, took in done]

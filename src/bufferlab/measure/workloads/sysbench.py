@@ -41,9 +41,9 @@ class Sysbench(Program):
         rows, tables = database.query(f"SELECT MAX(id) FROM sbtest1; {_TABLES}")
         return [f"--table-size={rows[0]}", f"--tables={tables[0]}"]
 
-    def read(self, window: Window, timings: str) -> int:
+    def read(self, window: Window, timings: str) -> None:
         lines = [[int(word) for word in line.split()] for line in timings.splitlines()]
         add_timings(window, [(ended, took) for ended, took, *_ in lines])
         ignored = re.findall(r"^ +ignored errors: +([0-9]+)", window.output, re.M)
         window.retries = int(ignored[-1]) if ignored else 0
-        return sum(queries for *_, queries in lines)
+        window.queries = sum(queries for *_, queries in lines)

@@ -7,8 +7,8 @@ from typing import Any
 
 from bufferlab.engines.database import Database
 from bufferlab.engines.replay import Window
+from bufferlab.measure.settling import Probe, is_steady
 from bufferlab.measure.shares import shares_served
-from bufferlab.measure.warmup import Probe, is_steady
 from bufferlab.vm.counters import ratio
 
 
@@ -53,6 +53,7 @@ def _timings(window: Window) -> dict[str, float | None]:
     first_half = sum(timing.ended_ms <= window.seconds * 500 for timing in window.timings)
     return {
         "transactions": count,
+        "queries": window.queries,
         "failed_transactions": window.failed,
         "retries": window.retries,
         "tps": count / window.seconds,

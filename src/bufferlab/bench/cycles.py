@@ -1,0 +1,133 @@
+"""`sustained_tps` of a short window, against the plain throughput over whole checkpoint cycles."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bufferlab.base.errors import LabError
+from bufferlab.base.paths import RESOURCES
+from bufferlab.bench.ratios import Ratio
+from bufferlab.bench.session import Session
+from bufferlab.build.lab import Lab
+from bufferlab.campaign.capacity import usable_cores
+from bufferlab.campaign.question import TRANSACTIONS
+from bufferlab.measure.repetition import measure
+
+Values = Mapping[str, object]
+
+_LONGER, _CYCLES = 16, 3
+_EXAMPLES = RESOURCES / "experiments" / "examples"
+_ENGINES: dict[str, Values] = {
+    "mariadb": {"io": "direct", "log_file": "8M"},
+    "postgres": {"options": {"max_wal_size": "64MB", "min_wal_size": "64MB"}},
+}
+_ROWS = {
+    "mariadb": "(SELECT seq AS n FROM seq_1_to_100000) x",
+    "postgres": "generate_series(1, 100000) n",
+}
+_DUMP = """CREATE TABLE notes (id INT PRIMARY KEY, edits INT NOT NULL, body VARCHAR(704) NOT NULL);
+CREATE TABLE edits (id SERIAL PRIMARY KEY, note INT NOT NULL);
+INSERT INTO notes SELECT n, 0, REPEAT(MD5(CONCAT(n)), 22) FROM {rows};
+"""
+# A prime scatters the hot keys over the table.
+_SCRIPT = """function thread_init() db = sysbench.sql.driver():connect() end
+local function key() return sysbench.rand.default(1, 100000) * 7919 % 100000 + 1 end
+function event()
+   local note, word = key(), sysbench.rand.string("@@@@@@@@")
+   db:query("BEGIN")
+   db:query("SELECT edits FROM notes WHERE id = " .. key())
+   db:query("UPDATE notes SET edits = edits + 1, body = '" .. word:rep(88) .. \
+"' WHERE id = " .. note)
+   db:query("INSERT INTO edits (note) VALUES (" .. note .. ")")
+   db:query("COMMIT")
+end
+"""
+
+
+def notes(folder: Path, engine: str) -> Values:
+    """Writes the 80 MB database and its script, and gives the settings that run them."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (dump := folder / f"{engine}.sql").write_text(_DUMP.format(rows=_ROWS[engine]))
+    (script := folder / "edit.lua").write_text(_SCRIPT)
+    named = {"dump": str(dump), "script": str(script)}
+    return {"engine": engine, "workload": "sysbench", "clients": 8, **named}
+
+
+def short_cycle_cells(folder: Path) -> dict[str, Values]:
+    cells = {}
+    choices = _ENGINES, ("128M", "20M"), ("uniform", "skewed"), ("period", "ssd")
+    for engine, cache, keys, drive in itertools.product(*choices):
+        values = {"cache": cache, "keys": keys, "disk_speed": drive}
+        cells[f"{engine}, {cache}, {keys}, {drive}"] = {
+            **notes(folder, engine),
+            **_ENGINES[engine],
+            **values,
+        }
+    return cells
+
+
+def default_cycle_cells(folder: Path) -> dict[str, Values]:
+    shop = {"dump": str(_EXAMPLES / "shop-postgres.sql"), "script": str(_EXAMPLES / "buy.sql")}
+    return {
+        "mariadb, its own log of 96M": {
+            **notes(folder, "mariadb"),
+            "io": "direct",
+            "cache": "128M",
+        },
+        "postgres, its own 5 minutes": {
+            **{"engine": "postgres", "workload": "pgbench", "clients": 8, **shop},
+            **{"ram": "256M", "cache": "64M"},
+        },
+    }
+
+
+def short_cycles(session: Session) -> Iterator[Ratio]:
+    def ratios(name: str, values: Values) -> list[Ratio]:
+        short, long = (run(session.lab, values, TRANSACTIONS * times) for times in (1, _LONGER))
+        ours, first = ([record["results"]["sustained_tps"]] for record in (long, short))
+        longer = Ratio(
+            f"{name}: with {_LONGER} times the window", ours, first, "a second", 0.9, 1.1
+        )
+        return [_against_cycles(name, short, long), longer]
+
+    cells = short_cycle_cells(session.out / "cycles")
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        yield from itertools.chain.from_iterable(pool.map(ratios, cells, cells.values()))
+
+
+def default_cycles(session: Session) -> Iterator[Ratio]:
+    def ratio(name: str, values: Values) -> Ratio:
+        short = run(session.lab, values, TRANSACTIONS)
+        count = round((_CYCLES + 0.9) * short["results"]["cycle_transactions"], -3)
+        return _against_cycles(name, short, run(session.lab, values, int(count)))
+
+    cells = default_cycle_cells(session.out / "cycles")
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        yield from pool.map(ratio, cells, cells.values())
+
+
+def run(lab: Lab, values: Values, transactions: int) -> dict[str, Any]:
+    settings = lab.settings({**values, "transactions": transactions})
+    return measure(lab.image(settings), lab.dataset(settings), settings, seed=1, repetition=1)
+
+
+def plain_tps(record: Mapping[str, Any]) -> float:
+    """Gives the throughput over the last whole cycles of a window. The first is unlike the rest."""
+    results, series = record["results"], record["series"]
+    cycle, total = results["cycle_transactions"], results["transactions"]
+    if (cycles := int(total / cycle - 0.3)) < _CYCLES:
+        raise LabError(
+            f"a window held {total / cycle:.1f} cycles, too few for {_CYCLES} whole ones"
+        )
+    times, done = ([sample[name] for sample in series] for name in ("time", "transactions"))
+    began = float(np.interp(total - cycles * cycle, done, times))
+    return float(cycles * cycle / (results["seconds"] - began))
+
+
+def _against_cycles(name: str, short: Mapping[str, Any], long: Mapping[str, Any]) -> Ratio:
+    ours, what = short["results"]["sustained_tps"], f"{name}: sustained / whole cycles"
+    return Ratio(what, [ours], [plain_tps(long)], "a second", 0.9, 1.1)

@@ -1,0 +1,64 @@
+"""What an engine's log says of the pages that were changed, and of its checkpoints."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from bufferlab.stats.footprint import Page
+from bufferlab.vm.guest import Guest
+
+Query = Callable[[str], list[list[str]]]
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """When an engine writes its changed pages. The defaults are those of Linux's own cache."""
+
+    seconds: float = 30
+    """The longest time from one checkpoint to the next."""
+    log_bytes: float = math.inf
+    """The most log between two checkpoints."""
+    oldest_change: float | None = None
+    """If pages are not all written at one time: at what age, as a share of a cycle, each is."""
+    copies: int = 1
+    """How many times a page goes to the disk for one write."""
+    writes_neighbours: bool = False
+    """Changed pages that adjoin one that must be written go with it."""
+
+
+@dataclass(frozen=True)
+class Changes:
+    """A stretch of the log."""
+
+    pages: Sequence[Page]
+    """In the order in which transactions changed them."""
+    new: frozenset[Page] = frozenset()
+    """Those that it added."""
+    images: int = 0
+    """How many whole pages it holds, for their first change since a checkpoint."""
+    image_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Journal(ABC):
+    guest: Guest
+    query: Query
+
+    @abstractmethod
+    def position(self) -> int:
+        """Gives the log's end, in bytes since its beginning."""
+
+    @abstractmethod
+    def read(self, start: int, end: int) -> Changes | None:
+        """Gives None if that part of the log is gone."""
+
+    @abstractmethod
+    def cycle(self) -> Cycle: ...
+
+    def reserve(self, log_bytes: int) -> None:  # noqa: B027
+        """Makes the files for so much more log, which a server that has run for long has."""
+
+    def filler_sql(self, log_bytes: int) -> str:
+        """Gives a statement that logs so much and changes nothing, if the log holds whole pages."""
+        return ""

@@ -1,0 +1,145 @@
+"""Gathers what the estimate of a long run needs: the window's costs, and those of writing."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from bufferlab.base.sizes import KIB
+from bufferlab.engines.database import Database
+from bufferlab.engines.journal import Cycle, Journal
+from bufferlab.engines.replay import Window
+from bufferlab.measure.cycles import Costs, Evidence, Writing, estimate
+from bufferlab.measure.settling import PROBE_TRANSACTIONS
+from bufferlab.measure.watching import Run, Watched
+from bufferlab.model.settings import Settings
+from bufferlab.stats.footprint import Footprint
+from bufferlab.vm.counters import snapshot
+
+_FILLERS, _FILLER_BYTES = 8, 128 * KIB
+_LEAST_POOLED = 2 * PROBE_TRANSACTIONS
+_DIGITS = 5  # The last few of a float may depend on the host's mathematical library.
+
+
+def long_run_columns(stream: Watched) -> tuple[dict[str, float], dict[str, Any]]:
+    """Gives the columns of cells.csv, and what they rest on. It ends with a checkpoint."""
+    database = stream.database
+    flush_seconds, flushed = _cost_beyond(database, database.checkpoint, database.checkpoint)
+    evidence = _evidence(stream, flushed)
+    found = estimate(evidence)
+    columns = {
+        "sustained_tps": found.tps,
+        "cycle_transactions": found.transactions,
+        "sustained_page_writes": found.page_writes,
+        "sustained_log_bytes": found.log_bytes,
+    }
+    # A few pages take less than a checkpoint's fixed cost varies by, but the disk's time is exact.
+    flush_seconds = max(flush_seconds, flushed["data_busy_us"] / 1e6)
+    rounded = {name: float(f"{value:.{_DIGITS}g}") for name, value in columns.items()}
+    return rounded | {"flush_seconds": flush_seconds if flushed["data_write_bytes"] > 0 else 0}, {
+        "transaction": asdict(evidence.transaction),
+        "page": asdict(evidence.writing.costs),
+    }
+
+
+def _evidence(stream: Watched, flushed: Counter[str]) -> Evidence:
+    database, settings = stream.database, stream.database.settings
+    runs, footprint, journal = _pooled(stream), stream.footprint(), database.journal
+    page_size = database.engine.page_size(settings)
+    cycle, log_sizes = Cycle(), (0.0, 0.0)
+    if journal:
+        cycle = journal.cycle()
+    if footprint:
+        log_sizes = stream.log_sizes()
+    else:
+        page_size = max(page_size, 4 * KIB)
+        written = snapshot(database.guest).since(stream.at_first)["data_write_bytes"]
+        pages = stream.dataset.bytes_on_disk / page_size
+        footprint = Footprint.even(written / cycle.copies / page_size, pages, stream.transactions)
+        log_sizes = runs[-1].log_bytes / runs[-1].window.transactions, 0
+    pages_flushed = max(0, flushed["data_write_bytes"]) / cycle.copies / page_size
+    counts, count = _counts_of(runs, stream.start_up)
+    return Evidence(
+        settings=settings,
+        page_size=page_size,
+        cycle=cycle,
+        footprint=footprint,
+        tps=sum(n for n, _ in map(_middle, runs)) / sum(took for _, took in map(_middle, runs)),
+        transaction=_costs(settings, counts, count),
+        misses=counts["db_physical_reads"] / count,
+        disk_reads=counts["data_reads"] / count,
+        disk_writes=counts["data_write_bytes"] / cycle.copies / page_size / count,
+        kernels_growth=sum(run.kernels_growth for run in runs) / page_size / count,
+        log_bytes=sum(run.log_bytes for run in runs) / sum(r.window.transactions for r in runs),
+        plain_log_bytes=log_sizes[0],
+        image_bytes=log_sizes[1],
+        log_byte=_log_byte(database, journal) if journal and log_sizes[1] else Costs(),
+        writing=Writing(pages_flushed, _costs(settings, flushed, pages_flushed)),
+    )
+
+
+def _pooled(stream: Watched) -> Sequence[Run]:
+    """Gives the window, with the last probe or two if it is too short to go by."""
+    *warm_up, window = stream.runs
+    runs = [window]
+    # On the host's clock, only the last two ran at the drives' speed for certain.
+    for run in warm_up[:-3:-1]:
+        if sum(each.window.transactions for each in runs) < _LEAST_POOLED:
+            runs.append(run)
+    return runs
+
+
+def _middle(run: Run) -> tuple[int, float]:
+    """Gives transactions and their seconds, without those while clients start and finish."""
+    ends = sorted(timing.ended_ms / 1000 for timing in run.window.timings)
+    edge = len(ends) // 10
+    if edge < 2 or ends[-edge] <= ends[edge]:
+        return len(ends), run.window.seconds
+    return len(ends) - 2 * edge, ends[-edge] - ends[edge]
+
+
+def _counts_of(runs: Sequence[Run], start_up: Window | None) -> tuple[Counter[str], int]:
+    """Adds the runs up, and takes away the CPUs' work of starting each."""
+    counts, count = Counter[str](), sum(run.window.transactions for run in runs)
+    for run in runs:
+        counts.update(run.window.counts)
+    if start_up and count > 4 * len(runs) * start_up.transactions:
+        for name in counts.keys() & {"instructions", "cpu_busy_ticks"}:
+            rest = max(0, counts[name] - len(runs) * start_up.counts[name])
+            counts[name] = rest * count // (count - len(runs) * start_up.transactions)
+    return counts, count
+
+
+def _costs(settings: Settings, counts: Mapping[str, int], among: float) -> Costs:
+    if not among:
+        return Costs()
+    cpu = counts["cpu_busy_ticks"] / 100
+    if settings.cpu_speed:
+        cpu = counts["instructions"] / settings.mips / 1e6
+    disks = (counts[f"{disk}_busy_us"] / 1e6 for disk in ("data", "swap", "log"))
+    return Costs(*(max(0, seconds) / among for seconds in (cpu, *disks)))
+
+
+def _log_byte(database: Database, journal: Journal) -> Costs:
+    """Gives what one more byte of log costs."""
+    large, empty = (
+        partial(database.run_script, f"{journal.filler_sql(size)};\n" * _FILLERS)
+        for size in (_FILLER_BYTES, 0)
+    )
+    return _costs(
+        database.settings, _cost_beyond(database, large, empty)[1], _FILLERS * _FILLER_BYTES
+    )
+
+
+def _cost_beyond(
+    database: Database, work: Callable[[], object], nothing: Callable[[], object]
+) -> tuple[float, Counter[str]]:
+    """Does both, and gives the seconds and the counts that the first took more."""
+    guest, seconds, counts = database.guest, 0.0, Counter[str]()
+    for sign, step in ((1, work), (-1, nothing)):
+        before, began = snapshot(guest), guest.agent.now()
+        step()
+        seconds += sign * (guest.agent.now() - began)
+        counts.update({name: sign * n for name, n in snapshot(guest).since(before).items()})
+    return seconds, counts

@@ -1,0 +1,19 @@
+"""The steps of a repetition, as the user sees them."""
+
+import time
+from collections.abc import Callable
+
+
+class Phases:
+    """Tells the user what is happening, and notes how long each thing took."""
+
+    def __init__(self, announce: Callable[[str], None]) -> None:
+        self.seconds: dict[str, float] = {}
+        self._announce, self._current, self._since = announce, "", time.monotonic()
+
+    def begin(self, name: str) -> None:
+        now = time.monotonic()
+        if self._current:
+            self.seconds[self._current] = round(now - self._since, 2)
+        self._current, self._since = name, now
+        self._announce(name)

@@ -1,0 +1,149 @@
+"""Notes what each run of a stream did, for the estimate of a long run."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from bufferlab.base.errors import LabError
+from bufferlab.base.files import tail
+from bufferlab.engines.journal import Changes
+from bufferlab.engines.replay import Window
+from bufferlab.measure.stream import Stream
+from bufferlab.model.image import Dataset
+from bufferlab.stats.footprint import Footprint, Page
+from bufferlab.vm.counters import snapshot
+
+# Reading the log costs a twentieth of running the transactions, so not all of it is read.
+_TRANSACTIONS_READ = 6000
+# One transaction may change a page twice, with so many of each other client's in between.
+_OVERLAP = 6
+
+
+@dataclass(frozen=True)
+class Run:
+    window: Window
+    log_bytes: int
+    """0 for an engine whose log the lab cannot read."""
+    kernels_growth: int
+    """Of the bytes that wait in the kernel's cache to be written."""
+
+
+class Watched(Stream):
+    """Passes everything on to another stream."""
+
+    def __init__(self, plain: Stream, dataset: Dataset) -> None:
+        super().__init__(plain.database, plain.seed)
+        self.dataset, self._plain = dataset, plain
+        self.runs: list[Run] = []
+        """Those that were not hurried. The window is the last."""
+        self.transactions = 0
+        """Hurried ones too."""
+        self.start_up: Window | None = None
+        self.at_first = snapshot(self.database.guest)
+        self._logged: list[tuple[Run, Changes]] = []
+
+    @property
+    def can_hurry(self) -> bool:
+        return self._plain.can_hurry
+
+    @property
+    def left(self) -> int | None:
+        return self._plain.left
+
+    def sha256(self) -> str:
+        return self._plain.sha256()
+
+    def fill_by_queries(self, dataset: Dataset, seed: str) -> None:
+        self._plain.fill_by_queries(dataset, seed)
+
+    def hurry(self, count: int) -> Window:
+        if not self.can_hurry:
+            return self.run(count)
+        self.transactions += count
+        return self._plain.hurry(count)
+
+    def run(self, count: int) -> Window:
+        return self._watch(partial(self._plain.run, count))
+
+    def run_window(self) -> Window:
+        return self._watch(self._plain.run_window)
+
+    def measure_start_up(self) -> None:
+        """Runs one transaction for each client, which shows what starting them costs."""
+        settings = self.database.settings
+        if self.left is None and settings.access != "scan":
+            self.start_up = self._plain.run(settings.clients)
+
+    def reserve_log(self, before_the_window: int) -> None:
+        """Makes the log's files beforehand, so that the window does not pay for them."""
+        if (journal := self.database.journal) and self.runs:
+            last, settings = self.runs[-1], self.database.settings
+            by_time = (settings.seconds or 0) * last.window.transactions / last.window.seconds
+            count = before_the_window + (settings.length_in_transactions or by_time)
+            journal.reserve(int(last.log_bytes / last.window.transactions * count))
+
+    def _watch(self, run: Callable[[], Window]) -> Window:
+        guest, journal = self.database.guest, self.database.journal
+        start = journal.position() if journal else 0
+        waiting = snapshot(guest).levels.get("dirty_kb", 0)
+        window = run()
+        if not window.timings:
+            raise LabError(
+                f"all {window.failed} transactions of a run failed",
+                hint="try the script in `bufferlab shell`, with the same dump",
+                log_tail=tail(window.output.encode()),
+            )
+        end = journal.position() if journal else 0
+        growth = (window.levels.get("dirty_kb", 0) - waiting) * 1024
+        self.runs.append(Run(window, end - start, growth))
+        self.transactions += window.transactions
+        is_wanted = (
+            not self._logged or self._logged_count + window.transactions <= _TRANSACTIONS_READ
+        )
+        if journal and is_wanted and (changes := journal.read(start, end)):
+            self._logged.append((self.runs[-1], changes))
+        return window
+
+    @property
+    def _logged_count(self) -> int:
+        return sum(run.window.transactions for run, _ in self._logged)
+
+    def log_sizes(self) -> tuple[float, float]:
+        """Gives the log's bytes for a transaction without whole pages, and for one such page."""
+        plain = sum(run.log_bytes - changes.image_bytes for run, changes in self._logged)
+        images = sum(changes.images for _, changes in self._logged)
+        image_bytes = sum(changes.image_bytes for _, changes in self._logged)
+        return plain / self._logged_count, image_bytes / max(1, images)
+
+    def footprint(self) -> Footprint | None:
+        """None if no part of the log could be read."""
+        if not self._logged:
+            return None
+        apart = min(_OVERLAP * self.database.settings.clients, self._logged_count / 10)
+        stretches = [(run.window.transactions, changes) for run, changes in self._logged]
+        counts, new = count_changes(stretches, apart)
+        return Footprint.of(counts, new, self._logged_count)
+
+
+def count_changes(
+    stretches: list[tuple[int, Changes]], apart: float
+) -> tuple[Mapping[Page, int], int]:
+    """Gives how often each page that was there before was changed, and how many were added.
+
+    Each stretch comes with its number of transactions. Changes that are not so many transactions
+    apart count as one.
+    """
+    counts: Counter[Page] = Counter()
+    counted_at: dict[Page, float] = {}
+    new: set[Page] = set()
+    before = 0
+    for transactions, changes in stretches:
+        new |= changes.new - counts.keys()
+        for index, page in enumerate(changes.pages):
+            now = before + transactions * index / len(changes.pages)
+            if page not in new and now >= counted_at.get(page, -apart) + apart:
+                counts[page] += 1
+                counted_at[page] = now
+        before += transactions
+    return counts, len(new)

@@ -1,0 +1,27 @@
+import math
+
+from bufferlab.measure.ageing import Step, is_aged
+
+PAGES, WANTED = 16_000, 2600
+
+
+def aged_after(rate_at):
+    steps, done = [], 0
+    while not is_aged(steps, PAGES, WANTED):
+        count = min(max(460, done // 2), 5000)
+        steps.append(Step(count, count * rate_at(done + count / 2), 0))
+        done += count
+    return done
+
+
+def test_a_cache_that_holds_the_data_is_not_aged_for_long():
+    assert aged_after(lambda _: 0.001) == 460
+
+
+def test_even_misses_end_once_a_fall_would_have_shown():
+    assert WANTED <= aged_after(lambda _: 1) < 1.5 * WANTED
+
+
+def test_scattered_hot_pages_are_waited_for():
+    for hot in (1000, 8000):
+        assert math.exp(-aged_after(lambda done, hot=hot: math.exp(-done / hot)) / hot) < 0.03
