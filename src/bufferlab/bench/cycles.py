@@ -25,6 +25,8 @@ _ENGINES: dict[str, Values] = {
     "mariadb": {"io": "direct", "log_file": "8M"},
     "postgres": {"options": {"max_wal_size": "64MB", "min_wal_size": "64MB"}},
 }
+# A skewed workload logs fewer whole pages, and three cycles must fit in the longer window.
+_SKEWED_ON_POSTGRES = {"options": {"max_wal_size": "32MB", "min_wal_size": "32MB"}}
 _ROWS = {
     "mariadb": "(SELECT seq AS n FROM seq_1_to_100000) x",
     "postgres": "generate_series(1, 100000) n",
@@ -64,7 +66,11 @@ def short_cycle_cells(folder: Path) -> dict[str, Values]:
         values = {"cache": cache, "keys": keys, "disk_speed": drive}
         cells[f"{engine}, {cache}, {keys}, {drive}"] = {
             **notes(folder, engine),
-            **_ENGINES[engine],
+            **(
+                _SKEWED_ON_POSTGRES
+                if (engine, keys) == ("postgres", "skewed")
+                else _ENGINES[engine]
+            ),
             **values,
         }
     return cells
@@ -116,10 +122,10 @@ def run(lab: Lab, values: Values, transactions: int) -> dict[str, Any]:
 
 
 def plain_tps(record: Mapping[str, Any]) -> float:
-    """Gives the throughput over the last whole cycles of a window. The first is unlike the rest."""
+    """Gives the throughput over a window's last whole cycles. The warm-up ran an unsettled one."""
     results, series = record["results"], record["series"]
     cycle, total = results["cycle_transactions"], results["transactions"]
-    if (cycles := int(total / cycle - 0.3)) < _CYCLES:
+    if (cycles := int(total / cycle - 0.25)) < _CYCLES:
         raise LabError(
             f"a window held {total / cycle:.1f} cycles, too few for {_CYCLES} whole ones"
         )

@@ -1,9 +1,10 @@
 """InnoDB's redo log, in the format of MariaDB 10.8 and later. Its mtr0types.h describes that."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 
-from bufferlab.engines.journal import Changes, Cycle, Journal
+from bufferlab.engines.journal import Changes, Cleaner, Cycle, Journal
 from bufferlab.stats.footprint import Page
 
 _FILE = "/scratch/log/ib_logfile0"
@@ -45,18 +46,21 @@ class InnoDBJournal(Journal):
         return bytes(job.stdout[within : within + length])
 
     def cycle(self) -> Cycle:
-        query = "SELECT @@innodb_doublewrite, @@innodb_flush_neighbors, @@innodb_page_size"
-        doublewrite, neighbours, page_size = self.query(query)[0]
-        # The age at which the server starts to write, from its log_t::set_capacity.
-        age = (self._capacity * 0.9 - 48 * int(page_size)) * 0.9 * 7 / 8
-        drive = self.guest.assembly.settings.drive_model
-        return Cycle(
-            seconds=float("inf"),
-            log_bytes=self._capacity,
-            oldest_change=age / self._capacity,
-            copies=1 if doublewrite in ("0", "OFF") else 2,
+        names = "doublewrite flush_neighbors page_size io_capacity adaptive_flushing"
+        listed = ", ".join(f"@@innodb_{name}" for name in f"{names} adaptive_flushing_lwm".split())
+        doublewrite, neighbours, page, pace, adapts, percent = self.query(f"SELECT {listed}")[0]
+        # These limits are those of the server's log_t::set_capacity.
+        stalling = (0.9 - 48 * int(page) / self._capacity) * 0.9
+        latest, drive = stalling * 7 / 8, self.guest.assembly.settings.drive_model
+        cleaner = Cleaner(
+            earliest=min(latest, 0.9 * float(percent) / 100) if adapts == "1" else latest,
+            latest=latest,
+            stalling=stalling,
+            pages_a_second=float(pace),
             writes_neighbours=neighbours != "0" and bool(drive and drive.rpm),
         )
+        copies = 1 if doublewrite in ("0", "OFF") else 2
+        return Cycle(math.inf, self._capacity, cleaner, copies)
 
 
 def changes_in(log: bytes) -> Changes:

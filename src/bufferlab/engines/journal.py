@@ -12,6 +12,22 @@ Query = Callable[[str], list[list[str]]]
 
 
 @dataclass(frozen=True)
+class Cleaner:
+    """Writes each changed page when its oldest change is old enough. Ages are shares of a cycle."""
+
+    earliest: float
+    """The age from which it may write a page."""
+    latest: float
+    """The age at which it must."""
+    stalling: float
+    """The age at which every client waits for it. It looks only once a second."""
+    pages_a_second: float
+    """What it writes even if the log would let it wait longer."""
+    writes_neighbours: bool
+    """Changed pages that adjoin one that must be written go with it."""
+
+
+@dataclass(frozen=True)
 class Cycle:
     """When an engine writes its changed pages. The defaults are those of Linux's own cache."""
 
@@ -19,12 +35,10 @@ class Cycle:
     """The longest time from one checkpoint to the next."""
     log_bytes: float = math.inf
     """The most log between two checkpoints."""
-    oldest_change: float | None = None
-    """If pages are not all written at one time: at what age, as a share of a cycle, each is."""
+    cleaner: Cleaner | None = None
+    """Without one, a checkpoint writes all the changed pages, in the disk's order."""
     copies: int = 1
     """How many times a page goes to the disk for one write."""
-    writes_neighbours: bool = False
-    """Changed pages that adjoin one that must be written go with it."""
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """Gathers what the estimate of a long run needs: the window's costs, and those of writing."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,8 @@ from bufferlab.base.sizes import KIB
 from bufferlab.engines.database import Database
 from bufferlab.engines.journal import Cycle, Journal
 from bufferlab.engines.replay import Window
-from bufferlab.measure.cycles import Costs, Evidence, Writing, estimate
+from bufferlab.measure.cycles import LongRun, estimate
+from bufferlab.measure.evidence import Costs, Evidence
 from bufferlab.measure.settling import PROBE_TRANSACTIONS
 from bufferlab.measure.watching import Run, Watched
 from bufferlab.model.settings import Settings
@@ -19,28 +21,51 @@ from bufferlab.vm.counters import snapshot
 
 _FILLERS, _FILLER_BYTES = 8, 128 * KIB
 _LEAST_POOLED = 2 * PROBE_TRANSACTIONS
+_UNSETTLED_CYCLES = 1.3  # From a clean cache, before writing is as it will stay.
+_NEAR_STALLS, _LONGEST_CYCLE_RUN = 0.5, 20_000
 _DIGITS = 5  # The last few of a float may depend on the host's mathematical library.
 
 
 def long_run_columns(stream: Watched) -> tuple[dict[str, float], dict[str, Any]]:
-    """Gives the columns of cells.csv, and what they rest on. It ends with a checkpoint."""
+    """Gives the columns of cells.csv, and what they rest on. It begins with a checkpoint."""
     database = stream.database
     flush_seconds, flushed = _cost_beyond(database, database.checkpoint, database.checkpoint)
     evidence = _evidence(stream, flushed)
-    found = estimate(evidence)
+    found = _by_running(stream, evidence, estimate(evidence))
     columns = {
         "sustained_tps": found.tps,
-        "cycle_transactions": found.transactions,
-        "sustained_page_writes": found.page_writes,
-        "sustained_log_bytes": found.log_bytes,
+        "cycle_transactions": found.load.transactions,
+        "sustained_page_writes": found.load.page_writes,
+        "sustained_log_bytes": found.load.log_bytes,
     }
     # A few pages take less than a checkpoint's fixed cost varies by, but the disk's time is exact.
     flush_seconds = max(flush_seconds, flushed["data_busy_us"] / 1e6)
     rounded = {name: float(f"{value:.{_DIGITS}g}") for name, value in columns.items()}
     return rounded | {"flush_seconds": flush_seconds if flushed["data_write_bytes"] > 0 else 0}, {
         "transaction": asdict(evidence.transaction),
-        "page": asdict(evidence.writing.costs),
+        "page": asdict(evidence.page),
     }
+
+
+def _by_running(stream: Watched, seen: Evidence, found: LongRun) -> LongRun:
+    """Measures whole cycles where the window held them, or where clients may wait for the log.
+
+    The onset of those waits is too sharp to foretell, but it takes a short cycle to come near it.
+    """
+    by_log = seen.cycle.log_bytes / seen.log_bytes if seen.log_bytes else math.inf
+    cycle = min(by_log, seen.tps * seen.cycle.seconds)
+    window, needed = stream.runs[-1].window, (_UNSETTLED_CYCLES + 1) * cycle
+    if window.transactions < needed:
+        is_affordable = stream.left is None and cycle <= _LONGEST_CYCLE_RUN
+        if not (found.log_pressure > _NEAR_STALLS and is_affordable):
+            return found
+        window = stream.run(math.ceil(needed))
+    ends = sorted(timing.ended_ms / 1000 for timing in window.timings)
+    count = round(max(1, int(len(ends) / cycle - _UNSETTLED_CYCLES)) * cycle)
+    if not 0 < count < len(ends):  # Its transactions were too slow, or too many of them failed.
+        return found
+    load = replace(found.load, transactions=cycle, log_bytes=seen.log_bytes)
+    return replace(found, tps=count / (ends[-1] - ends[-1 - count]), load=load)
 
 
 def _evidence(stream: Watched, flushed: Counter[str]) -> Evidence:
@@ -75,7 +100,8 @@ def _evidence(stream: Watched, flushed: Counter[str]) -> Evidence:
         plain_log_bytes=log_sizes[0],
         image_bytes=log_sizes[1],
         log_byte=_log_byte(database, journal) if journal and log_sizes[1] else Costs(),
-        writing=Writing(pages_flushed, _costs(settings, flushed, pages_flushed)),
+        pages_flushed=pages_flushed,
+        page=_costs(settings, flushed, pages_flushed),
     )
 
 

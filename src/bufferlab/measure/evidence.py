@@ -1,0 +1,59 @@
+"""All that the estimate of a long run rests on."""
+
+from dataclasses import dataclass
+
+from bufferlab.engines.journal import Cycle
+from bufferlab.model.settings import Settings
+from bufferlab.stats.footprint import Footprint
+
+
+@dataclass(frozen=True)
+class Costs:
+    """What something takes, in seconds."""
+
+    cpu: float = 0
+    """Added up over the CPUs."""
+    data: float = 0
+    """Of the data disks."""
+    swap: float = 0
+    """Of the swap disk."""
+    log: float = 0
+    """Of the log disk."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Counts and costs are the window's, for each transaction, unless they say otherwise."""
+
+    settings: Settings
+    """The cell's."""
+    page_size: int
+    """In bytes."""
+    cycle: Cycle
+    """When the engine writes."""
+    footprint: Footprint
+    """Which pages the workload changes."""
+    tps: float
+    """The throughput while all the clients were at work."""
+    transaction: Costs
+    """What one transaction cost."""
+    misses: float
+    """Of the database's cache."""
+    disk_reads: float
+    """Requests to the data disks."""
+    disk_writes: float
+    """In pages."""
+    kernels_growth: float
+    """Pages that the database wrote, and that the kernel has not yet."""
+    log_bytes: float
+    """With the whole pages that follow a checkpoint."""
+    plain_log_bytes: float
+    """Without those."""
+    image_bytes: float
+    """The size of one such page in the log."""
+    log_byte: Costs
+    """What one more byte of log costs."""
+    pages_flushed: float
+    """By the checkpoint after the window."""
+    page: Costs
+    """What each of those cost."""
