@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from bufferlab.base.files import sha256_of
-from bufferlab.build.dataset import read_dataset
+from bufferlab.datasets.dataset import read_dataset
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, "-m", "bufferlab"]

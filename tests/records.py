@@ -1,6 +1,6 @@
 """Made-up results, for testing what reads results."""
 
-from bufferlab.measure.support import load_experiment
+from bufferlab.lab.checking import load_experiment
 from bufferlab.model.profile import load_profile
 from bufferlab.results.store import open_results
 

@@ -25,11 +25,11 @@ def run(
     jobs: int | None = None,
 ) -> "Results":
     """Runs or resumes an experiment, given by name or as a file, and writes its report."""
-    from bufferlab.build.lab import Lab
     from bufferlab.campaign.running import run_experiment
-    from bufferlab.measure.support import load_experiment
+    from bufferlab.inputs.sources import locate
+    from bufferlab.lab.checking import load_experiment
+    from bufferlab.lab.lab import Lab
     from bufferlab.model.profile import load_profile
-    from bufferlab.model.sources import locate
     from bufferlab.report.html import write_report
 
     lab, path = Lab(load_profile(profile, kernel, system, engine)), locate(experiment)

@@ -7,8 +7,8 @@ import pytest
 from helpers import QUICK_EXPERIMENT
 
 from bufferlab.base import paths
-from bufferlab.build.lab import Lab
-from bufferlab.build.reproducible import copy_of_the_lab
+from bufferlab.lab.lab import Lab
+from bufferlab.lab.reproducible import copy_of_the_lab
 from bufferlab.model.profile import load_profile
 
 

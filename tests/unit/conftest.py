@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from bufferlab.base import tools
-from bufferlab.build import toolbox
+from bufferlab.image import toolbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -49,7 +49,7 @@ def write_json(path: Path, value: object) -> None:
 
 
 def read_json(path: Path) -> dict[str, Any] | None:
-    """None for a file that is missing or is not a whole JSON object."""
+    """Reads a JSON object. Gives None for a file that is missing or is not a whole one."""
     try:
         value = json.loads(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError, ValueError):
@@ -85,7 +85,7 @@ def hold_cache(home: Path) -> None:
 
 @contextmanager
 def claimed(folder: Path) -> Iterator[None]:
-    """Sole use of a folder, for as long as this process lives."""
+    """Takes sole use of a folder, for as long as this process lives."""
     claim = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -99,7 +99,10 @@ def claimed(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def scratch_folder(purpose: str) -> Iterator[Path]:
-    """A private folder on the cache's filesystem. A later command removes it if this one dies."""
+    """Gives a private folder on the cache's filesystem.
+
+    A later command removes it if this one dies.
+    """
     parent = paths.home() / "tmp"
     with ExitStack() as held:
         with exclusive(paths.home() / "tmp.lock", "the temporary folder"):
@@ -127,7 +130,7 @@ def require_space(folder: Path, needed: int, purpose: str) -> None:
 
 
 def last_lines(path: Path, count: int = 20) -> str:
-    """The end of a log, without the control characters that would drive a terminal."""
+    """Gives the end of a log, without the control characters that would drive a terminal."""
     try:
         with path.open("rb") as file:
             file.seek(max(0, path.stat().st_size - 800 * count))

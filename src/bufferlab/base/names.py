@@ -17,7 +17,7 @@ def fold(name: str) -> str:
 
 
 def choose(written: object, known: Iterable[str], what: str, hint: str = "") -> str:
-    """The known name that was meant. Raises UnknownName, with a suggestion, if there is none."""
+    """Gives the known name that was meant. Raises UnknownName, with a suggestion, if none."""
     by_folded = {fold(name): name for name in known}
     folded = fold(str(written))
     if folded in by_folded:

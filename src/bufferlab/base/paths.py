@@ -17,5 +17,8 @@ def home() -> Path:
 
 
 def expanded(path: str | Path) -> Path:
-    """Unlike Path.expanduser, this takes ~shop.sql for a file's name if there is no such user."""
+    """Expands a leading ~.
+
+    Unlike Path.expanduser, this takes ~shop.sql for a file's name if there is no such user.
+    """
     return Path(os.path.expanduser(path))  # noqa: PTH111

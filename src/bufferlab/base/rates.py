@@ -4,7 +4,7 @@ import math
 
 
 def rate_decimals(rate: float) -> int:
-    """One, or as many as show two digits."""
+    """Gives the decimals to show: one, or as many as show two digits."""
     return 1 - math.floor(math.log10(rate)) if 0 < rate < 1 else 1
 
 

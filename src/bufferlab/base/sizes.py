@@ -12,7 +12,7 @@ _SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]{0,15})?|\.[0-9]{1,15})\s*(?:([KMG])(
 
 
 def parse_size(written: object) -> int:
-    """Bytes. Raises ValueError with a reason that can be shown as it is."""
+    """Gives a size in bytes. Raises ValueError with a reason that can be shown as it is."""
     text = str(written).strip()
     if text.lower() in ("0", "none", "off"):
         return 0
@@ -29,7 +29,7 @@ def parse_size(written: object) -> int:
 
 
 def format_size(size: int) -> str:
-    """One spelling for each size. Gigabytes are left as megabytes, as the studies give them."""
+    """Gives one spelling for each size. Gigabytes stay megabytes, as in the studies."""
     if size == 0:
         return "none"
     for unit in "MK":

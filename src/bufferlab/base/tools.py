@@ -20,6 +20,7 @@ TO_BUILD = {
     "bzip2": "bzip2",
     "debootstrap": "debootstrap",
 }
+FOR_AN_INSTALLER = {"bsdtar": "libarchive-tools"}
 
 
 def locate(program: str) -> str | None:
@@ -30,7 +31,7 @@ def locate(program: str) -> str | None:
 def find(program: str) -> str:
     if found := locate(program):
         return found
-    package = (TO_RUN | TO_BUILD).get(program, program)
+    package = (TO_RUN | TO_BUILD | FOR_AN_INSTALLER).get(program, program)
     raise LabError(
         f"{program} is not installed",
         hint=f"sudo apt-get install {package}; `bufferlab doctor` checks the rest",
@@ -38,7 +39,7 @@ def find(program: str) -> str:
 
 
 def tied_to_this_process(command: Sequence[str | Path]) -> list[str]:
-    """The kernel kills the command when we die, even by kill -9."""
+    """Wraps a command so that the kernel kills it when we die, even by kill -9."""
     program, *arguments = map(str, command)
     return [find("setpriv"), "--pdeathsig", "KILL", find(program), *arguments]
 

@@ -10,8 +10,8 @@ from bufferlab.base.sizes import MIB
 from bufferlab.bench.processes import Cost, cost_of
 from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import Session, own_cache
-from bufferlab.build.reproducible import copy_of_the_lab
-from bufferlab.build.system import OVERLAY
+from bufferlab.image.system import OVERLAY
+from bufferlab.lab.reproducible import copy_of_the_lab
 
 _ONE_LINE_PATCH = """--- a/mm/readahead.c
 +++ b/mm/readahead.c
@@ -24,7 +24,7 @@ _ONE_LINE_PATCH = """--- a/mm/readahead.c
 
 
 def linked_cache(scratch: Path, *left_out: str) -> Path:
-    """A cache that has this one's stages, but for those whose names begin so."""
+    """Gives a cache that has this one's stages, but for those whose names begin so."""
     home = scratch / "home"  # Not the scratch folder itself: a build would wait for its lock.
     (home / "stages").mkdir(parents=True)
     stages = (paths.home() / "stages").iterdir()

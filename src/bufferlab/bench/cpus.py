@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import Session
 from bufferlab.measure.repetition import measure
+from bufferlab.model.record import number
 
 CACHED = {
     "dataset": "tiny",
@@ -25,7 +26,7 @@ def scaling(session: Session) -> Iterator[Ratio]:
         settings = lab.settings({**CACHED, **values})
         materials = lab.image(settings), lab.dataset(settings), settings
         records = [measure(*materials, seed=1, repetition=n) for n in range(1, _PAIRS + 1)]
-        return [record["results"]["tps"] for record in records]
+        return [number(record["results"], "tps") for record in records]
 
     one, twice = speeds(cpus=1), f"{2 * lab.settings({}).mips} mips"
     yield Ratio("cached, 4 CPUs / 1", speeds(cpus=4), one, "a second", at_least=2.5)

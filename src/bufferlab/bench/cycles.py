@@ -4,18 +4,18 @@ import itertools
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from bufferlab.advice.question import TRANSACTIONS
 from bufferlab.base.errors import LabError
 from bufferlab.base.paths import RESOURCES
 from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import Session
-from bufferlab.build.lab import Lab
 from bufferlab.campaign.capacity import usable_cores
-from bufferlab.campaign.question import TRANSACTIONS
+from bufferlab.lab.lab import Lab
 from bufferlab.measure.repetition import measure
+from bufferlab.model.record import Record, number
 
 Values = Mapping[str, object]
 
@@ -60,7 +60,7 @@ def notes(folder: Path, engine: str) -> Values:
 
 
 def short_cycle_cells(folder: Path) -> dict[str, Values]:
-    cells = {}
+    cells: dict[str, Values] = {}
     choices = _ENGINES, ("128M", "20M"), ("uniform", "skewed"), ("period", "ssd")
     for engine, cache, keys, drive in itertools.product(*choices):
         values = {"cache": cache, "keys": keys, "disk_speed": drive}
@@ -94,7 +94,7 @@ def default_cycle_cells(folder: Path) -> dict[str, Values]:
 def short_cycles(session: Session) -> Iterator[Ratio]:
     def ratios(name: str, values: Values) -> list[Ratio]:
         short, long = (run(session.lab, values, TRANSACTIONS * times) for times in (1, _LONGER))
-        ours, first = ([record["results"]["sustained_tps"]] for record in (long, short))
+        ours, first = ([number(record["results"], "sustained_tps")] for record in (long, short))
         longer = Ratio(
             f"{name}: with {_LONGER} times the window", ours, first, "a second", 0.9, 1.1
         )
@@ -108,7 +108,7 @@ def short_cycles(session: Session) -> Iterator[Ratio]:
 def default_cycles(session: Session) -> Iterator[Ratio]:
     def ratio(name: str, values: Values) -> Ratio:
         short = run(session.lab, values, TRANSACTIONS)
-        count = round((_CYCLES + 0.9) * short["results"]["cycle_transactions"], -3)
+        count = round((_CYCLES + 0.9) * number(short["results"], "cycle_transactions"), -3)
         return _against_cycles(name, short, run(session.lab, values, int(count)))
 
     cells = default_cycle_cells(session.out / "cycles")
@@ -116,24 +116,24 @@ def default_cycles(session: Session) -> Iterator[Ratio]:
         yield from pool.map(ratio, cells, cells.values())
 
 
-def run(lab: Lab, values: Values, transactions: int) -> dict[str, Any]:
+def run(lab: Lab, values: Values, transactions: int) -> Record:
     settings = lab.settings({**values, "transactions": transactions})
     return measure(lab.image(settings), lab.dataset(settings), settings, seed=1, repetition=1)
 
 
-def plain_tps(record: Mapping[str, Any]) -> float:
+def plain_tps(record: Record) -> float:
     """Gives the throughput over a window's last whole cycles. The warm-up ran an unsettled one."""
     results, series = record["results"], record["series"]
-    cycle, total = results["cycle_transactions"], results["transactions"]
+    cycle, total = number(results, "cycle_transactions"), number(results, "transactions")
     if (cycles := int(total / cycle - 0.25)) < _CYCLES:
         raise LabError(
             f"a window held {total / cycle:.1f} cycles, too few for {_CYCLES} whole ones"
         )
     times, done = ([sample[name] for sample in series] for name in ("time", "transactions"))
     began = float(np.interp(total - cycles * cycle, done, times))
-    return float(cycles * cycle / (results["seconds"] - began))
+    return float(cycles * cycle / (number(results, "seconds") - began))
 
 
-def _against_cycles(name: str, short: Mapping[str, Any], long: Mapping[str, Any]) -> Ratio:
-    ours, what = short["results"]["sustained_tps"], f"{name}: sustained / whole cycles"
+def _against_cycles(name: str, short: Record, long: Record) -> Ratio:
+    ours, what = number(short["results"], "sustained_tps"), f"{name}: sustained / whole cycles"
     return Ratio(what, [ours], [plain_tps(long)], "a second", 0.9, 1.1)

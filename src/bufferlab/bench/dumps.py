@@ -11,10 +11,10 @@ from bufferlab.base.files import scratch_folder
 from bufferlab.base.sizes import MIB
 from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import Session
-from bufferlab.build.dataset import dataset_stage
-from bufferlab.build.loading import Loader
-from bufferlab.build.stages import Cache
+from bufferlab.datasets.dataset import dataset_stage
+from bufferlab.datasets.loading import Loader
 from bufferlab.engines.registry import engine_of
+from bufferlab.stages.cache import Cache
 
 _BYTES = 500 * MIB
 _PAIRS = 5
@@ -38,7 +38,7 @@ def load_time(session: Session) -> Iterator[Ratio]:
 
 
 def _pair_of_loads(session: Session, name: str) -> tuple[float, float]:
-    """The lab's seconds, and the client's."""
+    """Gives the lab's seconds, and the client's."""
     with scratch_folder("bench") as scratch:
         for folder in ("out", "work/inbox"):
             (scratch / folder).mkdir(parents=True)
@@ -58,7 +58,7 @@ def _pair_of_loads(session: Session, name: str) -> tuple[float, float]:
 
 
 def _write_dump(path: Path, engine: str) -> None:
-    """In the form that the engine's dump tool gives, between two readings of the clock."""
+    """Writes a dump as the engine's own tool would, between two readings of the clock."""
     is_postgres = engine == "postgres"
     with path.open("w") as file:
         file.write(

@@ -14,13 +14,14 @@ from bufferlab.base.files import last_lines, scratch_folder
 from bufferlab.bench.processes import cost_of
 from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import Session
-from bufferlab.build import packages
-from bufferlab.build.kernel import kernel_stage
-from bufferlab.build.roots import BuildRoot
+from bufferlab.debian import packages
+from bufferlab.debian.roots import BuildRoot
 from bufferlab.engines.replay import replay, upload
 from bufferlab.engines.scripts import Script
+from bufferlab.image.kernel import kernel_stage
 from bufferlab.measure.prepared import prepared
 from bufferlab.measure.repetition import measure
+from bufferlab.model.record import number
 from bufferlab.vm.assembly import Assembly, assemble
 from bufferlab.vm.guest import Guest
 from bufferlab.vm.qemu import CONSOLE_LOG, qemu_command
@@ -47,7 +48,10 @@ def exec_overhead(session: Session) -> Iterator[Ratio]:
 
 
 def _bare_boot(assembly: Assembly) -> float:
-    """When init leaves, the kernel panics, and that ends QEMU at once."""
+    """Times a boot with nothing of ours.
+
+    When init leaves, the kernel panics, and that ends QEMU at once.
+    """
     words = [word for word in qemu_command(assembly) if word != "-S"]
     words[words.index("-append") + 1] += " init=/bin/true panic=-1"
     with scratch_folder("bench") as folder:
@@ -63,7 +67,10 @@ def _bare_boot(assembly: Assembly) -> float:
 
 
 def counter_cost(session: Session) -> Iterator[Ratio]:
-    """Two guests take turns, so that the host's drift falls on both."""
+    """Times cached reads with and without the counters.
+
+    Two guests take turns, so that the host's drift falls on both.
+    """
     lab = session.lab
     names = f"linux-{lab.profile.kernel}", f"build-{lab.profile.release}"
     source, tool_root = (packages.obtain(name) for name in names)
@@ -95,7 +102,7 @@ def trace_cost(session: Session) -> Iterator[Ratio]:
         )
         run = partial(measure, lab.image(settings), lab.dataset(settings), settings, seed=1)
         records = [run(repetition=number) for number in range(1, _TRACED_PAIRS + 1)]
-        speeds.append([record["results"]["tps"] for record in records])
+        speeds.append([number(record["results"], "tps") for record in records])
     yield Ratio("throughput, traced / not", speeds[0], speeds[1], "a second", 0.98, 1.02)
 
 

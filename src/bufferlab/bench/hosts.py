@@ -16,6 +16,7 @@ from bufferlab.bench.builds import linked_cache
 from bufferlab.bench.processes import cost_of, started
 from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import Session, own_cache
+from bufferlab.model.record import number
 from bufferlab.results.store import load_results
 from bufferlab.results.table import OF_THE_HOST
 
@@ -26,7 +27,8 @@ repetitions = 1
 [fixed]
 dataset = "tiny"
 cache = "8M"
-transactions = 460
+transactions = 230
+warmup_seconds = 1
 [sweep]
 disk_speed = ["period", "nvme"]
 clients = [1, 16]
@@ -49,7 +51,9 @@ def same_on_any_host(session: Session) -> Iterator[Ratio]:
 
     cost_of(*run("idle"))
     idle = load_results(folder / "idle").rows
-    late, modelled = (sum(row[f"{name}_requests"] for row in idle) for name in ("late", "modelled"))
+    late, modelled = (
+        sum(number(row, f"{name}_requests") for row in idle) for name in ("late", "modelled")
+    )
     yield Ratio("requests on time / all", [modelled - late], [modelled], "requests", 1)
 
     with busy_loops(loops := 2 * len(os.sched_getaffinity(0))):

@@ -22,6 +22,7 @@ _DEADLINE_SECONDS = 6 * 3600
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    """The wall time."""
     peak_bytes: int
     """Resident in it and all that it started, sampled."""
 
@@ -51,7 +52,10 @@ def cost_of(*arguments: str | Path, variables: Mapping[str, str] | None = None) 
 
 
 def _wait(process: subprocess.Popen[bytes]) -> None:
-    """Popen.wait polls, which would add up to 50 ms to a short command."""
+    """Waits for the process to end.
+
+    Popen.wait polls, which would add up to 50 ms to a short command.
+    """
     handle = os.pidfd_open(process.pid)
     select.select([handle], [], [], _SAMPLE_SECONDS)
     os.close(handle)

@@ -11,12 +11,17 @@ from bufferlab.stats.intervals import Interval, estimate
 @dataclass(frozen=True)
 class Ratio:
     what: str
+    """The two things that are compared."""
     ours: Sequence[float]
+    """The measurements above the line."""
     against: Sequence[float]
     """Measured in turns with `ours`, so that the two pair up."""
     unit: str
+    """Of both sides."""
     at_least: float = 0
+    """The target's lower end."""
     at_most: float = math.inf
+    """The target's upper end."""
 
     @property
     def interval(self) -> Interval:
@@ -35,8 +40,8 @@ class Ratio:
     def row(self) -> list[str]:
         value, low, high = self.interval
         sides = (f"{statistics.fmean(side):,.4g} {self.unit}" for side in (self.ours, self.against))
-        target = [f"at least {self.at_least:g}"] * bool(self.at_least)
-        target += [f"at most {self.at_most:g}"] * math.isfinite(self.at_most)
+        target = [f"at least {self.at_least:g}"] if self.at_least else []
+        target += [f"at most {self.at_most:g}"] if math.isfinite(self.at_most) else []
         return [
             self.what,
             *sides,

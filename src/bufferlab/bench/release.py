@@ -14,6 +14,7 @@ from bufferlab.bench.processes import cost_of
 from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import DEFAULT_EXPERIMENT, Session, own_cache
 from bufferlab.conformance.expect import NotApplicable
+from bufferlab.model.record import number
 from bufferlab.results.store import load_results
 
 RELEASE = "88a86bb"
@@ -21,7 +22,9 @@ _PAIRS = 6
 
 
 def released_lab() -> dict[str, str]:
-    """The variables under which `python -m bufferlab` is that release, with a cache of its own."""
+    """Gives the variables under which `python -m bufferlab` is that release, with a cache of its
+    own.
+    """
     folder = paths.home() / "releases" / RELEASE
     if not (folder / "source").exists():
         with scratch_folder("release") as scratch:
@@ -37,7 +40,7 @@ def released_lab() -> dict[str, str]:
 
 
 def busy_window(session: Session) -> Iterator[Ratio]:
-    """The two run the same transactions, in turns."""
+    """Times a busy window here and in the release. The two run the same transactions, in turns."""
     folder, flags = session.new_folder("busy"), session.lab.profile.flags.split()
     folder.mkdir(parents=True)
     variables = {"ours": {}, RELEASE: released_lab()}
@@ -48,7 +51,7 @@ def busy_window(session: Session) -> Iterator[Ratio]:
         for name in variables:
             out = folder / f"{name}-{seed}"
             cost_of("run", *flags, file, "--out", out, variables=variables[name])
-            seconds[name] += [row["wall_seconds"] for row in load_results(out).rows]
+            seconds[name] += [number(row, "wall_seconds") for row in load_results(out).rows]
     yield Ratio(f"a busy window / {RELEASE}'s", seconds["ours"], seconds[RELEASE], "s", at_most=0.6)
 
 
@@ -62,7 +65,10 @@ def wall_time(session: Session) -> Iterator[Ratio]:
 
 
 def first_image(_session: Session) -> Iterator[Ratio]:
-    """Each in an empty cache, with the downloads at hand. A cache that is still empty is kept."""
+    """Times a first build here and in the release.
+
+    Each in an empty cache, with the downloads at hand. A cache that is still empty is kept.
+    """
     sides = []
     for variables in ({}, released_lab()):
         with scratch_folder("bench") as scratch:

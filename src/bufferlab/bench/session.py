@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 from bufferlab.bench.processes import cost_of
-from bufferlab.build import downloads
-from bufferlab.build.lab import Lab
+from bufferlab.debian import downloads
+from bufferlab.lab.lab import Lab
 from bufferlab.results.store import Results, load_results
 
 DEFAULT_EXPERIMENT = "cache-size"
@@ -17,12 +17,14 @@ DEFAULT_EXPERIMENT = "cache-size"
 @dataclass
 class Session:
     lab: Lab
+    """Gets the images and datasets."""
     out: Path
+    """Where the runs and plots go."""
     traces: Sequence[tuple[str, Path]] = ()
     """Each with the drive that it is to be set against."""
 
     def new_folder(self, name: str) -> Path:
-        """A new one, so that nothing resumes."""
+        """Names a folder that is new, so that nothing resumes."""
         return self.out.absolute() / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
 
     @cached_property

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from bufferlab.base import progress
 from bufferlab.base.errors import BadInput
+from bufferlab.base.sizes import MIB
 from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import Session
 from bufferlab.conformance.expect import NotApplicable
+from bufferlab.inputs.sources import read_text
 from bufferlab.measure.prepared import prepared
 from bufferlab.model.machine import DEVICE_NAMES
 from bufferlab.vm.guest import Guest
@@ -23,15 +25,20 @@ _REPLAY_SECONDS = 3600
 
 class Request(NamedTuple):
     way: str
+    """R or W."""
     sector: int
+    """The first, of 512 bytes."""
     sectors: int
+    """How many."""
     pause_us: float
+    """The time from its end to the next request."""
     measured_us: float = 0
+    """The real drive's time for it."""
 
 
 def read_trace(path: Path) -> list[Request]:
     requests = []
-    for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1):
+    for number, line in enumerate(read_text(path, 64 * MIB, "cut it").splitlines(), 1):
         if not line.strip():
             continue
         try:
@@ -53,7 +60,10 @@ def read_trace(path: Path) -> list[Request]:
 
 
 def service_times(guest: Guest, requests: Sequence[Request], role: str = "data2") -> list[float]:
-    """In milliseconds, as a program sees them. Writes spoil the disk's filesystem."""
+    """Replays the requests, and gives their times.
+
+    In milliseconds, as a program sees them. Writes spoil the disk's filesystem.
+    """
     lines = (f"{x.way} {x.sector} {x.sectors} {x.pause_us:.0f}\n" for x in requests)
     # Through files in memory, so that nothing else runs between the requests.
     guest.put("/tmp/trace", "".join(lines))
@@ -63,7 +73,10 @@ def service_times(guest: Guest, requests: Sequence[Request], role: str = "data2"
 
 
 def demerits(session: Session) -> Iterator[Ratio]:
-    """A demerit is the root mean square of the differences between the two sorted lists."""
+    """Gives each drive's demerit.
+
+    A demerit is the root mean square of the differences between the two sorted lists.
+    """
     if not session.traces:
         raise NotApplicable("no trace of a real drive comes with the lab; give one with --trace")
     for drive, path in session.traces:

@@ -12,15 +12,16 @@ from bufferlab.bench.session import Session
 from bufferlab.campaign.capacity import usable_cores
 from bufferlab.campaign.running import run_experiment
 from bufferlab.measure.repetition import measure
+from bufferlab.model.record import number
 from bufferlab.report.groups import TPS, groups_of
 
 _LONGER = 20
 
 
 def time_in_windows(session: Session) -> Iterator[Ratio]:
-    """Of the guests' time on the host, which is more than the run's when they go side by side."""
+    """Gives the windows' share of the host's time, added up over all guests."""
     records = session.default_run[0].records.values()
-    windows = sum(record["results"]["wall_seconds"] for record in records)
+    windows = sum(number(record["results"], "wall_seconds") for record in records)
     whole = sum(sum(record["phase_seconds"].values()) for record in records)
     yield Ratio("measuring / the default experiment", [windows], [whole], "s")
 
@@ -32,7 +33,7 @@ def deviation(session: Session) -> Iterator[Ratio]:
 
 
 def fills(session: Session) -> Iterator[Ratio]:
-    """How much of a repetition's spread is its fill's: one stream, after several fills."""
+    """Runs one stream after several fills, to show how much of the spread is the fill's."""
     results, lab = session.default_run[0], session.lab
     for group in groups_of(results):
         settings, (first, *others) = group.cell.settings, group.values(TPS)
@@ -40,7 +41,9 @@ def fills(session: Session) -> Iterator[Ratio]:
         run = partial(measure, *materials, seed=results.experiment.seed, stream_of=1)
         with ThreadPoolExecutor(usable_cores()) as pool:
             records = [pool.submit(run, repetition=2 + n) for n in range(len(others))]
-        spread = statistics.stdev([first, *(each.result()["results"]["tps"] for each in records)])
+        spread = statistics.stdev(
+            [first, *(number(each.result()["results"], "tps") for each in records)]
+        )
         what = f"{group.name}: deviation over fills / mean"
         yield Ratio(what, [spread], [group.mean(TPS)], "a second")
 

@@ -11,7 +11,7 @@ _QEMUS_OWN_MEMORY = 512 * MIB
 
 
 def _limits(name: str) -> list[list[int]]:
-    """Those that this process's control group, and each above it, sets."""
+    """Gives those that this process's control group, and each above it, sets."""
     group = Path("/proc/self/cgroup").read_text().rpartition("0::/")[2].strip()
     files = (Path("/sys/fs/cgroup", place, name) for place in (Path(group), *Path(group).parents))
     texts = (file.read_text() for file in files if file.exists())

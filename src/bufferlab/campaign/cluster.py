@@ -15,6 +15,7 @@ from bufferlab.base.files import sha256_of, write_atomically
 from bufferlab.base.sizes import MIB
 from bufferlab.campaign import worker
 from bufferlab.campaign.outcome import Materials, keep
+from bufferlab.inputs.own_files import path_of
 from bufferlab.model.experiment import Repetition
 from bufferlab.model.image import BOOTED
 from bufferlab.results.store import Results
@@ -53,7 +54,7 @@ def _files_of(materials: Materials) -> list[Path]:
 
 def _own_files(repetition: Repetition) -> list[Path]:
     settings = repetition.cell.settings
-    return [settings.path_of(name) for name in settings.files_for_the_guest]
+    return [path_of(settings, name) for name in settings.files_for_the_guest]
 
 
 class Dispatcher:

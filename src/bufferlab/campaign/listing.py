@@ -9,7 +9,7 @@ from bufferlab.model.settings import show_value
 
 
 def run_seconds(experiment: Experiment) -> tuple[float, float]:
-    """The least and the most, which differ if it repeats until a precision is met."""
+    """Gives the least and the most, which differ if it repeats until a precision is met."""
 
     def seconds(repetitions_of: Callable[[Cell], int]) -> float:
         total = 0.0
@@ -33,7 +33,7 @@ def describe(experiment: Experiment) -> str:
     lines = [
         experiment.title,
         f"seed {experiment.seed}; {len(cells)} cells x {experiment.repetitions} repetitions"
-        f"{f' + {more}' * bool(more)} = {boots} boots; {_time(experiment)}",
+        f"{f' + {more}' if more else ''} = {boots} boots; {_time(experiment)}",
         f"in every cell: {pairs(cells[0].settings.written(), varied=False)}",
     ]
     for cell in cells:

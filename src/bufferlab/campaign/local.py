@@ -1,5 +1,6 @@
 """Runs repetitions on this host, side by side. One that fails does not stop the others."""
 
+import sys
 import threading
 import time
 from collections.abc import Generator, Sequence
@@ -7,7 +8,7 @@ from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import closing
 
 from rich.console import Console
-from rich.text import Text
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from bufferlab.base import progress
 from bufferlab.base.errors import LabError
@@ -15,7 +16,8 @@ from bufferlab.campaign.capacity import guests_that_fit, usable_cores
 from bufferlab.campaign.order import estimated_seconds, in_order
 from bufferlab.campaign.outcome import Materials, keep, run_one
 from bufferlab.model.experiment import Repetition
-from bufferlab.results.store import Record, Results
+from bufferlab.model.record import Record
+from bufferlab.results.store import Results
 from bufferlab.vm.patience import GLANCE_SECONDS, interruption
 
 Task = tuple[Repetition, Materials]
@@ -28,7 +30,7 @@ def run_locally(
     materials: dict[int, Materials],
     jobs: int | None = None,
 ) -> None:
-    """One clock after the other, so that a guest on the host's has the host to itself."""
+    """Runs one clock after the other, so that a guest on the host's has the host to itself."""
     for clock in ("virtual", "host"):
         chosen = [each for each in pending if each.cell.settings.clock == clock]
         tasks = [(each, materials[each.cell.number]) for each in in_order(chosen)]
@@ -51,27 +53,34 @@ def side_by_side(
 
     Closing the generator ends the guests.
     """
-    doing: dict[str, str] = {}
     interrupted = threading.Event()
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    display = Progress(
+        *columns,
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        disable=not sys.stderr.isatty(),
+    )
 
     def run(repetition: Repetition, materials: Materials) -> Outcome:
         def announce(phase: str) -> None:
-            doing[repetition.key] = f"{repetition.label}: {phase}"
+            display.update(line, description=f"{repetition.label}: {phase}")
 
         interruption.set(interrupted)
+        line = display.add_task(repetition.label)
         log = results.console_path(repetition) if keep_consoles else None
         outcome = run_one(materials, repetition, results.experiment.seed, log, announce)
-        doing.pop(repetition.key, None)
+        display.remove_task(line)
         return repetition, outcome
 
     if not tasks:
         return
     pool = ThreadPoolExecutor(jobs or _usual_jobs([repetition for repetition, _ in tasks]))
     try:
-        with Console(stderr=True).status("") as status:
+        with display:
             running = {pool.submit(run, *task) for task in tasks}
             while running:
-                status.update(Text("\n".join(list(doing.values()))))
                 ended, running = wait(running, GLANCE_SECONDS, FIRST_COMPLETED)
                 yield from (future.result() for future in ended)
     finally:

@@ -9,10 +9,10 @@ BOOT_SECONDS = 6
 
 
 def estimated_seconds(cell: Cell) -> float:
-    """Of one core, for one repetition."""
+    """Estimates the time of one repetition, on one core."""
     return BOOT_SECONDS + workload_of(cell.settings).estimated_seconds()
 
 
 def in_order(pending: Sequence[Repetition]) -> list[Repetition]:
-    """Round by round, and in each the longest first, so that no core idles long at the end."""
+    """Sorts round by round, and in each the longest first, so that no core idles at the end."""
     return sorted(pending, key=lambda each: (each.number, -estimated_seconds(each.cell)))

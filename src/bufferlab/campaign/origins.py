@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from bufferlab.base.errors import BadInput, LabError
-from bufferlab.build.finding import built_image, loaded_dataset
-from bufferlab.build.lab import Lab
 from bufferlab.campaign.outcome import Materials
+from bufferlab.inputs.own_files import content_of
+from bufferlab.lab.finding import built_image, loaded_dataset
+from bufferlab.lab.lab import Lab
 from bufferlab.model.experiment import Repetition
 from bufferlab.model.image import Dataset, Image, unpinned_note
-from bufferlab.model.own_files import content_of
 from bufferlab.model.profile import Profile
+from bufferlab.model.record import ImageUsed
 from bufferlab.model.settings import Settings
 from bufferlab.results.method import is_exact
 from bufferlab.results.store import Results
@@ -25,7 +25,9 @@ _FROM_ITS_AUTHOR = (
 @dataclass
 class Origins:
     results: Results
+    """The stored run."""
     exported: Image | None = None
+    """The image that the user named, if any."""
     folders: Sequence[Path] = ()
     """Where else to look for the user's own files."""
     _images: dict[str, Image] = field(default_factory=dict)
@@ -52,7 +54,7 @@ class Origins:
         return Materials(image, self._datasets[wanted])
 
     def all_materials(self) -> tuple[Image, list[tuple[Settings, Dataset]]]:
-        """The run's one image, and each cell's settings with its dataset."""
+        """Gives the run's one image, and each cell's settings with its dataset."""
         results = self.results
         stored = {
             x.cell.number: x for x in results.experiment.in_rounds() if x.key in results.records
@@ -71,19 +73,19 @@ class Origins:
         return found[0][1].image, [(settings, used.dataset) for settings, used in found]
 
     def with_files(self, repetition: Repetition) -> Repetition:
-        """A dump is not needed, since its dataset is."""
+        """Finds the user's files again. A dump is not needed, since its dataset is."""
         names = repetition.cell.settings.files_for_the_guest
         return repetition.with_places({name: self._file(repetition, name) for name in names})
 
-    def _described(self, repetition: Repetition) -> dict[str, Any]:
+    def _described(self, repetition: Repetition) -> ImageUsed:
         settings = repetition.cell.settings
         for image in self.results.images.values():
             profile = Profile(**image["profile"])
             if (profile.engine, profile.variant) == (settings.engine, settings.kernel_variant):
-                return dict(image)
+                return image
         raise BadInput(f"{self.results.folder} names no image for {repetition.cell.name}")
 
-    def _image(self, described: dict[str, Any]) -> Image:
+    def _image(self, described: ImageUsed) -> Image:
         identity = described["identity"]
         if identity not in self._images:
             image = self.exported or built_image(identity) or self._build(described)
@@ -93,7 +95,7 @@ class Origins:
         return self._images[identity]
 
     @staticmethod
-    def _build(described: dict[str, Any]) -> Image:
+    def _build(described: ImageUsed) -> Image:
         try:
             profile = Profile(**described["profile"])
             return Lab(profile.with_parts(), note_unverified=False).image()
@@ -132,7 +134,7 @@ class Origins:
         )
 
 
-def _why_unlike(image: Image, described: dict[str, Any]) -> str:
+def _why_unlike(image: Image, described: ImageUsed) -> str:
     parts = ("emulator_source", "kernel", "system", "engine")
     unlike = [part for part in parts if image.hashes[part] != described["hashes"][part]]
     what = ", ".join(unlike).replace("_source", "") or "what Packer left on its disks"
@@ -143,7 +145,7 @@ def _why_unlike(image: Image, described: dict[str, Any]) -> str:
     return cause
 
 
-def _how_to_get_it(described: dict[str, Any]) -> str:
+def _how_to_get_it(described: ImageUsed) -> str:
     same_code = "check out the commit that made the run, with its patches"
     return (
         f"use {_FROM_ITS_AUTHOR}"

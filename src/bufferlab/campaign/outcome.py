@@ -15,7 +15,8 @@ from bufferlab.measure.repetition import measure
 from bufferlab.model.experiment import Repetition
 from bufferlab.model.image import Dataset, Image
 from bufferlab.model.metrics import LATE_AT_MOST
-from bufferlab.results.store import Record, Results
+from bufferlab.model.record import Record, number_if_any
+from bufferlab.results.store import Results
 from bufferlab.vm.copy import extract_safely
 
 
@@ -24,7 +25,9 @@ class Materials:
     """What a cell boots."""
 
     image: Image
+    """The kernel, the system and the engine."""
     dataset: Dataset
+    """The data and log disks."""
 
 
 def run_one(
@@ -68,14 +71,14 @@ def keep(results: Results, repetition: Repetition, outcome: Record | LabError) -
     if found.get("out_of_memory"):
         return "ran out of memory, which this cell allows"
     words = f"the command took {found['seconds']:.1f} s"
-    if "tps" in found:
-        words = f"{found['tps']:.{rate_decimals(found['tps'])}f} transactions/s"
+    if tps := number_if_any(found, "tps"):
+        words = f"{tps:.{rate_decimals(tps)}f} transactions/s"
     if failed := found.get("failed_transactions"):
         words += f"; {failed} failed, and are not counted"
     if missing := outcome.get("not_collected"):
         words += f"; there was no {', '.join(missing)} to collect"
     if outcome.get("probes") and not found["steady"]:
         words += "; no steady state was reached"
-    if (late := found.get("late_ratio") or 0) > LATE_AT_MOST:
+    if (late := number_if_any(found, "late_ratio") or 0) > LATE_AT_MOST:
         words += f"; the host showed through: {late:.0%} of the disk requests were late"
     return words

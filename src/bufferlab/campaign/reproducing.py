@@ -8,16 +8,19 @@ from contextlib import closing, suppress
 
 from bufferlab.base import progress
 from bufferlab.base.errors import BadInput, LabError
+from bufferlab.base.sizes import GIB
 from bufferlab.campaign.local import side_by_side
 from bufferlab.campaign.order import in_order
 from bufferlab.campaign.origins import Origins
+from bufferlab.inputs.sources import read_text
 from bufferlab.model.experiment import Repetition
-from bufferlab.results.store import Record, Results
+from bufferlab.model.record import Figure, Figures, Record
+from bufferlab.results.store import Results
 from bufferlab.results.table import OF_THE_HOST, to_csv
 
 
 def chosen(results: Results, cell: str | None, number: int | None) -> list[Repetition]:
-    """Those that are stored, of that cell and with that number."""
+    """Gives those that are stored, of that cell and with that number."""
     names = [each.name for each in results.experiment.cells]
     if cell is not None and cell.strip() not in names:
         raise BadInput(f"the run has no cell {cell!r}", hint=f"it has {'; '.join(names[:20])}")
@@ -35,7 +38,10 @@ def chosen(results: Results, cell: str | None, number: int | None) -> list[Repet
 
 
 def first_difference(origins: Origins, repetitions: list[Repetition], jobs: int | None) -> str:
-    """Empty if there is none. Whatever is lacking is named before any guest boots."""
+    """Runs the repetitions again, and describes the first difference.
+
+    Empty if there is none. Whatever is lacking is named before any guest boots.
+    """
     results = origins.results
     for each in repetitions:
         origins.require_exact(each)
@@ -65,14 +71,17 @@ def _differences(results: Results, repetition: Repetition, fresh: Record) -> Ite
 
 
 def _differences_from_the_table(
-    results: Results, repetition: Repetition, figures: Mapping[str, object]
+    results: Results, repetition: Repetition, figures: Mapping[str, Figure]
 ) -> Iterator[str]:
-    """cells.csv is what people read, and unlike a record it has no checksum."""
+    """Compares with cells.csv too.
+
+    cells.csv is what people read, and unlike a record it has no checksum.
+    """
     if not (path := results.folder / "cells.csv").exists():
         return
-    place = {"cell": repetition.cell.name, "repetition": repetition.number}
+    place: Figures = {"cell": repetition.cell.name, "repetition": repetition.number}
     (now,) = csv.DictReader(io.StringIO(to_csv([{**figures, **place}])))
-    for row in csv.DictReader(io.StringIO(path.read_text("utf-8-sig", "replace"))):
+    for row in csv.DictReader(io.StringIO(read_text(path, GIB, "remove it"))):
         if all(row.get(name) == now[name] for name in place):
             for name in (name for name in figures if name in row and name not in OF_THE_HOST):
                 if _meaning(row[name]) != _meaning(now[name]):
@@ -80,7 +89,7 @@ def _differences_from_the_table(
 
 
 def _meaning(field: str | None) -> object:
-    """A spreadsheet saves 1.500000 as 1.5, and true as TRUE."""
+    """Reads a field by its value. A spreadsheet saves 1.500000 as 1.5, and true as TRUE."""
     with suppress(ValueError):
         return float(field or "")
     return (field or "").lower()

@@ -3,30 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from bufferlab.base import progress
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import digest_of, require_space
 from bufferlab.base.sizes import MIB
-from bufferlab.build import verified
-from bufferlab.build.lab import Lab
 from bufferlab.campaign.cluster import Dispatcher
 from bufferlab.campaign.local import run_locally
 from bufferlab.campaign.outcome import Materials
 from bufferlab.campaign.shards import Shard
 from bufferlab.engines.registry import engine_of
+from bufferlab.lab import verified
+from bufferlab.lab.lab import Lab
 from bufferlab.measure.workloads import workload_of
 from bufferlab.model.experiment import Experiment, Repetition
 from bufferlab.model.image import Image
+from bufferlab.model.record import ImageUsed
 from bufferlab.model.settings import Settings
 from bufferlab.results.method import method_of
-from bufferlab.results.store import (
-    Results,
-    image_identities,
-    open_results,
-    refuse_other_experiment,
-)
+from bufferlab.results.store import Results, image_identities, open_results, refuse_other_experiment
 
 
 def run_experiment(
@@ -39,7 +34,7 @@ def run_experiment(
     cluster: object = None,
     jobs: int | None = None,
 ) -> Results:
-    """`cluster` is a client of dask.distributed."""
+    """Runs or resumes an experiment. `cluster` is a client of dask.distributed."""
     for reason in experiment.left_out:
         progress.say(f"left out: {reason}")
     if out:
@@ -65,7 +60,7 @@ def run_experiment(
 
 
 def _gather(lab: Lab, pending: Sequence[Repetition], results: Results) -> dict[int, Materials]:
-    """By cell. One whose dataset cannot be built fails, and the others go on."""
+    """Gets each cell's image and dataset. One that cannot be built fails, and the others go on."""
     materials = {}
     for each in pending:
         settings = each.cell.settings
@@ -77,14 +72,14 @@ def _gather(lab: Lab, pending: Sequence[Repetition], results: Results) -> dict[i
     return materials
 
 
-def _describe_images(lab: Lab, experiment: Experiment) -> dict[str, Any]:
+def _describe_images(lab: Lab, experiment: Experiment) -> dict[str, ImageUsed]:
     users: dict[str, list[Settings]] = {}
     for cell in experiment.cells:
         users.setdefault(lab.image(cell.settings).profile.name, []).append(cell.settings)
     return {name: _describe(lab.image(cells[0]), cells) for name, cells in users.items()}
 
 
-def _describe(image: Image, cells: Sequence[Settings]) -> dict[str, Any]:
+def _describe(image: Image, cells: Sequence[Settings]) -> ImageUsed:
     return {
         "identity": image.identity,
         "workload": digest_of(

@@ -16,7 +16,9 @@ from bufferlab.vm import traces
 @dataclass(frozen=True)
 class Shard:
     number: int
+    """Which one, from 1."""
     count: int
+    """How many there are."""
 
     @classmethod
     def parse(cls, text: str) -> "Shard":
@@ -26,7 +28,10 @@ class Shard:
         return cls(int(match[1]), int(match[2]))
 
     def keys_in(self, experiment: Experiment) -> set[str]:
-        """Dealt a cell at a time, so that no one host runs all of a cell's repetitions."""
+        """Gives this shard's repetitions.
+
+        Dealt a cell at a time, so that no one host runs all of a cell's repetitions.
+        """
         every = {each.key: each for each in experiment.in_rounds()}
         dealt = sorted(key for key, x in every.items() if x.number <= experiment.least_of(x.cell))
         # Whoever holds all of a cell's repetitions so far runs the next that a precision needs.
@@ -34,7 +39,10 @@ class Shard:
 
 
 def merge(folders: Sequence[Path], out: Path) -> Results:
-    """A repetition that several folders hold is taken from the first."""
+    """Joins the folders of several shards.
+
+    A repetition that several folders hold is taken from the first.
+    """
     first, *_ = parts = [load_results(folder) for folder in folders]
     for part in parts:
         if part.experiment.identity != first.experiment.identity:

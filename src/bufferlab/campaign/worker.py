@@ -11,24 +11,31 @@ from bufferlab.base.files import digest_of, require_space, scratch_folder, sha25
 from bufferlab.campaign.capacity import guests_that_fit
 from bufferlab.campaign.outcome import Materials, run_one
 from bufferlab.model.experiment import Repetition
-from bufferlab.results.store import Record
+from bufferlab.model.record import Record
 
 
 @dataclass(frozen=True)
 class Job:
     repetition: Repetition
+    """What to run."""
     seed: int
+    """The experiment's."""
     materials: Materials
     """With the coordinator's paths, which a worker replaces."""
     files: dict[str, str]
     """The hash of each file of the image and the dataset, by its name."""
     slots: int
+    """How many guests the worker may run at once."""
     most_ram: int
+    """The largest guest's, in bytes."""
 
 
 @functools.cache
 def _guests_allowed(slots: int, ram: int) -> threading.Semaphore:
-    """A guest of a lost coordinator runs to its end, and its successor must wait for that."""
+    """Limits the guests on this worker.
+
+    A guest of a lost coordinator runs to its end, and its successor must wait for that.
+    """
     return threading.Semaphore(min(slots, guests_that_fit(ram)))
 
 
@@ -55,7 +62,7 @@ def receive(digest: str, offset: int, piece: bytes, size: int, sender: str) -> N
 
 
 def run_job(job: Job) -> tuple[Record | LabError, bytes]:
-    """The outcome, and the console's log."""
+    """Gives the outcome, and the console's log."""
     with _guests_allowed(job.slots, job.most_ram), scratch_folder("job") as folder:
         for name, digest in job.files.items():
             (folder / name).symlink_to(_received(digest))
@@ -70,7 +77,10 @@ def run_job(job: Job) -> tuple[Record | LabError, bytes]:
 
 
 def code_digest() -> str:
-    """Two releases may share a version number, and still measure differently."""
+    """Hashes the lab's code.
+
+    Two releases may share a version number, and still measure differently.
+    """
     package = Path(__file__).resolve().parent.parent
     sources = [path for path in package.glob("*/**/*.py") if package / "data" not in path.parents]
     described = ("images/drives/*.toml", "images/machines/*.toml", "kernel/*/*.toml")

@@ -10,13 +10,13 @@ import click
 from bufferlab.base import progress
 from bufferlab.base.errors import BadInput
 from bufferlab.base.files import digest_of, write_atomically
-from bufferlab.build.lab import Lab
 from bufferlab.cli.options import FOLDER, image_option, with_lab
 from bufferlab.cli.running import write_and_caution
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.engines.registry import engine_of
-from bufferlab.measure.support import load_experiment
-from bufferlab.model.dump import examine
+from bufferlab.inputs.dump import examine
+from bufferlab.lab.checking import load_experiment
+from bufferlab.lab.lab import Lab
 from bufferlab.model.image import Dataset
 from bufferlab.model.machine import load_machine
 from bufferlab.model.settings import Settings
@@ -54,10 +54,10 @@ def advise(
     **given: Any,
 ) -> int:
     """Say what size of cache suits DUMP under a script, and what more RAM or an SSD would buy."""
-    from bufferlab.campaign import question
+    from bufferlab.advice import question
+    from bufferlab.advice.answer import advice
     from bufferlab.campaign.listing import describe
     from bufferlab.campaign.running import run_experiment
-    from bufferlab.report.advice import advice
     from bufferlab.report.groups import groups_of
     from bufferlab.report.text import summary_table
     from bufferlab.results.store import refuse_other_experiment
@@ -113,7 +113,7 @@ def advise(
 
 def _work_for(dataset: Dataset, settings: Settings, lab: Lab) -> tuple[OwnWork, int]:
     """Finds the cache that holds most of the data, and gives it with the bytes that it serves."""
-    kinds = dataset.bytes_by_kind or {"": sum(dataset.table_bytes.values())}
+    kinds = dataset.bytes_by_kind
     engine = engine_of(lab.profile.with_parts(engine=settings.engine), settings, kinds)
     if engine.main_kind not in kinds:
         raise BadInput(
@@ -125,7 +125,7 @@ def _work_for(dataset: Dataset, settings: Settings, lab: Lab) -> tuple[OwnWork, 
 
 
 def _engine_for(dump: Path, lab: Lab) -> str:
-    """--engine decides, so that a dump for the other one is named as such."""
+    """Chooses the engine. --engine decides, so that a dump for the other one is named as such."""
     if lab.engine_was_named:
         return lab.profile.engine
     if told := examine(dump).engine:

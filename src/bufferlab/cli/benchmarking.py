@@ -6,8 +6,8 @@ import click
 
 from bufferlab.base import names, progress
 from bufferlab.base.errors import BadInput
-from bufferlab.build.lab import Lab
 from bufferlab.cli.options import FOLDER
+from bufferlab.lab.lab import Lab
 from bufferlab.model.drive import SHIPPED_DRIVES
 from bufferlab.model.profile import load_profile
 

@@ -5,19 +5,19 @@ from pathlib import Path
 import click
 
 from bufferlab.base import paths
-from bufferlab.build import doctor as checks
-from bufferlab.build import emulator, toolbox
-from bufferlab.build.lab import Lab
-from bufferlab.build.own_data import RESTORE_ROOT
-from bufferlab.build.packages import refresh_locks
-from bufferlab.build.portable import refuse_to_export, write_bundle, write_export
-from bufferlab.build.reproducible import build_twice_and_compare
-from bufferlab.build.stages import Cache, remove_built
 from bufferlab.cli.options import EXISTING_FOLDER, FOLDER, image_option, with_lab
+from bufferlab.datasets.own_data import RESTORE_ROOT
+from bufferlab.debian.packages import refresh_locks
+from bufferlab.image import emulator, toolbox
+from bufferlab.lab import doctor as checks
+from bufferlab.lab.lab import Lab
+from bufferlab.lab.portable import refuse_to_export, write_bundle, write_export
+from bufferlab.lab.reproducible import build_twice_and_compare
 from bufferlab.model.image import Dataset
 from bufferlab.model.schema import CUSTOMERS
 from bufferlab.model.settings import Settings
 from bufferlab.results.store import load_results
+from bufferlab.stages.cache import Cache, remove_built
 
 _datasets = click.option(
     "--dataset",

@@ -14,17 +14,17 @@ import click
 from bufferlab.base import progress
 from bufferlab.base.errors import BadInput, GuestLost, LabError
 from bufferlab.base.names import choose, fold
-from bufferlab.build.lab import Lab
 from bufferlab.cli.options import FOLDER, Command, image_option, with_lab
 from bufferlab.engines import replay
 from bufferlab.engines.database import Database, Totals
 from bufferlab.engines.scripts import workload_script
+from bufferlab.inputs.sources import parse_toml
+from bufferlab.lab.lab import Lab
 from bufferlab.measure.columns import database_columns
 from bufferlab.measure.prepared import prepared
 from bufferlab.measure.workloads.shell import run_prepare
 from bufferlab.model.schema import OWN
 from bufferlab.model.settings import TABLE_SETTINGS, Settings
-from bufferlab.model.sources import parse_toml
 from bufferlab.model.transactions import Deck
 from bufferlab.vm import copy, drives
 from bufferlab.vm.agent import Job
@@ -177,7 +177,7 @@ def execute(
 def _counters(
     database: Database, earlier: Totals | None, counts: dict[str, int]
 ) -> dict[str, float | None]:
-    """With the database's, if it is up."""
+    """Gives the command's counters, with the database's if it is up."""
     database.await_counts()
     if not (totals := database.totals()):
         return with_ratios(counts)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from bufferlab.build.lab import Lab
+from bufferlab.lab.lab import Lab
 from bufferlab.model.parts import ENGINES, KERNELS
 from bufferlab.model.profile import SYSTEMS, load_profile
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import read_json, write_json
-from bufferlab.build.packer import OUTCOME_FILE, PARTS, PROFILE_FILE, assembly_under_packer
 from bufferlab.conformance.counters import SELF_TEST
 from bufferlab.conformance.expect import NotApplicable
 from bufferlab.engines.database import CONTROL
+from bufferlab.image.packer import OUTCOME_FILE, PARTS, PROFILE_FILE, assembly_under_packer
 from bufferlab.model.profile import Profile
 from bufferlab.vm.guest import Guest
 from bufferlab.vm.qemu import EMULATOR_FOLDER

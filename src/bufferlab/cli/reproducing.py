@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from bufferlab.base import progress
-from bufferlab.build.portable import open_export
 from bufferlab.cli.options import EXISTING_FOLDER, image_option
+from bufferlab.lab.portable import open_export
 from bufferlab.results.store import load_results
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from bufferlab.base import progress
-from bufferlab.build.lab import Lab
 from bufferlab.cli.options import EXISTING_FOLDER, FOLDER, image_option, with_lab
-from bufferlab.measure.support import load_experiment
-from bufferlab.model.sources import locate, read_toml, shipped
+from bufferlab.inputs.sources import locate, read_toml, shipped
+from bufferlab.lab.checking import load_experiment
+from bufferlab.lab.lab import Lab
 from bufferlab.results.store import Results, load_results
 
 

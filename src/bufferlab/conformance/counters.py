@@ -19,7 +19,10 @@ _DIRECT_BLOCKS, _BLOCKS_AN_INDIRECT = 12, PAGE // 4
 
 
 def _make_cold(guest: Guest, role: str = "data2", pages: int = PAGES) -> None:
-    """Unmounting drops the caches on any kernel; 2.4 has no drop_caches."""
+    """Empties the kernel's caches.
+
+    Unmounting drops the caches on any kernel; 2.4 has no drop_caches.
+    """
     device, kind, _ = storage.mounted(guest, role)
     guest.run(
         f"bufferlab-probe write /{role}/known {PAGE} {pages}; "
@@ -41,7 +44,10 @@ def _pages(counts: dict[str, int]) -> tuple[int, int]:
 
 @contextmanager
 def _without_read_ahead(guest: Guest) -> Iterator[None]:
-    """The checks share a guest, so the kernel's defaults are put back."""
+    """Turns read-ahead off for a while.
+
+    The checks share a guest, so the kernel's defaults are put back.
+    """
     if names := guest.assembly.kernel.read_ahead_sysctls:
         defaults = {n: guest.read(f"/proc/sys/{n.replace('.', '/')}").strip() for n in names}
         turn_off = partial(tuning.set_sysctls, guest, dict.fromkeys(defaults, "0"))
@@ -117,7 +123,10 @@ def written_pages_are_hits(guest: Guest) -> str:
 
 
 def getblk_follows_the_indirect_blocks(guest: Guest) -> str:
-    """Without read-ahead, ext2 maps a page at a time, and calls getblk for each level above it."""
+    """Checks getblk's count for a cold file.
+
+    Without read-ahead, ext2 maps a page at a time, and calls getblk for each level above it.
+    """
     if storage.mounted(guest, "data2")[1] != "ext2":
         raise NotApplicable("this filesystem has extents, and no indirect blocks")
     with _without_read_ahead(guest):

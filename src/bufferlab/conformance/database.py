@@ -6,17 +6,19 @@ from bufferlab.engines.database import Database
 from bufferlab.engines.registry import engine_of
 from bufferlab.engines.replay import replay, upload
 from bufferlab.engines.scripts import Script, workload_script
+from bufferlab.inputs.settings import read_settings
+from bufferlab.lab.checking import check_settings
 from bufferlab.measure.repetition import measure
-from bufferlab.measure.support import check_settings
 from bufferlab.model.image import Dataset, Image
+from bufferlab.model.record import number
 from bufferlab.model.schema import TABLES
 from bufferlab.model.setting_types import SettingError
-from bufferlab.model.settings import Settings, read_settings
+from bufferlab.model.settings import Settings
 from bufferlab.model.transactions import TRANSACTIONS, Deck
 
 
 def _state(database: Database) -> dict[str, int]:
-    """Each table's row count, and the sum of each of its integer columns."""
+    """Gives each table's row count, and the sum of each of its integer columns."""
     names, queries = [], []
     for table in TABLES.values():
         numbers = [column.name for column in table.columns if column.sql_type == "INTEGER"]
@@ -124,9 +126,9 @@ def _settings(image: Image, **values: object) -> Settings:
 
 def _shares(image: Image, dataset: Dataset, **values: object) -> dict[str, float]:
     settings = _settings(image, transactions=230, **values)
-    results: dict[str, float] = measure(image, dataset, settings, seed=1, repetition=1)["results"]
+    results = measure(image, dataset, settings, seed=1, repetition=1)["results"]
     expect("queries in ten decks of the mix", results["queries"], 630)
-    return results
+    return {name: value for name, value in results.items() if isinstance(value, int | float)}
 
 
 def the_database_serves_all_when_the_data_fit(image: Image, dataset: Dataset) -> str:
@@ -137,19 +139,22 @@ def the_database_serves_all_when_the_data_fit(image: Image, dataset: Dataset) ->
 
 
 def objects_account_for_the_cache_and_its_reads(image: Image, dataset: Dataset) -> str:
-    """The cache starts cold and has room to spare, so it keeps what it reads."""
+    """Checks the counts by object against the totals.
+
+    The cache starts cold and has room to spare, so it keeps what it reads.
+    """
     settings = _settings(image, cache="64M", by_object=True, transactions=230, warmup_seconds=0)
     record = measure(image, dataset, settings, seed=1, repetition=1)
-    objects, missed = record["objects"], record["results"]["db_physical_reads"]
+    objects, missed = record["objects"], number(record["results"], "db_physical_reads")
     expect("the kind of customer", objects["customer"]["kind"], "table")
     seen = []
     if objects["customer"]["cached_pages"] is not None:
         pages = settings.cache // engine_of(image.profile).page_size(settings)
-        cached = sum(found["cached_pages"] for found in objects.values())
+        cached = sum(found["cached_pages"] or 0 for found in objects.values())
         expect_between("pages cached by all objects", cached, missed / 4, pages)
         seen.append(f"{cached} of {pages} cached pages")
     if objects["customer"]["physical_reads"] is not None:
-        reads = sum(found["physical_reads"] for found in objects.values())
+        reads = sum(found["physical_reads"] or 0 for found in objects.values())
         expect_between("reads by all objects", reads, 0.7 * missed, 1.1 * missed)
         seen.append(f"{reads} of {missed} reads")
     return " and ".join(seen)

@@ -6,7 +6,7 @@ import time
 from bufferlab.base.errors import LabError
 from bufferlab.base.sizes import MIB
 from bufferlab.conformance.expect import expect, expect_between
-from bufferlab.model.settings import read_settings
+from bufferlab.inputs.settings import read_settings
 from bufferlab.vm import drives, procfs, storage, tuning
 from bufferlab.vm.guest import Guest
 
@@ -52,7 +52,10 @@ def six_scsi_disks_and_no_network(guest: Guest) -> str:
 
 
 def a_disk_keeps_to_its_rate(guest: Guest) -> str:
-    """A busy host can make the reads slower, but not the drive's own time for them."""
+    """Checks a drive of a fixed rate.
+
+    A busy host can make the reads slower, but not the drive's own time for them.
+    """
     iops, reads = 120, 240
     guest.run(f"bufferlab-probe write /data1/slow 4096 {reads}")
     drives.slow_down(guest, read_settings({"disk_speed": f"{iops} iops"}))
@@ -71,7 +74,10 @@ def a_disk_keeps_to_its_rate(guest: Guest) -> str:
 
 
 def the_guest_keeps_the_hosts_time(guest: Guest) -> str:
-    """Each reading lies between two of the host's, however slow the host is."""
+    """Checks the guest's clock against the host's.
+
+    Each reading lies between two of the host's, however slow the host is.
+    """
 
     def reading() -> tuple[float, float, float]:
         return time.monotonic(), float(guest.read("/proc/uptime").split()[0]), time.monotonic()

@@ -10,15 +10,15 @@ from typing import Any
 
 from bufferlab.base.errors import GuestLost, LabError
 from bufferlab.base.files import last_lines, scratch_folder, write_atomically
-from bufferlab.build import verified
 from bufferlab.conformance import counters, database, machine
 from bufferlab.conformance.expect import NotApplicable
 from bufferlab.engines.database import Database
 from bufferlab.engines.registry import engine_of
+from bufferlab.inputs.settings import read_settings
+from bufferlab.lab import verified
 from bufferlab.measure.host import describe_host
 from bufferlab.measure.prepared import prepared
 from bufferlab.model.image import Dataset, Image
-from bufferlab.model.settings import read_settings
 from bufferlab.vm.assembly import assemble
 from bufferlab.vm.console import copy_console
 from bufferlab.vm.qemu import qemu_options

@@ -30,9 +30,11 @@ class Engine(ABC):
     """A dump's tables, under the keys of `by_tables`, or "" for the engine's usual kind."""
 
     name: ClassVar[str]
+    """As the setting `engine` spells it."""
     host_load_user: ClassVar[int | None]
     """The user id that loads a dataset on the host; None if only a guest can."""
     usual_page: ClassVar[int]
+    """Its page's bytes, unless `page_size` is set."""
     counts: ClassVar[Mapping[str, tuple[str, ...]]]
     """The rows that add up to `db_logical_reads`, `db_physical_reads` and any other column."""
     checkpoint_sql: ClassVar[str]
@@ -90,11 +92,11 @@ class Engine(ABC):
 
     @abstractmethod
     def variables(self, settings: Settings) -> dict[str, str]:
-        """The server's configuration for a measurement, but for its paths and its cache size."""
+        """Gives the server's configuration for a measurement, but for paths and cache size."""
 
     @abstractmethod
     def load_variables(self, settings: Settings) -> dict[str, str]:
-        """The same for loading. Settings that give the same answer here share a dataset."""
+        """Gives the configuration for loading. Settings that give the same one share a dataset."""
 
     def from_machine(self, settings: Settings) -> dict[str, str]:
         """Gives those of `variables` that follow the RAM and the drive, and are not options."""
@@ -108,7 +110,7 @@ class Engine(ABC):
     def option_line(self, name: str, value: str) -> str: ...
 
     def not_in_effect(self, settings: Settings, rows: Rows) -> list[str]:
-        """What differs between the settings and the rows that `read_back_query` gave."""
+        """Gives what differs between the settings and the rows that `read_back_query` gave."""
         actual = {row[0].lower(): "".join(row[1:]) for row in rows}
         wanted = self.variables(settings) | {self.cache_variable: format_size(settings.cache)}
         return [
@@ -118,7 +120,7 @@ class Engine(ABC):
         ]
 
     def meaning(self, name: str, value: str) -> object:
-        """The same for every spelling of a variable's value."""
+        """Gives one value for all the spellings of a variable's value."""
         return value
 
     def counters(self, totals: Mapping[str, int]) -> dict[str, int]:
@@ -155,22 +157,22 @@ class Engine(ABC):
         """Gives one number: the size of the table's rows on disk."""
 
     def steady_options(self, settings: Settings) -> dict[str, str]:
-        """For a workload of transactions, unless `options` says otherwise."""
+        """Gives the options for a workload of transactions, which `options` may override."""
         return {}
 
     def after_start_sql(self, settings: Settings) -> str:
         return ""
 
     def raw_layout(self, device: str, size: int) -> dict[str, str]:
-        """The variables that make the server use a partition in place of `raw_file`."""
+        """Gives the variables that make the server use a partition in place of `raw_file`."""
         return {}
 
     def sysctls(self, settings: Settings) -> dict[str, str]:
-        """What the server needs of the kernel before it can start."""
+        """Gives what the server needs of the kernel before it can start."""
         return {}
 
     def reason_to_leave_out(self, settings: Settings) -> str:
-        """For a cell that is sound, but past a limit of this engine's licence."""
+        """Says why a sound cell is past a limit of this engine's licence, or gives empty."""
         return ""
 
     def check(self, settings: Settings) -> None:

@@ -12,6 +12,7 @@ from bufferlab.engines.journal import Journal
 from bufferlab.engines.object_names import from_hex
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.model.machine import data_disk_of
+from bufferlab.model.record import Record
 from bufferlab.model.schema import OWN
 from bufferlab.model.settings import Settings
 from bufferlab.vm import storage, tuning
@@ -46,8 +47,11 @@ class CachedObject:
     """A table or an index. A number that the engine does not keep is None."""
 
     kind: str
+    """`table`, `index` or `cache`."""
     cached_pages: int | None
+    """How many are in the cache now."""
     physical_reads: int | None
+    """Since the server's start."""
 
     def since(self, earlier: "CachedObject | None") -> "CachedObject":
         if self.physical_reads is None or not earlier:
@@ -60,6 +64,7 @@ class Totals:
     start: int
     """Which start of the server they are counted from."""
     counts: dict[str, int]
+    """By the column's name."""
 
     def since(self, earlier: "Totals | None") -> dict[str, int]:
         before = earlier.counts if earlier and earlier.start == self.start else {}
@@ -69,9 +74,13 @@ class Totals:
 @dataclass
 class Database:
     guest: Guest
+    """Where it runs."""
     engine: Engine
+    """Its engine's code."""
     settings: Settings
+    """The cell's."""
     name: str = "lab"
+    """Of the database that clients connect to."""
     raw_size: int = field(default=0, init=False)
     """How much of a raw partition holds the data."""
     from_machine: dict[str, str] = field(default_factory=dict, init=False)
@@ -106,7 +115,7 @@ class Database:
         return layout
 
     def explain_counters(self) -> None:
-        """For `counters` and `db run`, in the guest's shell."""
+        """Tells `counters` and `db run`, in the guest's shell, how to read the engine's counts."""
         rows = {
             kind.upper(): "|".join(self.engine.counts[f"db_{kind}_reads"])
             for kind in ("logical", "physical")
@@ -126,7 +135,7 @@ class Database:
         self.check_in()
 
     def check_in(self) -> None:
-        """Of a server that has just started."""
+        """Prepares a server that has just started, and checks that its settings took effect."""
         if statements := self.engine.after_start_sql(self.settings):
             self.run_script(statements)
         rows = self.query(self.engine.read_back_query)
@@ -156,15 +165,18 @@ class Database:
         )
         self.guest.run(f"in-engine sh -c {shlex.quote(script)}", timeout=START_SECONDS)
 
-    def choices(self) -> dict[str, object]:
+    def choices(self) -> Record:
         """Gives what the lab chose for the server, for a repetition's record."""
-        chosen: dict[str, object] = {"from_machine": self.from_machine} if self.from_machine else {}
+        chosen: Record = {"from_machine": self.from_machine} if self.from_machine else {}
         if self.engine.main_kind:
             chosen["cache_setting"] = self.own_work.cache_setting
         return chosen
 
     def require_success(self, job: Job, what: str) -> None:
-        """A client that lost its server cannot say why, so the server's log is added."""
+        """Raises if the job failed.
+
+        A client that lost its server cannot say why, so the server's log is added.
+        """
         if job.status and b"Lost connection" in job.stderr:
             log = self.guest.read(f"{SETTINGS_FOLDER}/server.log").splitlines()
             faults = [line for line in log if re.search("ERROR|Assertion|signal", line)]
@@ -172,7 +184,7 @@ class Database:
         self.guest.require_success(job, what)
 
     def totals(self) -> Totals | None:
-        """None if the database is not up."""
+        """Reads the database's counters. Gives None if it is not up."""
         queries = "".join(f"{query};\n" for query in self.engine.counter_queries)
         job = self.guest.attempt(f"{CONTROL} batch", stdin=queries.encode())
         if job.status or not job.stdout:
@@ -181,7 +193,7 @@ class Database:
         return Totals(len(self.guest.read(f"{SETTINGS_FOLDER}/starts")), self.engine.counters(rows))
 
     def await_counts(self) -> None:
-        """Of clients that have just left. One that stays is not waited for long."""
+        """Waits for the counts of clients that have just left, but not long for one that stays."""
         if lag := self.engine.counts_lag_seconds:
             self.guest.run(f"sleep {lag}")
         query = f"{self.engine.unsettled_query};\n".encode()

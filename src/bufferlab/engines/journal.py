@@ -52,12 +52,15 @@ class Changes:
     images: int = 0
     """How many whole pages it holds, for their first change since a checkpoint."""
     image_bytes: int = 0
+    """The size of those."""
 
 
 @dataclass(frozen=True)
 class Journal(ABC):
     guest: Guest
+    """Where the server runs."""
     query: Query
+    """Runs SQL there, and gives the rows."""
 
     @abstractmethod
     def position(self) -> int:

@@ -17,8 +17,11 @@ CONNECT_SECONDS = 900
 @dataclass(frozen=True)
 class Timing:
     index: int
+    """The transaction's place in its stream."""
     ended_ms: float
+    """Since the window began."""
     took_us: int
+    """Its latency."""
 
 
 @dataclass
@@ -28,7 +31,9 @@ class Window(Observation):
     queries: int = 0
     """Of those transactions."""
     failed: int = 0
+    """Transactions that were rolled back for good."""
     retries: int = 0
+    """After a deadlock or a serialization failure."""
     output: str = ""
     """What the client program had to say."""
 
@@ -63,9 +68,9 @@ def replay(
 ) -> Window:
     """Replays an uploaded script: all of it, or until `count` or `seconds` is reached."""
     guest = database.guest
-    flags = f"-w -c {clients}" + " -r" * reconnect + " -a" * autocommit
-    flags += f" -t {seconds}" * bool(seconds) + f" -n {count}" * bool(count)
-    flags += " -s" * bool(seconds and count)
+    wanted = {"-r": reconnect, "-a": autocommit, f"-t {seconds}": seconds, f"-n {count}": count}
+    wanted["-s"] = seconds and count
+    flags = " ".join([f"-w -c {clients}", *(flag for flag in wanted if wanted[flag])])
     job = guest.agent.start(f"{CONTROL} replay {flags} {path}")
 
     def said(word: bytes) -> Callable[[], bool]:

@@ -20,12 +20,13 @@ class Script:
     kinds: Sequence[Sequence[str]]
     """Each kind of transaction's statements."""
     lines: Sequence[str]
+    """A transaction each: its kind's number, and its values."""
 
     def queries_in(self, index: int) -> int:
         return len(self.kinds[int(self.lines[index][0])])
 
     def text(self) -> str:
-        """The format is described in workload/replayer/stream.h."""
+        """Writes it in the format that workload/replayer/stream.h describes."""
         statements = [
             f"statement\t{kind}\t{sql}" for kind, each in enumerate(self.kinds) for sql in each
         ]
@@ -35,6 +36,7 @@ class Script:
 @dataclass(frozen=True)
 class Captured:
     transactions: Sequence[Sequence[str]]
+    """Each one's statements."""
 
     def text(self) -> str:
         lines = ("\x1f".join(each).replace("\n", "\x1e") for each in self.transactions)

@@ -19,9 +19,11 @@ _MOST_FOR_A_PAGE = 4  # Transactions, for each page of the cache.
 
 class Step(NamedTuple):
     transactions: int
+    """How many it ran."""
     misses: float
     """Pages that came into the database's cache, from its files or from swap."""
     disk_reads: int
+    """Requests to the data disks."""
 
 
 def age_caches(stream: Stream) -> None:
@@ -51,7 +53,7 @@ def is_aged(steps: Sequence[Step], pages: int, wanted_misses: float) -> bool:
 
 
 def is_falling(steps: Sequence[Step]) -> bool:
-    """Whether the later half of the steps missed clearly less than the quarter before it."""
+    """Says whether the later half of the steps missed clearly less than the quarter before it."""
     done, so_far = sum(step.transactions for step in steps), 0
     earlier, later = list[Step](), list[Step]()
     for step in steps:

@@ -2,26 +2,25 @@
 
 import bisect
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
-from typing import Any
 
 from bufferlab.engines.database import Database
 from bufferlab.engines.replay import Window
 from bufferlab.measure.settling import Probe, is_steady
 from bufferlab.measure.shares import shares_served
+from bufferlab.model.record import Figures, ObjectUse, Record
 from bufferlab.vm.counters import ratio
 
 
 def measured(
     database: Database, run: Callable[[], Window], probes: list[Probe]
-) -> tuple[Window, dict[str, Any]]:
+) -> tuple[Window, Record]:
     """Runs the window, and gives it with its record."""
     settings = database.settings
     before = database.objects() if settings.by_object else {}
     window = run()
     after = database.objects() if settings.by_object else {}
     objects = {name: found.since(before.get(name)) for name, found in after.items()}
-    results = {
+    results: Figures = {
         **_timings(window),
         **window.columns(settings, busy_at_most=settings.clients),
         **database_columns(database, window.counts),
@@ -34,12 +33,22 @@ def measured(
         "series": _with_progress(window),
         "probes": probes,
         "traces": window.traces,
-        "objects": {name: asdict(found) for name, found in objects.items()},
+        "objects": {
+            name: ObjectUse(
+                kind=found.kind,
+                cached_pages=found.cached_pages,
+                physical_reads=found.physical_reads,
+            )
+            for name, found in objects.items()
+        },
     }
 
 
 def database_columns(database: Database, counts: Mapping[str, int]) -> dict[str, float | None]:
-    """Read-ahead can fetch more pages than were asked for; the hit ratio then stops at 0."""
+    """Gives the hit ratio, and each layer's share.
+
+    Read-ahead can fetch more pages than were asked for; the hit ratio then stops at 0.
+    """
     logical = counts["db_logical_reads"]
     return {
         "db_hit_ratio": ratio(max(0, logical - counts["db_physical_reads"]), logical),

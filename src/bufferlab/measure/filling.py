@@ -19,7 +19,7 @@ _ONE_MORE_PAGE = "printf %4096s >>/tmp/spacer"
 
 
 def fill_from_sample(database: Database, seed: str) -> None:
-    """The database's cache must hold what the sample read, and nothing else."""
+    """Fills both caches. The database's must hold what the sample read, and nothing else."""
     settings, work = database.settings, database.own_work
     folder = data_dir(settings.dataset)
     files = {int(row[0]): (row[1], int(row[2])) for row in database.query(work.files_query)}
@@ -38,7 +38,10 @@ def fill_from_sample(database: Database, seed: str) -> None:
 def hottest_first(
     touched: Mapping[Piece, int], sizes: Mapping[int, int], seed: str
 ) -> Sequence[Piece]:
-    """What lies far from any use is left out: a real server would not have read it."""
+    """Orders the pieces at random, with the hotter ones likelier to come first.
+
+    What lies far from any use is left out: a real server would not have read it.
+    """
     heat: Counter[Piece] = Counter()
     for (file, number), pages in touched.items():
         end = -(-sizes.get(file, 0) // PIECE)
@@ -49,7 +52,7 @@ def hottest_first(
 
 
 def into_page_cache(database: Database, pieces: Sequence[tuple[int, str]]) -> None:
-    """Each is a piece's number, and the path of its file."""
+    """Reads pieces into the kernel's cache. Each is a number, and the path of its file."""
     if pieces:
         database.guest.run(
             f"{memory_limit.joining(database.settings)}bufferlab-probe pieces {PIECE}",

@@ -7,19 +7,18 @@ from pathlib import Path
 
 from bufferlab.base.files import digest_of
 from bufferlab.model.image import Image
+from bufferlab.model.record import Host
 
 
-def describe_host(image: Image) -> dict[str, str | int]:
+def describe_host(image: Image) -> Host:
     model = re.search(r"^model name\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.M)
-    alike: dict[str, str | int] = {
-        "cpu": model[1] if model else platform.machine(),
-        "cores": os.cpu_count() or 1,
-        "qemu": image.manifest["qemu_version"],
-    }
-    return {
-        **alike,
-        "name": platform.node(),
-        "system": f"{platform.system()} {platform.release()}",
-        # Timings on the host's clock are pooled only between hosts of one kind.
-        "kind": digest_of(alike)[:8],
-    }
+    cpu, cores = model[1] if model else platform.machine(), os.cpu_count() or 1
+    qemu = image.manifest["qemu_version"]
+    return Host(
+        name=platform.node(),
+        system=f"{platform.system()} {platform.release()}",
+        cpu=cpu,
+        cores=cores,
+        qemu=qemu,
+        kind=digest_of({"cpu": cpu, "cores": cores, "qemu": qemu})[:8],
+    )

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any
 
 from bufferlab.base.sizes import KIB
 from bufferlab.engines.database import Database
@@ -15,6 +14,7 @@ from bufferlab.measure.cycles import LongRun, estimate
 from bufferlab.measure.evidence import Costs, Evidence
 from bufferlab.measure.settling import PROBE_TRANSACTIONS
 from bufferlab.measure.watching import Run, Watched
+from bufferlab.model.record import Figures
 from bufferlab.model.settings import Settings
 from bufferlab.stats.footprint import Footprint
 from bufferlab.vm.counters import snapshot
@@ -26,7 +26,7 @@ _NEAR_STALLS, _LONGEST_CYCLE_RUN = 0.5, 20_000
 _DIGITS = 5  # The last few of a float may depend on the host's mathematical library.
 
 
-def long_run_columns(stream: Watched) -> tuple[dict[str, float], dict[str, Any]]:
+def long_run_columns(stream: Watched) -> tuple[Figures, dict[str, dict[str, float]]]:
     """Gives the columns of cells.csv, and what they rest on. It begins with a checkpoint."""
     database = stream.database
     flush_seconds, flushed = _cost_beyond(database, database.checkpoint, database.checkpoint)
@@ -40,7 +40,7 @@ def long_run_columns(stream: Watched) -> tuple[dict[str, float], dict[str, Any]]
     }
     # A few pages take less than a checkpoint's fixed cost varies by, but the disk's time is exact.
     flush_seconds = max(flush_seconds, flushed["data_busy_us"] / 1e6)
-    rounded = {name: float(f"{value:.{_DIGITS}g}") for name, value in columns.items()}
+    rounded: Figures = {name: float(f"{value:.{_DIGITS}g}") for name, value in columns.items()}
     return rounded | {"flush_seconds": flush_seconds if flushed["data_write_bytes"] > 0 else 0}, {
         "transaction": asdict(evidence.transaction),
         "page": asdict(evidence.page),

@@ -1,7 +1,6 @@
 """The one way in which a stream of transactions is measured: fill, age, settle, window."""
 
 import random
-from typing import Any
 
 from bufferlab.engines.database import Database
 from bufferlab.measure.ageing import MOST_AT_ONCE, age_caches
@@ -13,6 +12,7 @@ from bufferlab.measure.settling import PROBE_TRANSACTIONS, Probe, settle
 from bufferlab.measure.stream import Stream
 from bufferlab.measure.watching import Watched
 from bufferlab.model.image import Dataset
+from bufferlab.model.record import Record
 from bufferlab.vm import drives
 
 SAMPLE_TRANSACTIONS = 460
@@ -22,9 +22,7 @@ PROBES_OF_A_SHORT_STREAM = 3
 OUTPUT_KEPT = 20_000
 
 
-def measure_stream(
-    plain: Stream, dataset: Dataset, fill_seed: str, phases: Phases
-) -> dict[str, Any]:
+def measure_stream(plain: Stream, dataset: Dataset, fill_seed: str, phases: Phases) -> Record:
     """Gives a repetition's record. With no `warmup_seconds`, the window starts cold."""
     stream, database = Watched(plain, dataset), plain.database
     guest, settings = database.guest, database.settings

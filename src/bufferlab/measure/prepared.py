@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bufferlab.engines.database import Database
 from bufferlab.engines.registry import engine_of
+from bufferlab.inputs.own_files import path_of
 from bufferlab.model.image import Dataset, Image
 from bufferlab.model.settings import Settings
 from bufferlab.vm import copy, drives, memory_limit, storage, switches, tuning
@@ -25,7 +26,7 @@ def prepared(
     gdb_port: int | None = None,
     on_paused: Callable[[], None] = lambda: None,
 ) -> Iterator[Database]:
-    """With a dataset, the database is ready to start."""
+    """Boots a guest and applies the settings. With a dataset, the database is ready to start."""
     engine = engine_of(image.profile, settings, dataset.bytes_by_kind if dataset else None)
     assembly = replace(assemble(image, settings, dataset), seed=seed, gdb_port=gdb_port)
     with boot(assembly, on_end=on_end, on_paused=on_paused) as guest:
@@ -39,5 +40,5 @@ def prepared(
             database.name = dataset.database
             database.configure()
         for name in settings.files:
-            copy.put_file(guest, settings.path_of(name), Path(name).name)
+            copy.put_file(guest, path_of(settings, name), Path(name).name)
         yield database

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import scratch_folder
@@ -14,6 +13,7 @@ from bufferlab.measure.prepared import prepared
 from bufferlab.measure.workloads import workload_of
 from bufferlab.measure.workloads.base import Seeds
 from bufferlab.model.image import Dataset, Image
+from bufferlab.model.record import DatasetUsed, Record
 from bufferlab.model.settings import Settings
 from bufferlab.vm import memory_limit, switches
 from bufferlab.vm.console import copy_console, lack_of_memory
@@ -30,7 +30,7 @@ def measure(
     console_log: Path | None = None,
     announce: Callable[[str], None] = lambda _: None,
     stream_of: int | None = None,
-) -> dict[str, Any]:
+) -> Record:
     """Gives the raw record. Its `results` become the repetition's row of cells.csv.
 
     With `stream_of`, it runs that repetition's transactions after a boot and a fill of its own.
@@ -49,18 +49,22 @@ def measure(
                 raise
             record = {"results": {"out_of_memory": 1}, "series": [], "cause": cause}
     phases.begin("done")
-    described: dict[str, object] = {
-        "rows_sha256": dataset.rows_sha256,
-        "disks_sha256": dataset.disks_sha256,
-        "bytes_on_disk": dataset.bytes_on_disk,
-    }
-    of_a_dump = {
-        "notes": list(dataset.notes),
-        "date": dataset.date,
-        "row_security": list(dataset.row_security),
-    }
-    described |= {name: value for name, value in of_a_dump.items() if value}
-    return record | {"phase_seconds": phases.seconds, "dataset": described}
+    return record | {"phase_seconds": phases.seconds, "dataset": _described(dataset)}
+
+
+def _described(dataset: Dataset) -> DatasetUsed:
+    used = DatasetUsed(
+        rows_sha256=dataset.rows_sha256,
+        disks_sha256=dataset.disks_sha256,
+        bytes_on_disk=dataset.bytes_on_disk,
+    )
+    if dataset.notes:
+        used["notes"] = list(dataset.notes)
+    if dataset.date:
+        used["date"] = dataset.date
+    if dataset.row_security:
+        used["row_security"] = list(dataset.row_security)
+    return used
 
 
 def _run(
@@ -70,7 +74,7 @@ def _run(
     seeds: Seeds,
     phases: Phases,
     log: Path,
-) -> dict[str, Any]:
+) -> Record:
     workload, keep_console = workload_of(settings), partial(copy_console, target=log)
     phases.begin("booting")
     with prepared(image, dataset, settings, seed=seeds.fill, on_end=keep_console) as database:
@@ -79,11 +83,11 @@ def _run(
         record |= switches.in_force(database.guest, settings)
         record |= memory_limit.in_force(database.guest, settings)
         record |= database.choices()
-        return record | (_collect(database) if settings.collect else {})
+        return record | _collect(database) if settings.collect else record
 
 
-def _collect(database: Database) -> dict[str, Any]:
-    """`collected` has a tar archive for each name, which the run's folder keeps apart."""
+def _collect(database: Database) -> Record:
+    """Packs each path of `collect` as a tar archive, which the run's folder keeps apart."""
     found = [archive_of(database.guest, source) for source in database.settings.collect]
     return {
         "collected": {path.name: bytes(job.stdout) for path, job in found if not job.status},

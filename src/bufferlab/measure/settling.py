@@ -19,7 +19,10 @@ Probe = dict[str, float]
 
 
 def agree(earlier: Probe, later: Probe) -> bool:
-    """Throughput within the margin. Counts, for each transaction, get two standard errors more."""
+    """Says whether two probes are alike.
+
+    Throughput within the margin. Counts, for each transaction, get two standard errors more.
+    """
     both = earlier, later
     speeds = [probe["transactions"] / probe["seconds"] for probe in both]
     if abs(speeds[0] - speeds[1]) > STEADY_MARGIN * sum(speeds) / 2:

@@ -13,6 +13,7 @@ class Stream(ABC):
     """One repetition's transactions, in one guest."""
 
     database: Database
+    """Where they run."""
     seed: str
     """The same in every cell, which pairs the cells."""
 
@@ -26,7 +27,7 @@ class Stream(ABC):
 
     @abstractmethod
     def sha256(self) -> str:
-        """Equal where two cells measure the same transactions."""
+        """Gives a hash that is equal where two cells measure the same transactions."""
 
     @property
     def left(self) -> int | None:

@@ -23,6 +23,7 @@ _OVERLAP = 6
 @dataclass(frozen=True)
 class Run:
     window: Window
+    """Its counts and timings."""
     log_bytes: int
     """0 for an engine whose log the lab cannot read."""
     kernels_growth: int
@@ -117,7 +118,7 @@ class Watched(Stream):
         return plain / self._logged_count, image_bytes / max(1, images)
 
     def footprint(self) -> Footprint | None:
-        """None if no part of the log could be read."""
+        """Gives the pages that the runs changed, or None if no part of the log could be read."""
         if not self._logged:
             return None
         apart = min(_OVERLAP * self.database.settings.clients, self._logged_count / 10)

@@ -51,11 +51,17 @@ class Bound(_Table):
     """A cell's mean, alone or against another cell's, must lie between two numbers."""
 
     measure: Annotated[str, AfterValidator(_read_measure)]
+    """A column, or one over another."""
     cell: str = EVERY_CELL
+    """The one to test."""
     over: str = ""
+    """Another cell, to test the ratio."""
     minus: str = ""
+    """Another cell, to test the difference."""
     at_least: FiniteFloat | None = None
+    """The lower bound."""
     at_most: FiniteFloat | None = None
+    """The upper bound."""
     published: Annotated[FiniteFloat, Field(gt=0)] | None = None
     """The paper's own ratio, for the scorecard's plot. It decides nothing."""
 
@@ -77,13 +83,19 @@ class Bound(_Table):
 
 class Claim(_Table):
     id: str
+    """A short name, such as N4."""
     source: str
+    """The paper's authors and year."""
     says: str
+    """The claim, in words."""
     published: str = ""
+    """The paper's own figure."""
     stand_in: str = ""
     """What takes the place of an Oracle or 2.4 feature."""
     not_testable: str = ""
+    """The reason, if it has no test."""
     test: tuple[Bound, ...] = ()
+    """All of these must hold."""
 
     @property
     def cells_named(self) -> list[str]:

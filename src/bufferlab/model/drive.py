@@ -1,8 +1,8 @@
 """A drive, as a file like those of images/drives/ describes it."""
 
+import tomllib
 from collections.abc import Mapping
 from functools import cache
-from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
@@ -10,7 +10,6 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from bufferlab.base import names
 from bufferlab.base.paths import RESOURCES
 from bufferlab.model.setting_types import first_fault
-from bufferlab.model.sources import read_toml
 
 _FOLDER = RESOURCES / "images" / "drives"
 SHIPPED_DRIVES = sorted(path.stem for path in _FOLDER.glob("*.toml"))
@@ -23,6 +22,8 @@ _Time = Annotated[float, Field(ge=0.001, le=100)]
 
 
 class Drive(BaseModel):
+    """Its fields are a drive file's keys, which docs/method.md explains."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     read_overhead_ms: _Time
@@ -103,16 +104,9 @@ def drive_from(table: Mapping[str, object]) -> Drive:
         raise ValueError(": ".join(map(str, [*place, reason]))) from None
 
 
-def read_drive(path: Path) -> Drive:
-    try:
-        return drive_from(read_toml(path))
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-
-
 @cache
 def shipped_drive(name: str) -> Drive:
-    return read_drive(_FOLDER / f"{name}.toml")
+    return drive_from(tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8")))
 
 
 def fixed_rate(iops: int) -> Drive:

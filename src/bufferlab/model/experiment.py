@@ -8,7 +8,7 @@ from typing import Any
 
 from bufferlab.base.files import digest_of
 from bufferlab.model.claims import Claim, read_claims
-from bufferlab.model.settings import Settings, read_settings
+from bufferlab.model.settings import Settings, settings_from
 
 _OF_THE_METHOD = ("clock", "cpu_speed")
 
@@ -16,8 +16,11 @@ _OF_THE_METHOD = ("clock", "cpu_speed")
 @dataclass(frozen=True)
 class Cell:
     number: int
+    """Its place in the experiment, from 1."""
     name: str
+    """As the report shows it."""
     settings: Settings
+    """All of them, defaults included."""
     repetitions: int = 0
     """Its own, where it needs more than the others."""
 
@@ -25,7 +28,9 @@ class Cell:
 @dataclass(frozen=True)
 class Repetition:
     cell: Cell
+    """What it repeats."""
     number: int
+    """From 1. Its seeds follow from that."""
 
     @property
     def key(self) -> str:
@@ -37,7 +42,7 @@ class Repetition:
         return f"{self.cell.name}, repetition {self.number}"
 
     def with_places(self, places: Mapping[str, Path]) -> "Repetition":
-        """With the files that its settings name at these places."""
+        """Gives a copy that has the files which its settings name at these places."""
         settings = self.cell.settings.with_places(places)
         return replace(self, cell=replace(self.cell, settings=settings))
 
@@ -47,22 +52,33 @@ class Precision:
     """A cell repeats until its interval is within `percent` of its mean, or `most` times."""
 
     percent: float
+    """The interval's half-width, as a share of the mean."""
     most: int
+    """The cap on a cell's repetitions."""
 
 
 @dataclass(frozen=True)
 class Experiment:
     title: str
+    """The report's heading."""
     seed: int
+    """Every repetition's seeds follow from it."""
     repetitions: int
+    """The least that each cell has."""
     cells: tuple[Cell, ...]
+    """In the file's order."""
     left_out: tuple[str, ...] = ()
     """Cells that the engine may not run, each with the reason."""
     claims: tuple[Claim, ...] = ()
+    """What the run is to decide."""
     precision: Precision | None = None
+    """If cells repeat until their intervals are narrow."""
 
     def in_rounds(self) -> list[Repetition]:
-        """All that it may need. A round visits every cell, so that drift falls on all alike."""
+        """Lists all the repetitions that it may need, in rounds.
+
+        A round visits every cell, so that drift falls on all alike.
+        """
         rounds = range(1, max(map(self.most_of, self.cells)) + 1)
         return [Repetition(c, n) for n in rounds for c in self.cells if n <= self.most_of(c)]
 
@@ -73,7 +89,7 @@ class Experiment:
         return max(self.least_of(cell), self.precision.most if self.precision else 0)
 
     def continues(self, earlier: "Experiment") -> bool:
-        """It is the same but for how often it repeats, and drops no repetition."""
+        """Says whether it is the same but for how often it repeats, and drops no repetition."""
         pairs = zip(self.cells, earlier.cells, strict=False)
         is_enough = all(self.most_of(ours) >= earlier.most_of(theirs) for ours, theirs in pairs)
         return is_enough and self._once().identity == earlier._once().identity
@@ -105,7 +121,7 @@ class Experiment:
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Experiment":
         cells = tuple(
-            Cell(number, cell["name"], read_settings(cell["settings"]), cell.get("repetitions", 0))
+            Cell(number, cell["name"], settings_from(cell["settings"]), cell.get("repetitions", 0))
             for number, cell in enumerate(stored["cells"], 1)
         )
         return cls(

@@ -16,7 +16,9 @@ BOOTED = ("kernel", "system_layer", "engine", "engine_layer", "data1", "data2", 
 @dataclass(frozen=True)
 class Image:
     folder: Path
+    """Holds its files."""
     manifest: dict[str, Any]
+    """Its manifest.json: the artifacts, the inputs and the versions."""
 
     @property
     def profile(self) -> Profile:
@@ -43,13 +45,19 @@ class Image:
 @dataclass(frozen=True)
 class Dataset:
     folder: Path
+    """Holds its two disks."""
     name: str
+    """As the setting `dataset` spells it."""
     rows_sha256: str
+    """Of the generated rows, or of the dump."""
     bytes_on_disk: int
+    """The size of its data files."""
     table_bytes: dict[str, int]
+    """By the table's name."""
     disks_sha256: str = ""
     """Of its two disks. Two loads of one dump have the same rows, and may differ in this."""
     database: str = "lab"
+    """The one that clients connect to."""
     notes: Sequence[str] = ()
     """What the load of a dump skipped or changed."""
     bytes_by_kind: dict[str, int] = field(default_factory=dict)
@@ -69,7 +77,7 @@ class Dataset:
 
 
 def unpinned_note(unpinned: Sequence[str]) -> str:
-    """Empty if every package was the lock's."""
+    """Says that an image is not the pinned one, or gives empty if it is."""
     if not unpinned:
         return ""
     return (
@@ -79,5 +87,5 @@ def unpinned_note(unpinned: Sequence[str]) -> str:
 
 
 def disks_digest(hashes: Mapping[str, str]) -> str:
-    """A dataset's `disks_sha256`, from the hashes of its files by name."""
+    """Gives a dataset's `disks_sha256`, from the hashes of its files by name."""
     return digest_of([hashes["data.qcow2"], hashes["log.qcow2"]])

@@ -23,19 +23,42 @@ class MachineDefault(str):
 
 
 @dataclass(frozen=True)
+class Limit:
+    """The most of a setting that a machine can take."""
+
+    written: str
+    """A count, or a size with its unit."""
+    why: str
+    """The end of a sentence that begins "That is more than"."""
+
+    @property
+    def most(self) -> int:
+        return int(self.written) if self.written.isdigit() else parse_size(self.written)
+
+
+@dataclass(frozen=True)
 class Machine:
     architecture: str
+    """Debian's name for it, which chooses the packages."""
     qemu: str
+    """The emulator's program for that architecture."""
     board: str
+    """QEMU's name for the motherboard."""
     cpu: str
+    """QEMU's name for the CPU's model."""
     cpu_name: str
+    """What `verify` expects in the model's name in /proc/cpuinfo."""
     cpu_flags: dict[str, bool]
+    """The flags there that must be present, or absent."""
     defaults: dict[str, Any]
-    limits: dict[str, tuple[int | str, str]]
+    """The settings that are its own, as a user would write them."""
+    limits: dict[str, Limit]
+    """By the setting's name. One that is not here has only its type's limit."""
     disks: dict[str, int]
+    """Each disk's size in bytes, by its role."""
 
     def filesystem_of(self, role: str) -> str:
-        """As the disk is made, and mounted at the boot."""
+        """Gives the filesystem that the disk is made with, and mounted with at the boot."""
         return str(self.defaults["filesystem"]) if role in DATA_DISKS else "ext2"
 
 
@@ -43,15 +66,16 @@ class Machine:
 def load_machine(name: str) -> Machine:
     table = tomllib.loads((RESOURCES / "images" / "machines" / f"{name}.toml").read_text())
     table["disks"] = {role: parse_size(table["disks"][role]) for role in DEVICE_NAMES}
+    table["limits"] = {name: Limit(str(most), why) for name, (most, why) in table["limits"].items()}
     return Machine(**table)
 
 
 def device_of(role: str) -> str:
-    """The device that holds the disk's filesystem."""
+    """Gives the device that holds the disk's filesystem."""
     whole_disk = role in ("system", "swap", "engine")
     return f"/dev/{DEVICE_NAMES[role]}{'' if whole_disk else '1'}"
 
 
 def data_disk_of(dataset: str) -> str:
-    """As in the study, the large database has a disk to itself."""
+    """Gives a dataset's disk. As in the study, the large database has one to itself."""
     return "data2" if dataset == "large" else "data1"

@@ -13,10 +13,15 @@ LATE_AT_MOST = 0.01
 @dataclass(frozen=True)
 class Metric:
     name: str
+    """Its column's."""
     unit: str
+    """As cells.csv has it."""
     label: str
+    """For people."""
     meaning: str
+    """The rest of its line in docs/results.md."""
     better: Literal["more", "less", ""] = ""
+    """Empty if neither is."""
     compared: bool = False
     """By `compare`; a count is taken for each transaction. A time or a rate is plotted too."""
 
@@ -35,7 +40,7 @@ METRICS = {metric.name: metric for metric in _DECLARED if "NAME" not in metric.n
 
 
 def metric_named(name: str) -> Metric | None:
-    """The rest of a name like `out_NAME` is the user's own."""
+    """Finds a column's declaration. The rest of a name like `out_NAME` is the user's own."""
     for family in (each for each in _DECLARED if "NAME" in each.name and name not in METRICS):
         if own := re.fullmatch(family.name.replace("NAME", r"(\w+?)(?:_(kb|mb|ms|us))?"), name):
             unit = {"kb": "kB", "mb": "MB", "us": "µs"}.get(own[2], own[2]) or family.unit

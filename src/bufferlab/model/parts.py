@@ -1,7 +1,8 @@
-"""The kernels and engines that the lab knows. Each registers by a file in its own folder."""
+"""The kernels, engines and workloads that the lab knows. Each registers in a TOML file."""
 
 import tomllib
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from bufferlab.base.paths import RESOURCES
@@ -9,26 +10,36 @@ from bufferlab.base.paths import RESOURCES
 
 @dataclass(frozen=True)
 class Kernel:
-    """kernel/VERSION/kernel.toml."""
+    """A kernel, as kernel/VERSION/kernel.toml describes it."""
 
     version: str
+    """Its folder's name."""
     release: str
     """The Debian release whose libc runs on it."""
     source_archive: str
+    """Where its source lies in Debian's package."""
     command_line: str
+    """What it always boots with."""
     acpi: bool
+    """Whether its machine has ACPI."""
     module_name: str
+    """The file that holds our module."""
     files: dict[str, str]
+    """Our files to copy into its source."""
     hooks: list[dict[str, Any]]
+    """Our edits of its source, with the fields of Hook."""
     bdflush: dict[str, str | int]
     """For each name, the sysctl that stands in for it, or its place in vm.bdflush."""
     architecture: str = "i386"
+    """Debian's name for it."""
     tested: bool = False
+    """Whether the project's tests boot it."""
     virtual_command_line: str = ""
     """Added on the virtual clock: speeds that are known there, and slow for it to measure."""
     counts_ticks: bool = False
     """It keeps time so, and loses some on the clock of a busy host."""
     virtio_agent: bool = False
+    """The agent talks on a virtio port, and not a serial one."""
     lacks: dict[str, str] = field(default_factory=dict)
     """For `setting` or `setting=pattern`, the end of a sentence that begins "Linux VERSION"."""
     unnamed_atime: str = ""
@@ -39,15 +50,34 @@ class Kernel:
 
 @dataclass(frozen=True)
 class EnginePart:
-    """workload/engines/NAME/engine.toml."""
+    """An engine, as workload/engines/NAME/engine.toml describes it."""
 
     code: str
     """Its subclass of Engine, as `module:Class` in bufferlab.engines."""
     releases: list[str]
     """The Debian releases that have it."""
     tested_on: list[str] = field(default_factory=list)
+    """Those of them on which the project's tests run it."""
     needs_installer: bool = False
     """The user supplies it, and its licence forbids passing it on."""
+    dump_headings: list[str] = field(default_factory=list)
+    """How the comment begins that its tools put at the top of a dump."""
+    dump_signs: list[str] = field(default_factory=list)
+    """Patterns of its SQL. Rows may hold any text, so they match only outside of quotes."""
+    archive_starts: list[str] = field(default_factory=list)
+    """The first bytes of its dumps that are not SQL."""
+
+
+@dataclass(frozen=True)
+class WorkloadPart:
+    """A table of workloads.toml."""
+
+    code: str
+    """Its subclass of Workload, as `module:Class` in bufferlab.measure.workloads."""
+    takes: list[str]
+    """The settings that shape it. The other workloads refuse them."""
+    built_in: list[str] = field(default_factory=list)
+    """A client program's own scripts. The first is the default."""
 
 
 def _found(pattern: str) -> dict[str, dict[str, Any]]:
@@ -55,7 +85,7 @@ def _found(pattern: str) -> dict[str, dict[str, Any]]:
 
 
 def _kernel(version: str, own: dict[str, Any]) -> Kernel:
-    """`shared` names a file that has more of its keys, files and hooks."""
+    """Reads a kernel's table. `shared` names a file that has more of its keys, files and hooks."""
     name = own.pop("shared", "")
     shared = tomllib.loads((RESOURCES / "kernel" / name).read_text()) if name else {}
     own["files"] = shared.get("files", {}) | own.get("files", {})
@@ -67,3 +97,9 @@ KERNELS = {name: _kernel(name, table) for name, table in _found("kernel/*/kernel
 ENGINES = {
     name: EnginePart(**table) for name, table in _found("workload/engines/*/engine.toml").items()
 }
+WORKLOADS = {
+    name: WorkloadPart(**table)
+    for name, table in tomllib.loads(Path(__file__).with_name("workloads.toml").read_text()).items()
+}
+PROGRAMS = {name: part for name, part in WORKLOADS.items() if part.built_in}
+"""The workloads that a client program runs. Each can make data of its own."""

@@ -27,12 +27,17 @@ def kernel_variants() -> list[str]:
 @dataclass(frozen=True)
 class Profile:
     base: str
+    """Its file's name in images/profiles/."""
     kernel: str
+    """A folder in kernel/."""
     system: str
+    """`debian` or `buildroot`."""
     engine: str
+    """A folder in workload/engines/."""
     variant: str = STANDARD
     """Of the kernel: a folder in kernel/variants/."""
     machine: str = "study"
+    """A file in images/machines/."""
 
     @property
     def kernel_part(self) -> Kernel:

@@ -12,7 +12,9 @@ OWN = "own"
 @dataclass(frozen=True)
 class Column:
     name: str
+    """In SQL."""
     kind: Literal["key", "reference", "number", "text", "date"]
+    """Decides its type, and how its values are generated."""
     size: int = 0
     """A number's digits, or a text's letters."""
     parent: str = ""
@@ -28,8 +30,11 @@ class Column:
 @dataclass(frozen=True)
 class Table:
     name: str
+    """In SQL."""
     customers_a_row: int
+    """The dataset has so many customers for each of its rows."""
     columns: tuple[Column, ...]
+    """The key, if it has one, comes first."""
 
     @property
     def key(self) -> Column | None:

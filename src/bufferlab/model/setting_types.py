@@ -8,7 +8,6 @@ from pydantic import BeforeValidator, ValidationError
 
 from bufferlab.base import names
 from bufferlab.base.sizes import format_size, parse_size
-from bufferlab.model.sources import WrittenFloat
 
 Pairs = tuple[tuple[str, str], ...]
 
@@ -20,7 +19,7 @@ class SettingError(ValueError):
 
 
 def first_fault(failure: ValidationError) -> tuple[tuple[int | str, ...], object]:
-    """Where it is, and the error that a validator raised or else pydantic's own words."""
+    """Gives the first fault's place, and its validator's error or else pydantic's own words."""
     first = failure.errors()[0]
     return first["loc"], first.get("ctx", {}).get("error", first["msg"])
 
@@ -75,7 +74,7 @@ def flatten(table: Mapping[str, object], prefix: str = "") -> Iterable[tuple[str
 
 
 def pairs(read_name: Callable[[str], str], read_value: Callable[[Any], str]) -> BeforeValidator:
-    """A table, kept as sorted pairs."""
+    """Reads a table, and keeps it as sorted pairs."""
 
     def read(table: object) -> Pairs:
         if not isinstance(table, Mapping):
@@ -96,7 +95,7 @@ def identifier(written: str) -> str:
 
 
 def sysfs_name(written: str) -> str:
-    """Its case is kept: /sys has names like hugepages-2048kB."""
+    """Reads a name under /sys. Its case is kept, for names like hugepages-2048kB."""
     name = re.sub(r"^/sys/", "", written.strip()).replace("/", ".")
     if not re.fullmatch(r"[\w:-]+(\.[\w:-]+)*", name, re.ASCII) or len(name) > 200:
         raise ValueError(f"{written!r} is not a path under /sys, with dots for its slashes")
@@ -139,7 +138,7 @@ def one_line(value: object) -> str:
 
 
 def texts(value: object) -> tuple[str, ...]:
-    """One name, or a list of them."""
+    """Reads one name, or a list of them."""
     written = value if isinstance(value, list | tuple) else [value]
     if len(written) > 100:
         raise ValueError(f"{len(written)} are more than the limit of 100")
@@ -155,3 +154,10 @@ def as_written(value: object) -> str:
 def variable_value(value: object) -> str:
     one_line(value)
     return as_written(value)
+
+
+class WrittenFloat(float):
+    """Remembers its spelling, since a version like 1.10 is not 1.1."""
+
+    def __init__(self, written: str) -> None:
+        self.written = written

@@ -9,28 +9,17 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
-    ModelWrapValidatorHandler,
     PrivateAttr,
     ValidationError,
-    ValidationInfo,
     model_validator,
 )
 
 from bufferlab.base import names
-from bufferlab.base.errors import BadInput
 from bufferlab.base.sizes import GIB, KIB, MIB, format_size
-from bufferlab.model import own_files
 from bufferlab.model.dates import read_date
-from bufferlab.model.drive import (
-    SHIPPED_DRIVES,
-    Drive,
-    drive_from,
-    fixed_rate,
-    read_drive,
-    shipped_drive,
-)
+from bufferlab.model.drive import SHIPPED_DRIVES, Drive, drive_from, fixed_rate, shipped_drive
 from bufferlab.model.machine import MachineDefault
-from bufferlab.model.parts import ENGINES
+from bufferlab.model.parts import ENGINES, PROGRAMS, WORKLOADS
 from bufferlab.model.profile import STANDARD, VARIANT_NAME
 from bufferlab.model.schema import CUSTOMERS, OWN, TABLES
 from bufferlab.model.setting_types import (
@@ -81,7 +70,7 @@ def _read_tables(value: object) -> tuple[str, ...]:
 def _read_disk_speed(value: object) -> str:
     if rate := re.fullmatch(r"\s*([0-9]+)\s*iops\s*", str(value), re.I):
         return f"{read_whole_number(rate[1], 10, 100_000)} iops"
-    if _is_a_path(value):
+    if is_a_path(value):
         return one_line(value)
     try:
         return names.choose(value, (*SHIPPED_DRIVES, "host"), "value")
@@ -95,26 +84,21 @@ def _read_cpu_speed(value: object) -> str:
     return f"{read_whole_number(speed[1], 10, 100_000)} mips"
 
 
-def _is_a_path(value: object) -> bool:
+def is_a_path(value: object) -> bool:
     return isinstance(value, str) and ("/" in value or value.strip().lower().endswith(".toml"))
 
 
 def _read_variant(value: object) -> str:
-    """Its folder is looked for later: stored results must open after it is gone."""
+    """Reads a variant's name.
+
+    Its folder is looked for later: stored results must open after it is gone.
+    """
     if not re.fullmatch(VARIANT_NAME, name := str(value).strip().lower()):
         raise ValueError(f"{value!r} is not a name of up to 24 letters, digits, - and _")
     return name
 
 
-_LENGTH = ("clients", "transactions", "warmup_seconds", "by_object")
-# What shapes each workload. The others refuse it.
-_TAKES = {
-    "lab": (*_LENGTH, "seconds", "connection", "keys", "mix", "access", "load_rows"),
-    "pgbench": (*_LENGTH, "seconds", "connection", "script", "scale"),
-    "sysbench": (*_LENGTH, "seconds", "keys", "script", "scale"),
-    "replay": (*_LENGTH, "connection", "script"),
-}
-_NEED_HOST_CLOCK = {"disk_speed": "host", "accelerator": "kvm"}
+NEED_HOST_CLOCK = {"disk_speed": "host", "accelerator": "kvm"}
 _NAMED_CACHE = size(4 * MIB, 64 * GIB, step=MIB, or_none=True)
 _BDFLUSH = pairs(
     lambda name: names.choose(name, BDFLUSH_NAMES, "bdflush parameter"),
@@ -123,7 +107,7 @@ _BDFLUSH = pairs(
 
 
 class Settings(BaseModel):
-    """None leaves a thing as the kernel or the engine has it."""
+    """One cell's settings. None leaves a thing as the kernel or the engine has it."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -176,7 +160,7 @@ class Settings(BaseModel):
     dataset: Annotated[str, one_of(*CUSTOMERS, OWN)] = "large"
     dump: Annotated[str, BeforeValidator(one_line)] = ""
     scale: Annotated[int | None, whole_number(1, 500)] = None
-    workload: Annotated[str, one_of(*_TAKES)] = "lab"
+    workload: Annotated[str, one_of(*WORKLOADS)] = "lab"
     script: Annotated[tuple[str, ...], BeforeValidator(texts)] = ()
     clients: Annotated[int, whole_number(1, 100)] = 1
     mix: Annotated[tuple[int, ...], BeforeValidator(_read_mix)] = STUDY_MIX
@@ -200,42 +184,18 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _implied(cls, values: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        if any(names.fold(str(values.get(k))) == v for k, v in _NEED_HOST_CLOCK.items()):
+    def _implied(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if any(names.fold(str(values.get(k))) == v for k, v in NEED_HOST_CLOCK.items()):
             values = {"clock": "host", **values}
         on_host_clock = names.fold(str(values.get("clock"))) == "host"
         if on_host_clock and isinstance(values.get("cpu_speed"), MachineDefault):
             values = {name: value for name, value in values.items() if name != "cpu_speed"}
-        if _is_a_path(values.get("disk_speed")) and not values.get("drive"):
-            try:
-                drive = read_drive(Path(info.context or "", values["disk_speed"].strip()))
-            except (ValueError, BadInput) as error:
-                raise SettingError("disk_speed", str(error)) from None
-            values = values | {"drive": drive.model_dump(exclude_defaults=True)}
         is_raw = names.fold(str(values.get("filesystem"))) == "raw"
         values = {"io": "direct", **values} if is_raw else values
-        makes_data = names.fold(str(values.get("workload"))) in own_files.BUILT_IN_SCRIPTS
+        makes_data = names.fold(str(values.get("workload"))) in PROGRAMS
         if values.get("dump") or values.get("scale") or makes_data:
             values = {"dataset": OWN, **values}
         return {"dataset": "tiny", **values} if values.get("command") else values
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _with_contents(
-        cls, values: Any, validate: ModelWrapValidatorHandler[Self], info: ValidationInfo
-    ) -> Self:
-        if isinstance(values, cls) or (values.get("contents") and info.context is None):
-            return validate(values)  # It was stored, and its files may be gone.
-        if values.get("contents"):
-            raise SettingError("contents", "the lab fills this in; remove it")
-        places = own_files.find(values, Path(info.context or ""))
-        try:
-            contents = {name: own_files.content_of(path) for name, path in places.items()}
-        except OSError as error:
-            raise BadInput(f"{error.filename}: cannot be read: {error.strerror}") from None
-        settings = validate(values | {"contents": contents})
-        settings._places = places
-        return settings
 
     @property
     def places(self) -> Mapping[str, Path]:
@@ -252,72 +212,8 @@ class Settings(BaseModel):
         moved._places = dict(places)
         return moved
 
-    def path_of(self, name: str) -> Path:
-        """Where a named file is on this host."""
-        path = self._places[name]
-        if not path.is_file() or own_files.content_of(path) != dict(self.contents)[name]:
-            raise BadInput(f"{path} has changed since the run began", hint="repeat the command")
-        return path
-
     def is_default(self, name: str) -> bool:
         return bool(getattr(self, name) == Settings.model_fields[name].default)
-
-    @model_validator(mode="after")
-    def _agree(self) -> Self:
-        for name, value in _NEED_HOST_CLOCK.items() if self.clock == "virtual" else ():
-            if getattr(self, name) == value:
-                raise SettingError(
-                    "clock", f'{name} = "{value}" needs the host\'s; leave clock out'
-                )
-        if self.cpu_speed and self.clock == "host":
-            raise SettingError("cpu_speed", "on the host's clock, CPUs run as fast as the host can")
-        if self.drive and not _is_a_path(self.disk_speed):
-            raise SettingError("drive", "the lab fills this in; name a drive file in disk_speed")
-        try:
-            self.drive_model  # noqa: B018
-        except ValueError as error:
-            raise SettingError("drive", str(error)) from None
-        self._agree_on_the_workload()
-        self._agree_on_the_data()
-        if self.memory_limit >= self.ram:
-            raise SettingError("memory_limit", f"it must be under ram, {format_size(self.ram)}")
-        if self.transactions and self.seconds:
-            raise SettingError("seconds", "give the length as transactions or seconds, not both")
-        for pool in ("keep", "recycle"):
-            if getattr(self, pool) and not getattr(self, f"{pool}_cache"):
-                raise SettingError(pool, f"it names tables, so {pool}_cache needs a size")
-        if both := set(self.keep) & set(self.recycle):
-            raise SettingError("recycle", f"{min(both)} is in keep too")
-        return self
-
-    def _agree_on_the_workload(self) -> None:
-        shaping = {"workload"}.union(*_TAKES.values())
-        for name in sorted(name for name in shaping if not self.is_default(name)):
-            if self.command:
-                raise SettingError(name, "a command replaces the workload that this would shape")
-            if name not in ("workload", *_TAKES[self.workload]):
-                takers = " or ".join(f'"{each}"' for each in _TAKES if name in _TAKES[each])
-                raise SettingError(name, f'it is for workload = {takers}, not "{self.workload}"')
-        has_a_reader = self.command or self.prepare or self.workload in own_files.BUILT_IN_SCRIPTS
-        if self.environment and not has_a_reader:
-            raise SettingError("environment", "it is for a command or a script, and none is given")
-        for key in ("files", "collect"):
-            landing = [Path(name).name for name in getattr(self, key)]
-            if twice := next((name for name in landing if landing.count(name) > 1), ""):
-                raise SettingError(key, f"two would land in one folder as {twice}; rename one")
-        if taken := {"log", "stream", "warmup"} & {Path(name).name for name in self.files}:
-            raise SettingError("files", f"/scratch/{min(taken)} is the lab's own; rename yours")
-
-    def _agree_on_the_data(self) -> None:
-        if self.dump and self.scale and self.workload != "pgbench":
-            raise SettingError("scale", "beside a dump it is only for pgbench's :scale; remove it")
-        if self.dataset != OWN and (self.dump or self.scale):
-            other = "dump" if self.dump else "scale"
-            raise SettingError("dataset", f"{other} takes its place; remove one")
-        if self.dataset == OWN and not (self.dump or self.workload in own_files.BUILT_IN_SCRIPTS):
-            raise SettingError("dataset", f'"{OWN}" needs a dump; name one, or choose another')
-        if (self.load_rows or 0) > (most := CUSTOMERS.get(self.dataset, 0)):
-            raise SettingError("load_rows", f"the {self.dataset} dataset has only {most} to copy")
 
     @property
     def length_in_transactions(self) -> int | None:
@@ -347,14 +243,14 @@ class Settings(BaseModel):
         return self.memory_limit or self.ram
 
     def numbers(self) -> dict[str, Any]:
-        """The columns of cells.csv that are settings and numbers, which a claim may use too."""
+        """Gives the settings that are numbers in cells.csv, which a claim may use too."""
         lengths = ("transactions", "seconds")  # Those columns say what ran.
         plain = {k: v for k, v in self if k not in lengths and not isinstance(v, str | tuple)}
         numbers = {k: v for k, v in plain.items() if k not in SIZE_SETTINGS}
         return numbers | {f"{name}_mb": plain[name] // MIB for name in ("cache", "ram", "swap")}
 
     def written(self) -> dict[str, Any]:
-        """One spelling for each meaning. `read_settings` reads it back."""
+        """Gives one spelling for each meaning. `settings_from` reads it back."""
         values: dict[str, Any] = {}
         for name, value in self:
             if name == "transactions":
@@ -388,20 +284,24 @@ def setting_name(written: str) -> str:
         raise SettingError(written.strip()[:100], str(error)) from None
 
 
-def read_settings(values: Mapping[str, object], folder: Path | None = None) -> Settings:
-    """Raises SettingError, which names the key and the reason. Paths are relative to `folder`."""
+def settings_from(values: Mapping[str, object]) -> Settings:
+    """Checks each value by itself, and reads no file. Raises SettingError, which names the key."""
     try:
-        spelt = {setting_name(key): value for key, value in values.items()}
-        return Settings.model_validate(spelt, context=folder)
+        settings = Settings.model_validate({setting_name(k): value for k, value in values.items()})
     except ValidationError as failure:
         place, cause = first_fault(failure)
         if isinstance(cause, SettingError):
             raise cause from None
         raise SettingError(str(place[0]), str(cause)) from None
+    try:
+        settings.drive_model  # noqa: B018
+    except ValueError as error:
+        raise SettingError("drive", str(error)) from None
+    return settings
 
 
 def show_value(value: object) -> str:
-    """A written value, on one line."""
+    """Gives a written value, on one line."""
     if isinstance(value, Mapping):
         return " ".join(f"{name}={item}" for name, item in value.items())
     if isinstance(value, list):

@@ -17,6 +17,7 @@ _SKEW = math.log(0.2) / math.log(0.8)  # 80% of draws fall on the first 20% of t
 @dataclass(frozen=True)
 class Transaction:
     name: str
+    """As the docs call it."""
     values: tuple[str, ...]
     """What $1, $2... are: a key of the table named, an `amount` or some `letters`."""
     statements: tuple[str, ...]
@@ -74,12 +75,19 @@ class Deck:
     """An endless sequence, fixed by these four things and by nothing else about a cell."""
 
     seed: str
+    """Of its draws."""
     dataset: str
+    """Says how many keys there are."""
     mix: tuple[int, ...] = STUDY_MIX
+    """Each transaction's weight."""
     keys: str = "uniform"
+    """`uniform` or `skewed`."""
 
     def take(self, count: int) -> list[str]:
-        """Each is the transaction's number in TRANSACTIONS, then its values, with tabs between."""
+        """Gives the first transactions.
+
+        Each is the transaction's number in TRANSACTIONS, then its values, with tabs between.
+        """
         return list(itertools.islice(self, count))
 
     def sha256(self, count: int) -> str:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from bufferlab.base.rates import format_rate
 from bufferlab.base.sizes import format_size
+from bufferlab.model.record import Figures, number, number_if_any
 from bufferlab.report import groups as g
 from bufferlab.report.choice import MARGIN, Choice, cache_sweep, choose_cache
 from bufferlab.report.groups import Group, Measure, names_of
 from bufferlab.report.steps import step_of
-from bufferlab.results.table import Row
 from bufferlab.stats.intervals import LEVEL, TIMING_NOISE
 
 _LISTED_AT_MOST = 8
@@ -17,11 +17,12 @@ _REQUESTS = ("data_reads", "data_writes", "swap_reads", "swap_writes")
 
 
 def _each_transaction(label: str, scale: float, *columns: str, noise: float = 0) -> Measure:
-    def of(row: Row) -> float | None:
-        found = [row[name] for name in columns if name in row]
-        return sum(found) * scale / row["transactions"] if found and "transactions" in row else None
+    def of(row: Figures) -> float | None:
+        found = [number(row, name) for name in columns if name in row]
+        count = number_if_any(row, "transactions")
+        return sum(found) * scale / count if found and count else None
 
-    def step(rows: Sequence[Row]) -> float:
+    def step(rows: Sequence[Figures]) -> float:
         return scale * max(step_of(name, "transactions", rows) for name in columns)
 
     return Measure(label, of, 2, least=0, noise=noise, step=step)
@@ -43,7 +44,10 @@ TIME_SPENT = {
 
 
 def answer(groups: Sequence[Group]) -> list[str]:
-    """The first sentence stands alone. Groups that may not be pooled each get their own."""
+    """Gives the report's opening paragraphs.
+
+    The first sentence stands alone. Groups that may not be pooled each get their own.
+    """
     paragraphs = []
     for kind in sorted({group.host_kind for group in groups}):
         alike = [group for group in groups if group.host_kind == kind]
@@ -56,7 +60,10 @@ def answer(groups: Sequence[Group]) -> list[str]:
 
 
 def _listed(groups: Sequence[Group], measure: Measure) -> str:
-    """Only the user knows whether more of their own figure is better."""
+    """Lists a measure's values without ranking them.
+
+    Only the user knows whether more of their own figure is better.
+    """
     found = [group for group in groups if group.values(measure)]
     shown = [f"{x.show(measure)} with {x.name}" for x in found[:_LISTED_AT_MOST]]
     return f"{measure.label}: {'; '.join(shown)}{'; and more' if len(found) > len(shown) else ''}."
@@ -96,7 +103,7 @@ def _about_throughput(groups: Sequence[Group]) -> list[str]:
 
 
 def _widest_gap(groups: Sequence[Group]) -> tuple[Group, Group] | None:
-    """A faster cell and a slower. One noisy cell at an end does not hide the others' gap."""
+    """Finds a faster cell and a slower. One noisy cell at an end does not hide the others' gap."""
     tps = g.throughput(groups)
     ranked = sorted(groups, key=lambda group: group.mean(tps))
     ends = itertools.product(ranked[-_LISTED_AT_MOST:], ranked[:_LISTED_AT_MOST])
@@ -111,7 +118,7 @@ def _why_the_slowest_was(groups: Sequence[Group]) -> str:
 
 
 def _pairs_in(groups: Sequence[Group]) -> int:
-    """The highest and the lowest were chosen from every pair."""
+    """Counts the pairs, since the highest and the lowest were chosen from all of them."""
     return len(groups) * (len(groups) - 1) // 2
 
 
@@ -161,7 +168,9 @@ def _by_counts(groups: Sequence[Group]) -> str:
 
 
 def _reason(best: Group, worst: Group, searches: int) -> str:
-    """What took the most added time, if that too is more than the noise of all that was tried."""
+    """Gives what took the most added time, if that too is more than the noise of all that was
+    tried.
+    """
     has_times = all(group.values(TIME_SPENT["Log"]) for group in (best, worst))
     suspects = list(TIME_SPENT.values()) if has_times else [DISK_REQUESTS]
     cause = max(suspects, key=lambda measure: worst.mean(measure) - best.mean(measure))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from bufferlab.measure.support import cautions
+from bufferlab.inputs.rules import cautions
 from bufferlab.model.image import unpinned_note
 from bufferlab.report import groups as g
 from bufferlab.report.groups import Group, names_of
@@ -14,6 +14,9 @@ _TABLES_NAMED = 10
 def caveats(groups: Sequence[Group]) -> Iterator[str]:
     for caution in cautions([group.cell.settings for group in groups]):
         yield f"{caution[0].upper()}{caution[1:]}."
+    unpaced = (x.cell.settings for x in groups if x.cell.settings.clock == "virtual")
+    if len({settings.cpus for settings in unpaced if not settings.cpu_speed}) > 1:
+        yield "In results of format 2, all CPUs shared the speed of one, so more added no speed."
     yield from filter(None, [_dumps_date(groups), row_security(groups)])
     if marked := [group for group in groups if group.late]:
         most = max(max(group.values(g.exact_measure("late_ratio"))) for group in marked)
@@ -39,7 +42,7 @@ def caveats(groups: Sequence[Group]) -> Iterator[str]:
 
 def _dumps_date(groups: Sequence[Group]) -> str:
     unset = (group for group in groups if not group.cell.settings.date)
-    if not (dates := {group.records[0]["dataset"].get("date") for group in unset} - {None}):
+    if not (dates := {group.records[0]["dataset"].get("date", "") for group in unset} - {""}):
         return ""
     return f"The guest had the dump's date, {' or '.join(sorted(dates))} UTC. `date` sets another."
 
@@ -57,7 +60,6 @@ def row_security(groups: Sequence[Group]) -> str:
 
 def untested_notes(results: Results) -> list[str]:
     """Says which parts of the run's images nobody has tested, or are not the pinned ones."""
-    # Older runs stored a caution for the parts that the project tests, too.
     notes = {image["caution"] for image in results.images.values()}
     unpinned = {unpinned_note(image["unpinned"]) for image in results.images.values()}
-    return sorted({note for note in notes if "UNTESTED" in note} | unpinned - {""})
+    return sorted((notes | unpinned) - {""})

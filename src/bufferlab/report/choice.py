@@ -14,7 +14,9 @@ _RIVALS_AT_MOST = 8  # Tests against the fastest few keep the work in proportion
 @dataclass(frozen=True)
 class Choice:
     group: Group
+    """The size to choose."""
     best: Group
+    """The fastest."""
     is_shown: bool
     """Otherwise only the means speak for it."""
     undecided: Sequence[Group] = ()
@@ -22,7 +24,7 @@ class Choice:
 
 
 def cache_sweep(groups: Sequence[Group]) -> list[Group]:
-    """The cells that differ in their cache alone, if any others are only a few what-ifs."""
+    """Gives the cells that differ in their cache alone, if any others are only a few what-ifs."""
     families: dict[object, list[Group]] = {}
     for group in groups:
         families.setdefault(group.cell.settings.model_copy(update={"cache": 0}), []).append(group)
@@ -32,7 +34,7 @@ def cache_sweep(groups: Sequence[Group]) -> list[Group]:
 
 
 def choose_cache(sweep: Sequence[Group]) -> Choice:
-    """The smallest that is shown to be within the margin of every other."""
+    """Gives the smallest that is shown to be within the margin of every other."""
     tps = throughput(sweep)
     ranked = sorted(sweep, key=lambda group: -group.mean(tps))
     by_size = sorted(ranked, key=lambda group: group.cell.settings.cache)

@@ -17,10 +17,15 @@ from bufferlab.stats.intervals import LEVEL
 @dataclass(frozen=True)
 class Change:
     before: Group
+    """The cell in the first run."""
     after: Group
+    """The same in the second."""
     measure: Measure
+    """What is compared."""
     test: Difference | None
+    """None with too few repetitions."""
     adjusted_p: float
+    """After Holm's correction over the whole table."""
 
     @property
     def is_significant(self) -> bool:
@@ -63,7 +68,8 @@ def _measures_for(group: Group) -> list[Measure]:
             g.readable_measure("data_reads"),
         ]
     compared = (metric for metric in METRICS.values() if metric.compared)
-    return [g.readable_measure(m.name + "/transactions" * (m.unit == "count")) for m in compared]
+    named = (f"{m.name}/transactions" if m.unit == "count" else m.name for m in compared)
+    return [g.readable_measure(name) for name in named]
 
 
 def changes(pairs: list[tuple[Group, Group]]) -> list[Change]:
@@ -110,7 +116,7 @@ def _drives_changed(*runs: Results) -> bool:
 
 
 def _ran_other_streams(first: Group, second: Group) -> bool:
-    """Judged by the repetitions that both have."""
+    """Says whether the two ran other transactions, in the repetitions that both have."""
     ours, theirs = (
         {x["key"].partition("-")[2]: x["results"].get("workload_sha256") for x in group.records}
         for group in (first, second)

@@ -17,7 +17,7 @@ _WITH_NO_CYCLES = (
 
 
 def observations(groups: Sequence[Group]) -> list[str]:
-    """What is worth knowing beside the answer."""
+    """Gives what is worth knowing beside the answer."""
     paragraphs = []
     for kind in sorted({group.host_kind for group in groups}):
         if alike := [x for x in groups if x.host_kind == kind and x.values(g.TPS)]:
@@ -109,7 +109,7 @@ def _long_run(groups: Sequence[Group]) -> str:
 
 
 def trend(groups: Sequence[Group], measure: Measure) -> str:
-    """The sentence above a plot."""
+    """Gives the sentence above a plot."""
     found = [group for group in groups if group.values(measure)]
     if not found:
         return "No event of this kind was counted."
@@ -130,7 +130,7 @@ def trend(groups: Sequence[Group], measure: Measure) -> str:
 
 
 def totals(groups: Sequence[Group], counter: str, label: str) -> str:
-    """The sentence above a counter's running totals."""
+    """Gives the sentence above a counter's running totals."""
     return trend(groups, Measure(f"{label} by the end", g.exact_measure(counter).of, 0))
 
 

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field, replace
 
 from bufferlab.base.rates import rate_decimals
 from bufferlab.measure.shares import LAYERS
-from bufferlab.measure.workloads import workload_of
 from bufferlab.model.experiment import Cell
 from bufferlab.model.metrics import LATE_AT_MOST, METRICS, metric_named
+from bufferlab.model.record import Figures, Record, number_if_any
 from bufferlab.report.steps import step_of
-from bufferlab.results.store import Record, Results
-from bufferlab.results.table import Row
+from bufferlab.results.store import Results
 from bufferlab.stats.comparisons import Samples
 from bufferlab.stats.intervals import LEVEL, TIMING_NOISE, Estimate, Interval, estimate, shared_by
 from bufferlab.stats.stopping import inflation
@@ -26,14 +25,21 @@ _MANY_EVENTS = 32  # Two Poisson counts with this mean are equal once in twenty 
 class Measure:
     label: str
     """With its unit."""
-    of: Callable[[Row], float | None]
+    of: Callable[[Figures], float | None]
+    """Takes it from a row, or gives None."""
     decimals: int = 1
+    """How many to show."""
     least: float = -math.inf
+    """Where its intervals must end."""
     most: float = math.inf
+    """The same, above."""
     better: str = ""
+    """`more`, `less` or empty."""
     noise: float = 0
+    """The least share by which it is taken to vary."""
     is_rate: bool = False
-    step: Callable[[Sequence[Row]], float] = lambda _: 0
+    """A small one is shown with more decimals."""
+    step: Callable[[Sequence[Figures]], float] = lambda _: 0
     """What one more event would add to it, in these rows."""
 
     def decimals_for(self, value: float) -> int:
@@ -63,11 +69,11 @@ _EACH = {"transactions": ("a transaction", 2), "queries": ("a query", 4)}
 
 
 def exact_measure(name: str, scale: float = 1) -> Measure:
-    """A column of cells.csv, or one over another, in the file's own units."""
+    """Gives a column of cells.csv, or one over another, in the file's own units."""
     top, _, bottom = name.partition("/")
 
-    def of(row: Row) -> float | None:
-        above, below = row.get(top), row.get(bottom) if bottom else 1
+    def of(row: Figures) -> float | None:
+        above, below = number_if_any(row, top), number_if_any(row, bottom) if bottom else 1
         return None if above is None or not below else above * scale / below
 
     metrics = [metric for metric in map(metric_named, (top, bottom)) if metric]
@@ -82,7 +88,7 @@ def exact_measure(name: str, scale: float = 1) -> Measure:
 
 
 def readable_measure(name: str) -> Measure:
-    """The same, labelled and scaled as its metric's declaration says."""
+    """Gives such a measure, labelled and scaled as its metric's declaration says."""
     top, _, bottom = name.partition("/")
     if not (metric := metric_named(top)) or (bottom and bottom not in _EACH):
         return replace(exact_measure(name), decimals=3)
@@ -112,14 +118,18 @@ class Group:
     """One cell on one kind of host. On the virtual clock, all hosts are of one kind."""
 
     cell: Cell
+    """What was run."""
     host_kind: str
+    """The kind of host that it ran on."""
     name: str
+    """The cell's, with that kind if the run has several."""
     records: list[Record] = field(default_factory=list)
+    """Its repetitions."""
     inflation: float = 1
     """What its error rates are divided by, since a precision chose when it stopped."""
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[Figures]:
         asked = self.cell.settings.numbers()
         return [asked | record["results"] for record in self.records]
 
@@ -138,7 +148,9 @@ class Group:
         return min(abs(value), measure.most - value) >= _MANY_EVENTS * measure.step(self.rows)
 
     def against(self, baseline: "Group", measure: Measure) -> Samples:
-        """Within pairs, wherever two or more repetitions ran the same stream in both."""
+        """Sets it against another: in pairs, where two or more repetitions ran the same stream in
+        both.
+        """
         theirs, ours = baseline._by_stream(measure), self._by_stream(measure)
         shared = [stream for stream in ours if stream in theirs]
         paired = len(shared) > 1
@@ -152,8 +164,11 @@ class Group:
         )
 
     def _by_stream(self, measure: Measure) -> dict[str, float]:
-        """Empty unless each repetition had a stream of its own: a command has none."""
-        found = [(row.get("workload_sha256", ""), measure.of(row)) for row in self.rows]
+        """Gives the values by their streams.
+
+        Empty unless each repetition had a stream of its own: a command has none.
+        """
+        found = [(str(row.get("workload_sha256", "")), measure.of(row)) for row in self.rows]
         known = [(stream, value) for stream, value in found if value is not None]
         return dict(known) if len(dict(known)) == len(known) else {}
 
@@ -166,7 +181,7 @@ class Group:
 
     @property
     def has_transactions(self) -> bool:
-        return workload_of(self.cell.settings).speed != "seconds"
+        return not self.cell.settings.command
 
     @property
     def late(self) -> int:
@@ -186,12 +201,12 @@ class Group:
 
 
 def throughput(groups: Sequence[Group]) -> Measure:
-    """What cells are ranked by: the sustained throughput, which some older runs lack."""
+    """Gives what cells are ranked by: the sustained throughput, which some older runs lack."""
     return SUSTAINED_TPS if all(group.values(SUSTAINED_TPS) for group in groups) else TPS
 
 
 def printed_measures(groups: Sequence[Group]) -> list[Measure]:
-    """The figures that the cells' own commands printed."""
+    """Gives the figures that the cells' own commands printed."""
     columns = {name for group in groups for record in group.records for name in record["results"]}
     printed = (name for name in columns if name.startswith("out_") and name not in METRICS)
     return [readable_measure(name) for name in sorted(printed)]

@@ -142,8 +142,10 @@ def _figures(groups: Sequence[Group], experiment: Experiment) -> dict[str, Any]:
     claimed = (bound.measure for claim in experiment.claims for bound in claim.test)
     speeds = (m.name for m in METRICS.values() if m.compared and m.unit not in ("count", "ratio"))
     wanted = [*map(g.readable_measure, speeds), *g.printed_measures(groups)]
-    wanted += [g.SECONDS] * any(not group.has_transactions for group in groups)
-    wanted += [g.DB_HITS] * (not is_the_studys)
+    if any(not group.has_transactions for group in groups):
+        wanted.append(g.SECONDS)
+    if not is_the_studys:
+        wanted.append(g.DB_HITS)
     wanted += map(g.readable_measure, claimed)
     shown = {measure.label for _, measure in _STUDY_FIGURES if study}
     shown.add(g.throughput(workloads).label)
@@ -162,7 +164,7 @@ def _figures(groups: Sequence[Group], experiment: Experiment) -> dict[str, Any]:
 
 
 def _opening(groups: Sequence[Group]) -> list[str]:
-    """Throughput, beside where the time went or, with no drive model, the disks' requests."""
+    """Gives throughput, beside where the time went or, with no drive model, the disks' requests."""
     parts, label = TIME_SPENT, "Busy time for each transaction (ms)"
     if not all(group.values(TIME_SPENT["Log"]) for group in groups):
         parts, label = {"Data disk": g.DATA_READS, "Swap": g.SWAP_READS}, "Disk reads a transaction"

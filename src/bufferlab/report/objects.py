@@ -2,6 +2,7 @@
 
 import statistics
 from dataclasses import dataclass
+from typing import Literal
 
 from bufferlab.report.groups import Group
 
@@ -12,18 +13,26 @@ _LEAST_SHARE = 0.02
 
 @dataclass(frozen=True)
 class Usage:
-    """Means over the repetitions. What the engine does not count is None."""
+    """One object's means over the repetitions. What the engine does not count is None."""
 
     name: str
+    """The object's."""
     kind: str
+    """`table`, `index` or `cache`."""
     pages: float | None
+    """Cached, at a window's end."""
     reads: float | None
+    """Physical, in a window."""
     cache_share: float | None
+    """Of all objects' pages."""
     read_share: float | None
+    """Of all objects' reads."""
 
     @property
     def advice(self) -> str:
-        """Closson's rule: keep what earns its place, and confine what is read and not reused."""
+        """Applies Closson's rule: keep what earns its place, and confine what is read and not
+        reused.
+        """
         if self.cache_share is None or self.read_share is None:
             return ""
         if self.cache_share >= max(_LEAST_SHARE, _LOPSIDED * self.read_share):
@@ -34,13 +43,14 @@ class Usage:
 
 
 def usages(group: Group) -> list[Usage]:
-    """The most read come first."""
+    """Gives each object's use of the cache, with the most read first."""
     repetitions = [record.get("objects", {}) for record in group.records]
     kinds = {name: found["kind"] for objects in repetitions for name, found in objects.items()}
 
-    def means(number: str) -> dict[str, float]:
-        found = {n: [each[n][number] if n in each else 0 for each in repetitions] for n in kinds}
-        return {n: statistics.fmean(values) for n, values in found.items() if None not in values}
+    def means(count: Literal["cached_pages", "physical_reads"]) -> dict[str, float]:
+        found = {n: [each[n][count] if n in each else 0 for each in repetitions] for n in kinds}
+        known = {n: [x for x in values if x is not None] for n, values in found.items()}
+        return {n: statistics.fmean(known[n]) for n in kinds if known[n] == found[n]}
 
     def share(of: dict[str, float], name: str) -> float | None:
         return of[name] / (sum(of.values()) or 1) if name in of else None

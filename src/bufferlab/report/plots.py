@@ -47,7 +47,7 @@ def _label(group: Group, width: int = 38) -> str:
 
 
 def curves_of(groups: Sequence[Group]) -> tuple[str, dict[str, list[Group]]] | None:
-    """A setting to plot along, and the groups of each curve by its name, if they form curves."""
+    """Gives a setting to plot along, and each curve's groups by its name, if there are curves."""
     for setting in _AXES:
         curves: dict[object, list[Group]] = {}
         for group in sorted(groups, key=lambda group: _place(group, setting)):
@@ -130,7 +130,7 @@ def _mark_ram(axes: Axes, ram: int, caches: Sequence[int]) -> None:
 
 
 def _bars(groups: Sequence[Group], label: str) -> tuple[Figure, Axes]:
-    """A row for each cell, narrow enough to be read on a phone."""
+    """Starts a plot with a row for each cell, narrow enough to be read on a phone."""
     figure = Figure((4.9, 1.5 + 0.42 * len(groups)), layout="constrained")
     axes = figure.add_subplot(xlabel=textwrap.fill(label, 36), ylim=(len(groups) - 0.5, -0.5))
     axes.set_yticks(range(len(groups)), [_label(group, 20) for group in groups])
@@ -168,7 +168,7 @@ def stacked_plot(groups: Sequence[Group], parts: Mapping[str, Measure], label: s
 
 
 def series_plot(groups: Sequence[Group], counter: str, label: str) -> str:
-    """A counter's running total through each repetition: a steady state is a straight line."""
+    """Plots a counter's running total in each repetition. A steady state is a straight line."""
     columns = min(len(groups), 2)
     rows = -(-len(groups) // columns)
     figure = Figure((4.9, 0.6 + 1.3 * rows), layout="constrained")
@@ -189,7 +189,10 @@ def series_plot(groups: Sequence[Group], counter: str, label: str) -> str:
 
 
 def effects_plot(effects: Sequence[tuple[str, tuple[float, float, float], float]]) -> str:
-    """Each effect is a label, our ratio with the ends of its interval, and the published ratio."""
+    """Plots our ratios beside the published ones.
+
+    Each effect is a label, our ratio with the ends of its interval, and the published ratio.
+    """
     labels, ours, published = zip(*effects, strict=True)
     figure = Figure((8.5, 1.4 + 0.24 * len(effects)), layout="constrained")
     axes, places = figure.add_subplot(xscale="log"), range(len(effects))

@@ -9,9 +9,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from bufferlab.base.errors import BadInput
 from bufferlab.base.files import write_atomically
-from bufferlab.model.sources import read_toml
+from bufferlab.inputs.sources import read_toml
 from bufferlab.report.plots import effects_plot
-from bufferlab.report.scorecard_data import Entry, Section, imported, section_of
+from bufferlab.report.scorecard_data import Entry, Section, section_of
 from bufferlab.report.verdicts import INCONCLUSIVE, NOT_TESTABLE, OUTCOMES, wording
 from bufferlab.results.store import Results
 
@@ -27,13 +27,16 @@ def scorecard(runs: Sequence[Results]) -> str:
 
 
 def update_page(page: Path, runs: Sequence[Results]) -> None:
-    """A run takes the place of the section with its title."""
+    """Writes the page again. A run takes the place of the section with its title."""
     data, plot, notes_file = (page.with_name(f"{page.name}.{x}") for x in ("json", "svg", "toml"))
     earlier = page.read_text(encoding="utf-8", errors="replace") if page.exists() else ""
     if earlier and not earlier.startswith(_HEADING):
         raise BadInput(f"{page} is not a scorecard", hint="name a scorecard, or a new file")
+    if earlier and not data.exists():
+        hint = "restore that file; or remove the page, and give all of its runs again"
+        raise BadInput(f"{page} is made from {data}, which is missing", hint=hint)
     try:
-        known = _DATA.validate_json(data.read_bytes()) if data.exists() else imported(earlier)
+        known = _DATA.validate_json(data.read_bytes()) if data.exists() else []
     except ValidationError:
         raise BadInput(f"{data} is not a scorecard's data", hint="restore it") from None
     notes = _read_notes(notes_file) if notes_file.exists() else {}
@@ -43,10 +46,10 @@ def update_page(page: Path, runs: Sequence[Results]) -> None:
     sections = sorted(kept + fresh, key=lambda section: order.index(section.title))
     write_atomically(data, _DATA.dump_json(sections, indent=1) + b"\n")
     effects = [
-        (f"{claim.id}{'*' * bool(claim.stand_in)} {effect.label}", effect.ours, effect.published)
+        (f"{claim.id}{'*' if claim.stand_in else ''} {each.label}", each.ours, each.published)
         for claims in _by_source(sections).values()
         for claim in claims
-        for effect in claim.effects
+        for each in claim.effects
     ]
     if effects:
         write_atomically(plot, effects_plot(effects))
@@ -64,7 +67,7 @@ def _read_notes(path: Path) -> Notes:
 def _by_source(sections: Sequence[Section]) -> dict[str, list[Entry]]:
     papers: dict[str, list[Entry]] = {}
     for claim in (claim for section in sections for claim in section.claims):
-        papers.setdefault(claim.source_and_figure[0], []).append(claim)
+        papers.setdefault(claim.source, []).append(claim)
     for claims in papers.values():
         claims.sort(key=lambda claim: re.sub(r"[0-9]+", lambda n: n[0].zfill(9), claim.id))
     return papers
@@ -106,7 +109,7 @@ def _row_for_a_reader(claim: Entry, notes: Notes) -> str:
     if claim.outcome == INCONCLUSIVE and not written:
         causes = ["More repetitions, or longer ones, would narrow the interval."]
     verdict = "<br>".join([f"**{wording(claim.outcome, claim.stand_in)}**", *map(_text, causes)])
-    figure, ours = _text(claim.source_and_figure[1]), "<br>".join(map(_text, found))
+    figure, ours = _text(claim.figure), "<br>".join(map(_text, found))
     return f"| {_said(claim, _text(claim.id) + ':')} | {figure} | {ours} | {verdict} |"
 
 

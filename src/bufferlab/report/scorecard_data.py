@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
+from bufferlab.inputs.sources import read_toml, shipped
 from bufferlab.model.metrics import metric_named
-from bufferlab.model.sources import read_toml, shipped
 from bufferlab.report.groups import readable_measure
 from bufferlab.report.verdicts import Finding, Verdict, verdicts
 from bufferlab.results.method import in_words
@@ -19,56 +19,49 @@ class Effect(BaseModel):
     """A ratio of ours, with its interval, beside the paper's."""
 
     label: str
+    """What the ratio is of."""
     ours: tuple[float, float, float]
+    """Its value, and its interval's ends."""
     published: float
+    """The paper's ratio."""
 
 
 class Entry(BaseModel):
     id: str
+    """The claim's."""
     says: str
+    """The claim, in words."""
     stand_in: str
+    """What took a missing feature's place."""
     published: str
     """The source, and after a colon its figure."""
     evidence: list[str]
+    """Each test, with its interval."""
     outcome: str
+    """The verdict."""
     ours: list[str] = []
+    """The same in plain words."""
     counters: list[str] = []
+    """Those that differ, beside a contradicted claim."""
     effects: list[Effect] = []
-    source: str = ""
-    """Empty in older data, where the first colon has to tell it."""
+    """For the plot."""
+    source: str
+    """The paper's authors and year."""
 
     @property
-    def source_and_figure(self) -> tuple[str, str]:
-        source = self.source or self.published.partition(": ")[0]
-        return source, self.published.removeprefix(source).removeprefix(": ")
+    def figure(self) -> str:
+        return self.published.removeprefix(self.source).removeprefix(": ")
 
 
 class Section(BaseModel):
     title: str
+    """The experiment's."""
     how_it_ran: str
+    """Its command, and its time."""
     hardware: list[str]
+    """Its hosts, guests and method."""
     claims: list[Entry]
-
-
-def imported(page: str) -> list[Section]:
-    """A page that was written before there were data files."""
-
-    def plain(text: str) -> str:
-        return re.sub(r"\\(.)", r"\1", text)
-
-    row = r"^\| \*\*(.+?)\*\* (.*?)(?:<br>\*Stand-in: (.*)\*)? \| (.*) \| (.*) \| \*\*(.+)\*\* \|$"
-    top, *parts = page.rpartition("</summary>")[2].strip().split("\n\n## ")
-    hardware, sections = re.findall(r"^- (.*)", plain(top), re.M), []
-    for part in parts:
-        title, _, how = [*part.split("\n"), "", ""][:3]
-        claims = [
-            Entry(id=plain(id_), says=plain(says), stand_in=plain(stand_in), published=plain(paper),
-                  evidence=[plain(line) for line in ours.split("<br>")], outcome=outcome)
-            for id_, says, stand_in, paper, ours, outcome in re.findall(row, part, re.M)
-        ]  # fmt: skip
-        section = Section(title=plain(title), how_it_ran=how, hardware=hardware, claims=claims)
-        sections.append(section)
-    return sections
+    """With their verdicts."""
 
 
 def section_of(run: Results) -> Section:
@@ -89,7 +82,7 @@ def _entry(verdict: Verdict) -> Entry:
     uses = Counter(finding.bound.measure for finding in verdict.findings)
     effects = [
         Effect(
-            label=_label(each) + f" ({each.cell})" * (uses[each.bound.measure] > 1),
+            label=_label(each) + (f" ({each.cell})" if uses[each.bound.measure] > 1 else ""),
             ours=each.interval,
             published=each.bound.published,
         )
@@ -113,7 +106,7 @@ def _label(finding: Finding) -> str:
 
 
 def _in_plain_words(verdict: Verdict) -> Iterator[str]:
-    """The means alone. Cells are named only where a measure is tested more than once."""
+    """Gives the means alone. Cells are named only where a measure is tested more than once."""
     uses = Counter(finding.bound.measure for finding in verdict.findings)
     for finding in verdict.findings:
         bound, value = finding.bound, finding.interval.value
@@ -122,9 +115,10 @@ def _in_plain_words(verdict: Verdict) -> Iterator[str]:
             top, _, bottom = bound.measure.partition("/")
             measure = readable_measure(bound.measure)
             scaled = measure.of({top: value, bottom: 1}) if metric_named(top) else value
-            figure = f"{scaled:{'+' * bool(bound.minus)},.{measure.decimals_for(scaled or 0)}f}"
+            sign = "+" if bound.minus else ""
+            figure = f"{scaled:{sign},.{measure.decimals_for(scaled or 0)}f}"
         cells = " against ".join(filter(None, [finding.cell, bound.over or bound.minus]))
-        yield f"{_label(finding)}: {figure}" + f" ({cells})" * (uses[bound.measure] > 1)
+        yield f"{_label(finding)}: {figure}" + (f" ({cells})" if uses[bound.measure] > 1 else "")
     if verdict.is_shaky:
         yield "Some repetitions were unsteady or late."
 

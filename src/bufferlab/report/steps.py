@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from bufferlab.measure.shares import LAYERS
 from bufferlab.model.metrics import METRICS
+from bufferlab.model.record import Figures, number, number_if_any
 from bufferlab.model.settings import Settings
-from bufferlab.results.table import Row
 from bufferlab.stats.intervals import grain
 
 _DISKS = ("data", "swap", "log", "engine")
@@ -27,21 +27,21 @@ _MOST_OF_A_FLAG = 0.5  # No yes-or-no has a larger standard deviation.
 _CHOSEN = {"transactions", *Settings().numbers()}  # The experiment fixes these.
 
 
-def step_of(column: str, per: str, rows: Sequence[Row]) -> float:
+def step_of(column: str, per: str, rows: Sequence[Figures]) -> float:
     """Gives the step of a column in these rows, or of its quotient by the column `per`."""
     rows = [row for row in rows if row.get(column) is not None and (not per or row.get(per))]
     if not rows or column in _CHOSEN:
         return 0
-    return _step(column, rows) / (min(abs(row[per]) for row in rows) if per else 1)
+    return _step(column, rows) / (min(abs(number(row, per)) for row in rows) if per else 1)
 
 
-def _step(column: str, rows: Sequence[Row]) -> float:
+def _step(column: str, rows: Sequence[Figures]) -> float:
     counters = _SHARE_OF.get(column) or _SUM_OF.get(column, ())
-    events = sum(row.get(name) or 0 for row in rows for name in counters)
+    events = sum(number_if_any(row, name) or 0 for row in rows for name in counters)
     if column in _SHARE_OF:
         return len(rows) / events if events else 0
     if events:
-        return float(sum(row[column] for row in rows) / events)
+        return sum(number(row, column) for row in rows) / events
     metric = METRICS.get(column)
     if metric and metric.is_timing:
         return 0
@@ -49,4 +49,4 @@ def _step(column: str, rows: Sequence[Row]) -> float:
         return _BY_UNIT[metric.unit]
     if metric and all(row[column] in (0, 1) for row in rows):
         return _MOST_OF_A_FLAG
-    return grain([row[column] for row in rows])
+    return grain([number(row, column) for row in rows])

@@ -43,7 +43,7 @@ def summary_table(results: Results, with_answer: bool = True) -> str:
     ]
     claims = [
         f"{each.claim.id} {each.wording}: {each.claim.says}"
-        + " (it rests on unsteady or late repetitions)" * each.is_shaky
+        + (" (it rests on unsteady or late repetitions)" if each.is_shaky else "")
         for each in verdicts(results)
     ]
     table = plain_table(["cell", *columns, "steady"], rows)

@@ -20,27 +20,37 @@ OUTCOMES = (REPRODUCED, CONTRADICTED, *ON_A_STAND_IN.values(), INCONCLUSIVE, NOT
 
 
 def wording(outcome: str, stand_in: str) -> str:
-    """What a stand-in shows is a finding about the stand-in, and not about the paper."""
+    """Words an outcome.
+
+    What a stand-in shows is a finding about the stand-in, and not about the paper.
+    """
     return ON_A_STAND_IN.get(outcome, outcome) if stand_in else outcome
 
 
 @dataclass(frozen=True)
 class Finding:
     bound: Bound
+    """The test."""
     cell: str
+    """The one that it was applied to."""
     interval: Interval
+    """What was found."""
 
 
 @dataclass(frozen=True)
 class Verdict:
     claim: Claim
+    """What was decided."""
     outcome: str
+    """One of OUTCOMES."""
     evidence: list[str]
+    """A line for each test."""
     counters: tuple[str, ...] = ()
     """What else changed between the cells that contradict it."""
     is_shaky: bool = False
     """It rests on a repetition that was unsteady, or late."""
     findings: tuple[Finding, ...] = ()
+    """The same, as numbers."""
 
     @property
     def wording(self) -> str:
@@ -48,7 +58,10 @@ class Verdict:
 
 
 def verdicts(results: Results) -> list[Verdict]:
-    """From the kind of host that has the most repetitions, since kinds are never pooled."""
+    """Decides each claim.
+
+    From the kind of host that has the most repetitions, since kinds are never pooled.
+    """
     found = groups_of(results)
     kinds = [x.host_kind for x in found for _ in x.records if x.host_kind != ANY_HOST]
     kind = max(sorted(set(kinds)), key=kinds.count, default="")
@@ -60,7 +73,10 @@ def verdicts(results: Results) -> list[Verdict]:
 
 
 def _on_its_machine(claim: Claim, results: Results) -> Claim:
-    """The default profile has the papers' machine. Any other only stands in for it."""
+    """Marks a claim as tested on a stand-in, where it is.
+
+    The default profile has the papers' machine. Any other only stands in for it.
+    """
     machines = {Profile(**image["profile"]).machine for image in results.images.values()}
     if claim.published and not claim.stand_in and (others := machines - {load_profile().machine}):
         return claim.model_copy(update={"stand_in": f"the {min(others)} machine"})
@@ -121,7 +137,10 @@ def decide(claim: Claim, groups: Sequence[Group]) -> Verdict:
 
 
 def _never_happened(bound: Bound, group: Group) -> bool:
-    """A ratio of 0 over 0 is stored as empty, unlike one that a repetition did not reach."""
+    """Says whether a ratio had no event at all.
+
+    A ratio of 0 over 0 is stored as empty, unlike one that a repetition did not reach.
+    """
     return {record["results"].get(bound.measure, 0) for record in group.records} == {None}
 
 

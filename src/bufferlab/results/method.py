@@ -1,13 +1,11 @@
-"""How a run was measured. Results of unlike methods are never pooled, resumed or merged."""
+"""Describes how a run was measured."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from bufferlab.base.files import digest_of
 from bufferlab.model.image import Image
+from bufferlab.model.record import Method
 from bufferlab.model.settings import Settings
-
-Method = dict[str, Any]
 
 _DISKS = {
     "device": "drive models in the emulator",
@@ -29,7 +27,7 @@ def method_of(image: Image, cells: Sequence[Settings]) -> Method:
 
 
 def is_exact(method: Method) -> bool:
-    """Whether its cells on the virtual clock give the same digits each time."""
+    """Says whether its cells on the virtual clock give the same digits each time."""
     return bool(method["disks"] == "device")
 
 

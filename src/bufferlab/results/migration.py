@@ -12,7 +12,7 @@ def migrated(header: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_format_1(header: dict[str, Any]) -> None:
-    """It had one method, and did not name it."""
+    """Adds the method, of which format 1 had only one."""
     settings = [cell["settings"] for cell in header["experiment"]["cells"]]
     for each in settings:
         each["clock"] = "host"
@@ -28,7 +28,7 @@ def _from_format_1(header: dict[str, Any]) -> None:
 
 
 def _from_format_2(header: dict[str, Any]) -> None:
-    """Its CPUs had no speed of their own, so its cells keep no `cpu_speed`."""
+    """Adds what format 2 lacked. Its CPUs had no speed of their own, so it keeps no `cpu_speed`."""
     cells = header["experiment"]["cells"]
     is_own = any(cell["settings"].get("workload", "lab") != "lab" for cell in cells)
     for image in header["images"].values():
@@ -37,3 +37,5 @@ def _from_format_2(header: dict[str, Any]) -> None:
         image["profile"].pop("before_drives", None)
         image["method"]["cpu_speeds"] = [None] * len(image["method"]["clocks"])
         image["unpinned"] = []
+        if "UNTESTED" not in image["caution"]:  # It had one for the parts that we test, too.
+            image["caution"] = ""

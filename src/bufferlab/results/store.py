@@ -4,40 +4,42 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from bufferlab.base import progress
 from bufferlab.base.errors import BadInput, LabError
 from bufferlab.base.files import digest_of, exclusive, read_json, write_atomically, write_json
-from bufferlab.measure.workloads import workload_of
+from bufferlab.inputs.experiment_file import REPETITIONS_MAX
 from bufferlab.model.experiment import Experiment, Repetition
-from bufferlab.model.experiment_file import REPETITIONS_MAX
 from bufferlab.model.profile import Profile
+from bufferlab.model.record import Figures, ImageUsed, Record, number_if_any
 from bufferlab.results.method import in_words
 from bufferlab.results.migration import RESULTS_FORMAT, migrated
-from bufferlab.results.table import Row, setting_columns, to_csv
+from bufferlab.results.table import setting_columns, to_csv
 from bufferlab.stats.intervals import is_within
 
 _HEADER = "run.json"
 _IMAGE_KEYS = {"identity", "workload", "kernel_release", "engine_version", "caution"}
 _PARTS = {"kernel", "system", "engine"}
 
-Record = dict[str, Any]
-
 
 @dataclass
 class Results:
     folder: Path
+    """Where it is stored."""
     experiment: Experiment
-    images: dict[str, Any]
+    """What was asked for."""
+    images: dict[str, ImageUsed]
     """By name: the profile, hashes and versions of each image that the cells ran on."""
     records: dict[str, Record] = field(default_factory=dict)
-    failures: dict[str, Record] = field(default_factory=dict)
+    """The finished repetitions, by their keys."""
+    failures: dict[str, dict[str, str]] = field(default_factory=dict)
+    """Why each failed one did, by its key."""
     damaged: set[str] = field(default_factory=set)
     """The keys of records that did not match their checksums when the folder was opened."""
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[Figures]:
         """What cells.csv holds, with numbers as numbers."""
         done = (each for each in self.experiment.in_rounds() if each.key in self.records)
         return [self._row(each) for each in sorted(done, key=lambda each: each.key)]
@@ -47,7 +49,7 @@ class Results:
         return self.folder / "report.html"
 
     def pending(self) -> list[Repetition]:
-        """What is known to be needed. With a precision, running these may call for more."""
+        """Lists what is known to be needed. With a precision, running these may call for more."""
         missing = (each for each in self.experiment.in_rounds() if each.key not in self.records)
         return [each for each in missing if self._is_needed(each)]
 
@@ -55,12 +57,13 @@ class Results:
         goal, cell = self.experiment.precision, repetition.cell
         if not goal or repetition.number <= self.experiment.least_of(cell):
             return True
-        speeds = []
-        for number in range(1, repetition.number):
-            if not (record := self.records.get(Repetition(cell, number).key)):
+        speeds, speed = [], "seconds" if cell.settings.command else "sustained_tps"
+        for earlier in range(1, repetition.number):
+            if not (record := self.records.get(Repetition(cell, earlier).key)):
                 return False
-            speeds.append(record["results"].get(workload_of(cell.settings).speed))
-        return None not in speeds and not is_within(speeds, goal.percent)
+            speeds.append(number_if_any(record["results"], speed))
+        known = [each for each in speeds if each is not None]
+        return known == speeds and not is_within(known, goal.percent)
 
     def console_path(self, repetition: Repetition) -> Path:
         return self._path(repetition, "console.log")
@@ -97,7 +100,7 @@ class Results:
                 and record.get("key") == each.key
                 and record.get("sha256") == _checksum(record)
             ):
-                self.records[each.key] = record
+                self.records[each.key] = cast(Record, record)
             elif path.exists():
                 self.damaged.add(each.key)
                 progress.warn(f"{path} is damaged; running the experiment again replaces it")
@@ -108,7 +111,7 @@ class Results:
     def _path(self, repetition: Repetition, suffix: str) -> Path:
         return self.folder / "repetitions" / f"{repetition.key}.{suffix}"
 
-    def _row(self, repetition: Repetition) -> Row:
+    def _row(self, repetition: Repetition) -> Figures:
         record = self.records[repetition.key]
         return {
             "cell": repetition.cell.name,
@@ -120,7 +123,7 @@ class Results:
         }
 
 
-def _checksum(record: Record) -> str:
+def _checksum(record: Mapping[str, object]) -> str:
     return digest_of({name: value for name, value in record.items() if name != "sha256"})
 
 
@@ -155,7 +158,10 @@ def load_results(folder: str | Path) -> Results:
 
 
 def _require_whole(results: Results) -> None:
-    """Format 1 has no checksum. Records go by their cell's place, which a lost cell shifts."""
+    """Raises ValueError for a header that has lost a part.
+
+    Format 1 has no checksum. Records go by their cell's place, which a lost cell shifts.
+    """
     experiment = results.experiment
     counts = [experiment.repetitions, *map(experiment.most_of, experiment.cells)]
     if not experiment.cells or not all(1 <= count <= REPETITIONS_MAX for count in counts):
@@ -173,7 +179,7 @@ def _require_whole(results: Results) -> None:
 
 
 def refuse_other_experiment(folder: Path, experiment: Experiment) -> Results | None:
-    """What the folder already holds, if this experiment can go on from that."""
+    """Gives what the folder already holds, if this experiment can go on from that."""
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{folder} is a file", hint="give --out a folder")
     if not any(
@@ -191,7 +197,7 @@ def refuse_other_experiment(folder: Path, experiment: Experiment) -> Results | N
 
 @contextmanager
 def open_results(
-    folder: Path, experiment: Experiment, images: Mapping[str, Any]
+    folder: Path, experiment: Experiment, images: Mapping[str, ImageUsed]
 ) -> Iterator[Results]:
     """Starts the folder, or goes on with it. One command at a time writes there."""
     refuse_other_experiment(folder, experiment)
@@ -214,12 +220,12 @@ def open_results(
         yield results
 
 
-def image_identities(images: Mapping[str, Any]) -> dict[str, list[object]]:
+def image_identities(images: Mapping[str, ImageUsed]) -> dict[str, list[object]]:
     return {name: [x["identity"], x["workload"], x["method"]] for name, x in images.items()}
 
 
-def unlike_origins(stored: Mapping[str, Any], fresh: Mapping[str, Any]) -> str:
-    """Why the stored results cannot stand beside the others; empty if they can."""
+def unlike_origins(stored: Mapping[str, ImageUsed], fresh: Mapping[str, ImageUsed]) -> str:
+    """Gives why the stored results cannot stand beside the others; empty if they can."""
     for name in stored.keys() & fresh.keys():
         if (method := stored[name]["method"]) != fresh[name]["method"]:
             return f"a different method ({in_words(method)}), or other drives or CPU speeds"

@@ -14,14 +14,19 @@ from bufferlab.stats.intervals import LEVEL, Interval, grain, least_spread, shar
 @dataclass(frozen=True)
 class Difference:
     change: float
+    """After, less before."""
     half_width: float
+    """Of its interval."""
     p_value: float
+    """Before any correction."""
 
 
 @dataclass(frozen=True)
 class Samples:
     before: Sequence[float]
+    """The baseline's values."""
     after: Sequence[float]
+    """The other cell's."""
     paired: bool = False
     """The two lists then match one to one."""
     noise: float = 0
@@ -33,11 +38,11 @@ class Samples:
     """What error rates are divided by, if the run chose when to stop."""
 
     def difference(self, level: float = LEVEL) -> Difference | None:
-        """Of after - before: within the pairs, or else by Welch's test."""
+        """Tests after - before: within the pairs, or else by Welch's test."""
         return self._test(self.before, self.after, level, in_logs=False)
 
     def ratio(self, level: float = LEVEL) -> Interval | None:
-        """Of after / before. None with too few values, or with nothing but zeros."""
+        """Gives after / before, or None with too few values or with nothing but zeros."""
         if min(len(self.before), len(self.after)) < 2:
             return None
         if min(*self.before, *self.after) <= 0:
@@ -75,13 +80,16 @@ class Samples:
         return least_spread(side, self.noise, step)
 
     def _fieller(self, level: float) -> Interval | None:
-        """Zero has no logarithm. These are the r for which after - r · before could be 0."""
+        """Gives a ratio's interval by Fieller's method.
+
+        Zero has no logarithm. These are the r for which after - r · before could be 0.
+        """
         top, bottom = statistics.fmean(self.after), statistics.fmean(self.before)
         if min(*self.before, *self.after) < 0 or top == bottom == 0:
             return None
 
         def reach(side: Sequence[float]) -> float:
-            """The square of a half-width, for each unit of variance."""
+            """Gives the square of a half-width, for each unit of variance."""
             tail = (1 - shared_by(self.inflation, level)) / 2
             return float(stats.t.isf(tail, len(side) - 1)) ** 2 / len(side)
 
@@ -104,7 +112,7 @@ class Samples:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted, so that 0.05 bounds the chance of any false alarm. SciPy has no Holm."""
+    """Adjusts p-values, so that 0.05 bounds the chance of any false alarm. SciPy has no Holm."""
     adjusted, highest = [1.0] * len(p_values), 0.0
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         highest = max(highest, min(1.0, p_values[index] * (len(p_values) - rank)))

@@ -51,17 +51,18 @@ class Footprint:
     transactions: int
     """How many were watched."""
     regions: Sequence[Region]
+    """They cover the pages that were there before."""
     new_pages: float = 0
     """For each transaction: pages that are added, filled and left."""
 
     @classmethod
     def of(cls, changes: Mapping[Page, int], new_pages: int, transactions: int) -> "Footprint":
-        """From the number of times that each page was changed."""
+        """Makes one from the number of times that each page was changed."""
         return cls(transactions, list(_regions(changes)), new_pages / transactions)
 
     @classmethod
     def even(cls, changed: float, pages: float, transactions: int) -> "Footprint":
-        """Where all that is known is how many of the pages were changed."""
+        """Makes one where all that is known is how many of the pages were changed."""
         mean = -math.log(1 - min(changed / pages, 0.999))
         poisson = {k: pages * math.exp(-mean) * mean**k / math.factorial(k) for k in range(1, 30)}
         return cls(transactions, [Region(pages, poisson)])
@@ -71,11 +72,13 @@ class Footprint:
         return np.array([region.span for region in self.regions], dtype=float)
 
     def pages(self, transactions: float) -> Values:
-        """For each region, the different pages that so many transactions change."""
+        """Gives, for each region, the different pages that so many transactions change."""
         return _at(self._totals, transactions)
 
     def rates(self, transactions: float) -> Values:
-        """For each region, the further pages that the next transaction after so many changes."""
+        """Gives, for each region, the further pages that the next transaction after so many
+        changes.
+        """
         return _at(self._rates, transactions)
 
     @cached_property

@@ -15,6 +15,7 @@ TIMING_NOISE = 0.005
 @dataclass(frozen=True)
 class Estimate:
     mean: float
+    """Over the repetitions."""
     half_width: float | None
     """Of the 95% interval; None from a single repetition."""
 
@@ -35,7 +36,7 @@ def grain(values: Sequence[float]) -> float:
 
 
 def with_spread(values: Sequence[float], least: float) -> Sequence[float]:
-    """As many values with the same mean, and at least that standard deviation."""
+    """Gives as many values with the same mean, and at least that standard deviation."""
     if len(values) < 2 or statistics.stdev(values) >= abs(least):
         return values
     steps, mean = range(len(values)), statistics.fmean(values)
@@ -68,22 +69,25 @@ def is_within(values: Sequence[float], percent: float) -> bool:
 
 class Interval(NamedTuple):
     value: float
+    """The best estimate."""
     low: float
+    """Its lower end."""
     high: float
+    """Its upper end."""
 
     @classmethod
     def around(cls, value: float, half_width: float) -> "Interval":
         return cls(value, value - half_width, value + half_width)
 
     def as_ratio(self) -> "Interval":
-        """From an interval of logarithms."""
+        """Turns an interval of logarithms into one of ratios."""
         return Interval(*(math.exp(min(end, 700)) for end in self))
 
     def clipped(self, least: float, most: float) -> "Interval":
         return Interval(*(min(max(end, least), most) for end in self))
 
     def lies_within(self, least: float | None, most: float | None) -> bool | None:
-        """None if it holds a bound, and so shows neither."""
+        """Says whether it lies between the bounds, or gives None if it holds one of them."""
         least, most = -math.inf if least is None else least, math.inf if most is None else most
         if least <= self.low and self.high <= most:
             return True

@@ -22,12 +22,15 @@ class Station:
     """If that differs for the background's work."""
 
     def taken(self, rate: float) -> float:
-        """The share of it that the background takes at that throughput."""
+        """Gives the share of it that the background takes at that throughput."""
         return rate * self.background / (self.background_servers or self.servers)
 
 
 def throughput(clients: int, stations_at: Callable[[float], Sequence[Station]]) -> float:
-    """The background's work may depend on the throughput, so the stations are a function of it."""
+    """Gives the transactions a second.
+
+    The background's work may depend on the throughput, so the stations are a function of it.
+    """
 
     def surplus(rate: float) -> float:
         stations = stations_at(rate)
@@ -38,7 +41,10 @@ def throughput(clients: int, stations_at: Callable[[float], Sequence[Station]]) 
 
 
 def _among(clients: int, stations: Sequence[Station], rate: float) -> float:
-    """Several servers count as one fast one and a delay, as Seidmann proposed."""
+    """Gives the throughput with the background's work at that rate.
+
+    Several servers count as one fast one and a delay, as Seidmann proposed.
+    """
     queued, delay = [], 0.0
     for station in stations:
         left = 1 - min(station.taken(rate), _FULL)

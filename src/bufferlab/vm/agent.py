@@ -15,9 +15,13 @@ OUTPUT_MAX = 1024 * MIB
 @dataclass
 class Job:
     stdout: bytearray = field(default_factory=bytearray)
+    """So far."""
     stderr: bytearray = field(default_factory=bytearray)
+    """So far."""
     status: int | None = None
+    """None while it runs."""
     began: float = 0
+    """On the chosen clock."""
     on_output: Callable[[str, bytes], None] | None = None
     """Takes the output as it comes, in place of the two buffers."""
 
@@ -37,7 +41,7 @@ class Agent:
         self._job = Job(status=0)
 
     def now(self) -> float:
-        """On the chosen clock."""
+        """Gives the time on the chosen clock."""
         return self.line.now()
 
     def await_greeting(self, timeout: float) -> None:
@@ -66,7 +70,7 @@ class Agent:
         self._ask(Frame("close"))
 
     def read_files(self, *paths: str) -> list[str]:
-        """A file that is missing reads as empty."""
+        """Reads files of the guest. One that is missing reads as empty."""
         self._files = [bytearray()]
         self._ask(Frame("read", "".join(f"{path}\n" for path in paths).encode()))
         return [content.decode(errors="replace") for content in self._files[:-1]]
@@ -84,7 +88,10 @@ class Agent:
             self._take(frame)
 
     def _receive_until(self, condition: Callable[[], bool], timeout: float) -> bool:
-        """The deadline is on the host's time, since a hung guest's clock may do anything."""
+        """Takes frames until the condition holds.
+
+        The deadline is on the host's time, since a hung guest's clock may do anything.
+        """
         deadline = self.stopwatch.read() + timeout + self.grace
         while not condition() and self.stopwatch.read() < deadline:
             self.listen(timeout)

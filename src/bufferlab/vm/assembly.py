@@ -4,38 +4,48 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from bufferlab.inputs.settings import read_settings
 from bufferlab.model.dates import USUAL_DATE
 from bufferlab.model.image import Dataset, Image
 from bufferlab.model.machine import Machine, data_disk_of, load_machine
 from bufferlab.model.parts import Kernel
 from bufferlab.model.profile import Profile
-from bufferlab.model.settings import Settings, read_settings
+from bufferlab.model.settings import Settings
 from bufferlab.vm import emulator
 
 
 @dataclass(frozen=True)
 class Disk:
     role: str
+    """One of DEVICE_NAMES."""
     file: Path
+    """Its qcow2 file."""
     keep_writes: bool = False
+    """Otherwise they go to an overlay that is thrown away."""
     backing: Path | None = None
+    """The file under it, if it is a layer."""
 
 
 @dataclass(frozen=True)
 class Assembly:
     profile: Profile
+    """The image's."""
     kernel_file: Path
+    """What QEMU boots."""
     disks: tuple[Disk, ...]
     """All but swap, which is made anew for each boot."""
     settings: Settings
+    """The cell's."""
     emulator: Path
     """The folder of the image's own QEMU."""
     seed: str = ""
     """Of the kernel's random numbers, which on the virtual clock have no other source."""
     date: str = USUAL_DATE
+    """Where the guest's clock starts."""
     period_platform: bool = False
     """Boot any kernel as 2.4 must be booted: with no ACPI and no sysfs."""
     gdb_port: int | None = None
+    """With one, the guest waits for a debugger."""
 
     @property
     def machine(self) -> Machine:
@@ -85,12 +95,14 @@ def assemble(
 
 
 def at_host_speed(profile: Profile) -> Settings:
-    """For a boot that measures no time."""
+    """Gives the settings for a boot that measures no time."""
     return read_settings(profile.defaults | {"disk_speed": "host"})
 
 
 def for_building(profile: Profile) -> Settings:
-    """For a boot whose writes are kept: on the virtual clock they are the same every time.
+    """Gives the settings for a boot whose writes are kept.
+
+    On the virtual clock they are the same every time.
 
     A load and a self-test measure no time, so the CPUs and disks need not be the machine's.
     """

@@ -13,7 +13,9 @@ from bufferlab.base.sizes import MIB
 @dataclass(frozen=True)
 class Fault:
     cause: str
+    """What the console showed."""
     hint: str
+    """What to try."""
 
 
 _KILLED = r"(?:Out|Memory cgroup out) of [Mm]emory: Kill|VM: killing process"
@@ -65,7 +67,10 @@ def find_fault(console_log: Path) -> Fault | None:
 
 
 def lack_of_memory(error: LabError, console_log: Path) -> str:
-    """The guest's own words for it, if its kernel ran out. A program's words alone are no proof."""
+    """Gives the guest's own words for it, if its kernel ran out.
+
+    A program's words alone are no proof.
+    """
     text = console_log.read_text(errors="replace") if console_log.exists() else ""
     if isinstance(error, EmulatorLost):
         return ""

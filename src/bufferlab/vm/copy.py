@@ -18,7 +18,7 @@ GUEST_FOLDER = "/scratch"
 
 
 def copy_in(guest: Guest, source: Path) -> None:
-    """A file or a folder lands in /scratch, under its own name."""
+    """Copies a file or a folder to /scratch, under its own name."""
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w", format=tarfile.GNU_FORMAT) as tar:
         tar.add(source.resolve(), arcname=source.absolute().name or source.resolve().name)
@@ -31,7 +31,10 @@ def copy_in(guest: Guest, source: Path) -> None:
 
 
 def put_file(guest: Guest, source: Path, name: str) -> None:
-    """As a program, since a mode is no part of a file's content, and reaches no worker."""
+    """Copies a file in, and makes it executable.
+
+    A mode is no part of a file's content, and reaches no worker.
+    """
     target = shlex.quote(f"{GUEST_FOLDER}/{name}")
     guest.run(
         f"cat >{target}; chmod 755 {target}; sync",
@@ -42,14 +45,14 @@ def put_file(guest: Guest, source: Path, name: str) -> None:
 
 
 def archive_of(guest: Guest, source: str) -> tuple[PurePosixPath, Job]:
-    """The job's output is a tar archive of that path, under its last name."""
+    """Packs a path. The job's output is a tar archive of it, under its last name."""
     path = PurePosixPath(posixpath.normpath(posixpath.join(GUEST_FOLDER, source)))
     script = f"cd {shlex.quote(str(path.parent))} && tar cf - {shlex.quote(f'./{path.name}')}"
     return path, guest.attempt(script, timeout=COPY_SECONDS)
 
 
 def copy_out(guest: Guest, sources: Sequence[str], destination: Path) -> None:
-    """Every path that exists comes out, before a missing one is reported."""
+    """Copies paths out. Every one that exists comes out before a missing one is reported."""
     failures = []
     for source in sources:
         path, job = archive_of(guest, source)

@@ -19,7 +19,9 @@ class Snapshot:
     totals: dict[str, int]
     """Counts that only grow."""
     levels: dict[str, int]
+    """The memory's, at that moment."""
     disks: Counter[tuple[str, str]]
+    """QEMU's counts, by a disk's role and their name."""
     traced: int
     """Where the trace's ring stood a little earlier."""
 

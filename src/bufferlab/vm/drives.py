@@ -36,7 +36,9 @@ def slow_down(guest: Guest, settings: Settings) -> None:
 
 
 def totals(guest: Guest) -> Counter[tuple[str, str]]:
-    """By a disk's role and a count's name: REQUEST_COUNTS, modelled, late and busy_ns."""
+    """Gives QEMU's counts, by a disk's role and their name: REQUEST_COUNTS, modelled, late,
+    busy_ns.
+    """
     disks = {
         r: guest.ask_qemu("qom-get", path=f"disk-{r}", property="totals") for r in DEVICE_NAMES
     }

@@ -27,9 +27,13 @@ _STAGED_AT_ONCE = 64 * MIB
 @dataclass
 class Guest:
     assembly: Assembly
+    """What was booted."""
     folder: Path
+    """Holds its sockets, overlays and logs."""
     agent: Agent
+    """Runs commands in it."""
     monitor: Monitor
+    """Talks to its QEMU."""
     _staged_until: int = 6 * GIB
 
     @property
@@ -94,7 +98,7 @@ class Guest:
     def wait(
         self, job: Job, timeout: float, what: str, until: Callable[[], bool] = lambda: False
     ) -> None:
-        """Until the job ends. A hung guest is noticed long before a generous deadline."""
+        """Waits until the job ends. A hung guest is noticed long before a generous deadline."""
         stopwatch = self.agent.stopwatch
         deadline, beats = stopwatch.read() + timeout + self.agent.grace, itertools.count(1)
         while not self.agent.wait_until(lambda: job.status is not None or until(), 0.5):
@@ -119,7 +123,10 @@ class Guest:
         self.run(f"cd /; sync; mount -n -o remount,ro {device_of(role)} {place}", timeout=1800)
 
     def require_health(self) -> None:
-        """A kill or a SCSI abort spoils a measurement, even if the guest carried on."""
+        """Raises if the console shows a fault.
+
+        A kill or a SCSI abort spoils a measurement, even if the guest carried on.
+        """
         if fault := console.find_fault(self.console_log):
             raise LabError(fault.cause, hint=fault.hint, log_tail=last_lines(self.console_log))
 
@@ -127,7 +134,7 @@ class Guest:
         return self.monitor.ask(command, **arguments)
 
     def _by_hand(self, command: str) -> None:
-        """A command of QEMU's human monitor, which says nothing if it works."""
+        """Runs a command of QEMU's human monitor, which says nothing if it works."""
         if complaint := self.ask_qemu("human-monitor-command", **{"command-line": command}):
             hint = "check the host's free space under BUFFERLAB_HOME"
             raise GuestLost(f"QEMU could not do `{command}`: {complaint.strip()}", hint=hint)

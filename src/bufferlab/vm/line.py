@@ -20,7 +20,7 @@ class Silence(GuestLost):
 
 
 class Line:
-    """To a guest that runs all the time, on the host's clock."""
+    """The connection to a guest that runs all the time, on the host's clock."""
 
     instructions: int | None = None
     """How many all its CPUs have run, where that is counted."""
@@ -54,7 +54,7 @@ class Line:
 
 
 class TurnLine(Line):
-    """To a guest on the virtual clock, which runs only while the host waits in `receive`."""
+    """The connection to a guest on the virtual clock, which runs only while `receive` waits."""
 
     instructions: int = 0
 

@@ -1,7 +1,6 @@
 """A control group that limits the database's memory, its page cache included."""
 
-from typing import Any
-
+from bufferlab.model.record import Record
 from bufferlab.model.settings import Settings
 from bufferlab.vm import tuning
 from bufferlab.vm.guest import Guest
@@ -20,12 +19,12 @@ def apply(guest: Guest, settings: Settings) -> None:
 
 
 def joining(settings: Settings) -> str:
-    """The start of a script whose memory counts too: a page is charged to its first reader."""
-    return f"echo $$ >{_GROUP}/cgroup.procs; " * bool(settings.memory_limit)
+    """Starts a script whose memory counts too: a page is charged to its first reader."""
+    return f"echo $$ >{_GROUP}/cgroup.procs; " if settings.memory_limit else ""
 
 
-def in_force(guest: Guest, settings: Settings) -> dict[str, Any]:
-    """For the record, in bytes, since the boot."""
+def in_force(guest: Guest, settings: Settings) -> Record:
+    """Gives the limit and its use since the boot, in bytes, for the record."""
     if not settings.memory_limit:
         return {}
     files = (f"{_GROUP}/memory.{name}" for name in ("max", "peak", "events"))

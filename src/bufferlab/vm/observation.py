@@ -4,9 +4,9 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 from bufferlab.base.errors import LabError
+from bufferlab.model.record import Figures
 from bufferlab.model.settings import Settings
 from bufferlab.vm import ring, traces
 from bufferlab.vm.agent import Job
@@ -30,16 +30,20 @@ LONGEST_SECONDS = 48 * 3600
 @dataclass
 class Observation:
     seconds: float = 0
+    """On the chosen clock."""
     wall_seconds: float = 0
+    """On the host's."""
     counts: dict[str, int] = field(default_factory=dict)
+    """Over the window, by the column's name."""
     levels: dict[str, int] = field(default_factory=dict)
     """Memory, at the window's end."""
     series: list[dict[str, float]] = field(default_factory=list)
     """The kernel's and the disks' counts since the window began, and memory, as time passed."""
     traces: dict[str, bytes] = field(default_factory=dict)
+    """With `trace`, each as a gzipped CSV file."""
 
-    def columns(self, settings: Settings, busy_at_most: int) -> dict[str, Any]:
-        """What every workload's row has. It can keep at most that many CPUs busy."""
+    def columns(self, settings: Settings, busy_at_most: int) -> Figures:
+        """Gives what every workload's row has. It can keep at most that many CPUs busy."""
         counts = with_ratios(self.counts)
         capacity = min(busy_at_most, settings.cpus)
         busy_cpus = (counts["cpu_busy_ratio"] or 0) * settings.cpus
@@ -61,7 +65,7 @@ def observe(
     until: Callable[[], bool] = lambda: False,
     measured: bool = True,
 ) -> Observation:
-    """From `before` until the job ends, or `until` holds."""
+    """Watches a job from `before` until it ends, or until `until` holds."""
     settings = guest.assembly.settings
     if not (measured and settings.trace):
         return _watch(guest, job, before, began, until, measured)[0]

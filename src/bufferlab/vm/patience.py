@@ -31,7 +31,7 @@ class Stopwatch:
         return cls(struct.unpack("3i", credentials)[0])
 
     def read(self) -> float:
-        """To be called at least every GLANCE_SECONDS of a wait."""
+        """Gives the time waited. It must be called at least every GLANCE_SECONDS of a wait."""
         if (event := interruption.get()) and event.is_set():
             raise KeyboardInterrupt
         if (gap := time.monotonic() - self._wall) < GLANCE_SECONDS:

@@ -38,7 +38,7 @@ def parse_pairs(text: str) -> dict[str, dict[str, int]]:
 
 
 def parse_bufferlab(text: str) -> dict[str, dict[str, int]]:
-    """By device, as in `8:65`."""
+    """Gives the counters by device, as in `8:65`."""
     devices = parse_pairs(text)
     if not devices or any(set(CACHE_COUNTERS) - set(counts) for counts in devices.values()):
         raise LabError(
@@ -49,7 +49,10 @@ def parse_bufferlab(text: str) -> dict[str, dict[str, int]]:
 
 
 def parse_activity(stat: str, vmstat: str) -> dict[str, int]:
-    """2.4 has no vmstat, keeps swap in /proc/stat, and counts I/O wait as idle."""
+    """Reads the CPUs' and the memory's activity.
+
+    2.4 has no vmstat, keeps swap in /proc/stat, and counts I/O wait as idle.
+    """
     lines = {
         name: [int(number) for number in numbers.split()]
         for name, numbers in re.findall(r"^(\w+)((?: +[0-9]+)+) *$", stat + "\n" + vmstat, re.M)
@@ -75,7 +78,7 @@ def parse_activity(stat: str, vmstat: str) -> dict[str, int]:
 
 
 def parse_stalls(memory: str, io: str) -> dict[str, int]:
-    """From /proc/pressure, where the kernel has it."""
+    """Reads /proc/pressure, where the kernel has it."""
     return {
         name: int(total)
         for name, text in (("memory_stall_us", memory), ("io_stall_us", io))
@@ -84,12 +87,18 @@ def parse_stalls(memory: str, io: str) -> dict[str, int]:
 
 
 def parse_meminfo(text: str) -> dict[str, int]:
-    """The three-line table that 2.4 starts with does not match, and is passed over."""
+    """Reads /proc/meminfo.
+
+    The three-line table that 2.4 starts with does not match, and is passed over.
+    """
     return {name: int(n) for name, n in re.findall(r"^(\w+): +([0-9]+)(?: kB)?$", text, re.M)}
 
 
 def memory_levels(meminfo: str) -> dict[str, int]:
-    """2.4 reports no Dirty, PageTables, Slab or Hugetlb; they are left out."""
+    """Gives the memory's columns.
+
+    2.4 reports no Dirty, PageTables, Slab or Hugetlb; they are left out.
+    """
     fields = parse_meminfo(meminfo)
     levels = {ours: fields[its] for its, ours in _MEMORY_FIELDS.items() if its in fields}
     return levels | {"swap_used_kb": fields.get("SwapTotal", 0) - fields.get("SwapFree", 0)}

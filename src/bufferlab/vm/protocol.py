@@ -16,7 +16,9 @@ _HEADER = re.compile(rb"(hello|ok|out|err|exit|data|end) ([0-9]{1,5})")
 @dataclass(frozen=True)
 class Frame:
     kind: str
+    """A word of the agent's protocol."""
     payload: bytes = b""
+    """What follows it."""
 
     def encode(self) -> bytes:
         return f"{self.kind} {len(self.payload)}\n".encode() + self.payload

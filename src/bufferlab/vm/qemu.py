@@ -63,7 +63,7 @@ def qemu_options(assembly: Assembly) -> list[tuple[str, ...]]:
 
 
 def qemu_command(assembly: Assembly) -> list[str]:
-    """To be run in the folder that `lay_out` made."""
+    """Gives QEMU's command line, to be run in the folder that `lay_out` made."""
     program = str(assembly.emulator / assembly.machine.qemu)
     return [program, *(word for option in qemu_options(assembly) for word in option)]
 

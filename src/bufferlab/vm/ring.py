@@ -22,17 +22,24 @@ _DRAIN_SECONDS = 0.1
 
 class Row(NamedTuple):
     time: int
+    """In nanoseconds since the boot."""
     position: int
+    """How many pages, or sectors of that disk and direction, came before it."""
     place: int
+    """A page's index in its file, or a request's first sector."""
     detail: int
+    """A page's inode, or a request's service time."""
     kind: int
+    """A miss, a hit, a read or a write."""
     major: int
+    """With `minor`, the device's number."""
     minor: int
     length: int
+    """1 for a page, or a request's sectors."""
 
 
 def written(folder: Path) -> int:
-    """How many rows the guest has written, modulo 2**32."""
+    """Gives how many rows the guest has written, modulo 2**32."""
     with (folder / FILE).open("rb", buffering=0) as file:
         return int(_HEADER.unpack(file.read(_HEADER.size))[0])
 
@@ -65,7 +72,7 @@ class Reader:
                 )
 
     def rows(self) -> Iterator[Row]:
-        """All so far."""
+        """Gives all the rows so far."""
         self.drain()
         if self._fault:
             raise self._fault

@@ -2,7 +2,6 @@
 
 from bufferlab.base.sizes import KIB
 from bufferlab.model.machine import DATA_DISKS, DEVICE_NAMES, data_disk_of, device_of
-from bufferlab.model.setting_types import SettingError
 from bufferlab.model.settings import Settings
 from bufferlab.vm import tuning
 from bufferlab.vm.guest import Guest
@@ -17,7 +16,7 @@ _MAKERS = {
 
 
 def unmount(role: str) -> str:
-    """A command. The engine's chroot has the disk mounted too."""
+    """Gives the command that unmounts a disk. The engine's chroot has it mounted too."""
     return f"cd /; umount -n /engine/{role}; umount -n /{role}"
 
 
@@ -29,16 +28,9 @@ def mount(role: str, kind: str, options: str = "noatime", device: str = "") -> s
 
 
 def mounted(guest: Guest, role: str) -> tuple[str, str, str]:
-    """The device that is at this disk's place, its filesystem and its options."""
+    """Gives the device that is at this disk's place, its filesystem and its options."""
     lines = (line.split() for line in guest.read("/proc/mounts").splitlines())
     return {words[1]: (words[0], words[2], words[3]) for words in lines}[f"/{role}"]
-
-
-def check(settings: Settings) -> None:
-    if settings.filesystem == "ext3-journal" and settings.io == "direct":
-        raise SettingError("io", "with data=journal, ext3 accepts direct I/O and ignores it")
-    if settings.filesystem == "raw" and settings.io != "direct":
-        raise SettingError("io", "a raw partition is read with direct I/O; leave io out")
 
 
 def apply(guest: Guest, settings: Settings) -> None:
@@ -54,7 +46,7 @@ def apply(guest: Guest, settings: Settings) -> None:
 
 
 def move_to_raw(guest: Guest, settings: Settings, file: str) -> tuple[str, int]:
-    """Onto the other data disk's partition. Returns that device, and the file's size.
+    """Copies a file onto the other data disk's partition. Gives that device, and the file's size.
 
     The file is removed, so a server that starts can only be reading the partition.
     """
@@ -98,7 +90,7 @@ def _other_than(role: str) -> str:
 
 
 def _copy_to(kind: str, guest: Guest, role: str) -> str:
-    """Onto the other data disk, which is counted too. Returns its device."""
+    """Copies the data onto the other data disk, which is counted too. Gives its device."""
     other = _other_than(role)
     device = device_of(other)
     guest.run(

@@ -45,7 +45,7 @@ def boot(
     on_end: Callable[[Path], None] = lambda _: None,
     on_paused: Callable[[], None] = lambda: None,
 ) -> Iterator[Guest]:
-    """A fresh guest. Whatever happens inside the block, no QEMU is left after it.
+    """Boots a fresh guest. Whatever happens inside the block, no QEMU is left after it.
 
     `on_end` gets the console's log, just before that is removed.
     """
@@ -93,7 +93,7 @@ def lay_out(assembly: Assembly, folder: Path) -> None:
 
 
 def _swap_header(size: int) -> bytes:
-    """What mkswap writes: version 1, the last page's number, and a signature."""
+    """Gives what mkswap writes: version 1, the last page's number, and a signature."""
     fields = (1).to_bytes(4, "little") + (size // 4096 - 1).to_bytes(4, "little")
     return (bytes(1024) + fields).ljust(4086, b"\0") + b"SWAPSPACE2"
 

@@ -2,16 +2,16 @@
 
 import re
 import shlex
-from typing import Any
 
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import tail
+from bufferlab.model.record import Record
 from bufferlab.model.settings import Settings
 from bufferlab.vm.guest import Guest
 
 
 def apply(guest: Guest, settings: Settings) -> None:
-    """After the lab's own writes to /sys, so that the user's stand."""
+    """Applies the switches, after the lab's own writes to /sys, so that the user's stand."""
     if settings.cmdline:
         _require_understood(guest, settings.cmdline)
     for name, value in settings.sysfs:
@@ -25,9 +25,9 @@ def apply(guest: Guest, settings: Settings) -> None:
             )
 
 
-def in_force(guest: Guest, settings: Settings) -> dict[str, Any]:
-    """For the record. A file in /sys seldom reads as it was written."""
-    found: dict[str, Any] = {}
+def in_force(guest: Guest, settings: Settings) -> Record:
+    """Reads the switches back for the record. A file in /sys seldom reads as it was written."""
+    found: Record = {}
     if settings.sysfs:
         found["sysfs"] = {name: guest.read(_path_of(name)).strip() for name, _ in settings.sysfs}
     if settings.cmdline:

@@ -18,7 +18,7 @@ _ROLES = list(DEVICE_NAMES)
 
 
 def cut(reader: ring.Reader, before: Snapshot, after: Snapshot) -> dict[str, bytes]:
-    """Each as a gzipped CSV file."""
+    """Gives the window's traces, each as a gzipped CSV file."""
     requests = sorted(_requests(reader.rows(), before, after))
     return {
         "pages": _packed("time_ns,device,inode,page,hit", _pages(reader.rows(), before, after)),

@@ -3,48 +3,16 @@
 import re
 import shlex
 from collections.abc import Mapping
-from fnmatch import fnmatchcase
 
 from bufferlab.base.errors import LabError
-from bufferlab.base.sizes import KIB, MIB, format_size
+from bufferlab.base.sizes import KIB, MIB
 from bufferlab.model.parts import Kernel
 from bufferlab.model.profile import STANDARD
-from bufferlab.model.setting_types import SettingError
 from bufferlab.model.settings import Settings
 from bufferlab.vm import procfs
 from bufferlab.vm.guest import Guest
 
 _HUGE_PAGE = 2 * MIB
-_LEAST_ORDINARY_MEMORY = 96 * MIB
-
-
-def check(settings: Settings, kernel: Kernel) -> None:
-    """Raises SettingError for a setting that this kernel cannot honour."""
-    for lack, reason in kernel.lacks.items():
-        name, _, value = lack.partition("=")
-        if _asks_for(settings, name, value):
-            raise SettingError(name, f"Linux {kernel.version} {reason}")
-    if settings.huge_pages and settings.cache > settings.ram - _LEAST_ORDINARY_MEMORY:
-        raise SettingError(
-            "huge_pages",
-            f"they cannot be swapped, so ram must be {format_size(_LEAST_ORDINARY_MEMORY)} "
-            "more than the cache",
-        )
-    for name, _ in settings.bdflush:
-        if name not in kernel.bdflush:
-            raise SettingError("bdflush", f"{name} has no counterpart in Linux {kernel.version}")
-        if both := dict(settings.sysctl).keys() & {"vm.bdflush", kernel.bdflush[name]}:
-            raise SettingError("sysctl", f"{both.pop()} is also set by bdflush.{name}; remove one")
-
-
-def _asks_for(settings: Settings, name: str, value: str) -> bool:
-    if not value:
-        return not settings.is_default(name)
-    if "*" in value and settings.kernel_variant != STANDARD:
-        return False  # A variant's config may add such switches.
-    asked = getattr(settings, name)
-    words = dict(asked) if isinstance(asked, tuple) else asked.split()
-    return any(fnmatchcase(word, value) for word in words)
 
 
 def apply(guest: Guest, settings: Settings) -> None:
@@ -64,7 +32,7 @@ def apply(guest: Guest, settings: Settings) -> None:
 
 
 def require_huge_pages_taken(guest: Guest, settings: Settings) -> None:
-    """MariaDB falls back to small pages in silence."""
+    """Checks that the cache is in huge pages. MariaDB falls back to small pages in silence."""
     memory = procfs.parse_meminfo(guest.read("/proc/meminfo"))
     taken = memory["HugePages_Total"] - memory["HugePages_Free"] + memory["HugePages_Rsvd"]
     if taken * _HUGE_PAGE < settings.cache:
@@ -72,7 +40,10 @@ def require_huge_pages_taken(guest: Guest, settings: Settings) -> None:
 
 
 def bdflush_sysctls(kernel: Kernel, wanted: Mapping[str, str], current: str) -> dict[str, str]:
-    """`current` is /proc/sys/vm/bdflush, where the kernel has it."""
+    """Gives the sysctls for 2.4's names.
+
+    `current` is /proc/sys/vm/bdflush, where the kernel has it.
+    """
     if not (fields := current.split()):
         return {str(kernel.bdflush[name]): value for name, value in wanted.items()}
     for name, value in wanted.items():
@@ -86,7 +57,10 @@ def set_sysctls(guest: Guest, values: Mapping[str, str]) -> None:
 
 
 def set_file(guest: Guest, path: str, value: str, setting: str) -> None:
-    """The kernel may drop or round a value in silence, so the file is read back."""
+    """Writes a value to a file of the kernel's.
+
+    The kernel may drop or round a value in silence, so the file is read back.
+    """
     guest.attempt(f"printf '%s\\n' {shlex.quote(value)} >{shlex.quote(path)}")
     actual = guest.read(path).split()
     require(setting, " ".join(value.split()), " ".join(actual) or "no such setting")

@@ -3,8 +3,8 @@
 import pytest
 from helpers import CHECKOUT, bufferlab
 
-from bufferlab.build.lab import Lab
 from bufferlab.conformance import counters
+from bufferlab.lab.lab import Lab
 from bufferlab.measure.prepared import prepared
 from bufferlab.measure.repetition import measure
 from bufferlab.model.profile import load_profile

@@ -4,8 +4,8 @@ import pytest
 from helpers import bufferlab, read_rows
 
 from bufferlab.base.errors import LabError
+from bufferlab.inputs.sources import parse_toml
 from bufferlab.measure.repetition import measure
-from bufferlab.model.sources import parse_toml
 
 COMMAND = """
 repetitions = 2
@@ -58,7 +58,7 @@ def test_a_command_gets_its_text_as_written_and_what_prepare_left_running(lab):
         lab,
         prepare="(while sleep 0.1; do echo tick; echo >>/tmp/ticks; done) &",
         command="""
-            echo "$SIZE $size $flag $ver"; echo careful >&2
+            echo "$SIZE ${size:-unset} $flag $ver"; echo careful >&2
             set +e; false; set -e
             first=$(yes | head -1)
             until [ "$(cat /tmp/ticks | wc -l)" -gt 5 ]; do sleep 0.1; done 2>/dev/null
@@ -66,7 +66,7 @@ def test_a_command_gets_its_text_as_written_and_what_prepare_left_running(lab):
         """,
         environment=parse_toml("SIZE = 21\nflag = true\nver = 1.10"),
     )
-    assert (record["output"], record["stderr"]) == ("21 21 true 1.10\ny\n", "careful\n")
+    assert (record["output"], record["stderr"]) == ("21 unset true 1.10\ny\n", "careful\n")
 
 
 def test_a_timed_load_writes_its_rows_to_the_log(lab):

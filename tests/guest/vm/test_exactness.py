@@ -9,7 +9,7 @@ import tomli_w
 from helpers import bufferlab, pause_qemu, read_rows
 
 from bufferlab.bench.hosts import busy_loops
-from bufferlab.build.lab import Lab
+from bufferlab.lab.lab import Lab
 from bufferlab.measure import filling
 from bufferlab.measure.repetition import measure
 from bufferlab.model.profile import load_profile

@@ -10,7 +10,7 @@ FILE = 'repetitions = 3\nprecision = "5%"\nmax_repetitions = 8\n[sweep]\ncpus = 
 
 
 def speed(cell, repetition):
-    return {"tps": 100 + (0.1, 3, 40)[cell - 1] * (-1) ** repetition}
+    return {"sustained_tps": 100 + (0.1, 3, 40)[cell - 1] * (-1) ** repetition}
 
 
 def finish(run):

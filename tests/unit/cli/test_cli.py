@@ -3,7 +3,7 @@ import subprocess
 import pytest
 from helpers import CHECKOUT, bufferlab
 
-from bufferlab.build.verified import caution
+from bufferlab.lab.verified import caution
 from bufferlab.model.profile import load_profile
 
 

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bufferlab.engines.dumps import MariaDBDump, PostgresDump
+from bufferlab.engines.mariadb.dump import MariaDBDump
+from bufferlab.engines.postgres.dump import PostgresDump
 
 seeded = settings(max_examples=80, derandomize=True, database=None, deadline=None)
 

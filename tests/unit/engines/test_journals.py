@@ -3,8 +3,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bufferlab.engines import innodb_journal, postgres_journal
 from bufferlab.engines.journal import Changes
+from bufferlab.engines.mariadb import journal as innodb_journal
+from bufferlab.engines.postgres import journal as postgres_journal
 from bufferlab.measure.watching import count_changes
 
 INIT, EXTENDED, WRITE = 0x10, 0x20, 0x30

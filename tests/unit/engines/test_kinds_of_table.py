@@ -5,8 +5,8 @@ import pytest
 from bufferlab.base.errors import BadInput
 from bufferlab.base.sizes import GIB, MIB
 from bufferlab.engines.registry import engine_of
+from bufferlab.inputs.settings import read_settings
 from bufferlab.model.profile import load_profile
-from bufferlab.model.settings import read_settings
 
 POOL, KEYS, PAGES = "innodb_buffer_pool_size", "key_buffer_size", "aria_pagecache_buffer_size"
 

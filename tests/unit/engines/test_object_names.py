@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bufferlab.engines.mariadb import MariaDB
+from bufferlab.engines.mariadb.engine import MariaDB
 from bufferlab.engines.object_names import distinct_names
 from bufferlab.model.settings import Settings
 

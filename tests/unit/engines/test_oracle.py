@@ -7,11 +7,11 @@ import pytest
 
 from bufferlab.base.paths import RESOURCES
 from bufferlab.engines.database import split_rows
-from bufferlab.engines.oracle import OracleXE
+from bufferlab.engines.oracle.engine import OracleXE
 from bufferlab.engines.registry import engine_of
+from bufferlab.inputs.settings import read_settings
 from bufferlab.model.profile import load_profile
 from bufferlab.model.setting_types import SettingError
-from bufferlab.model.settings import read_settings
 
 ENGINE = OracleXE("sarge")
 GUEST_FILES = RESOURCES / "workload/engines/oracle-xe"

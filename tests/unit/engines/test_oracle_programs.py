@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from bufferlab.base.paths import RESOURCES
-from bufferlab.engines.oracle import OracleXE
+from bufferlab.engines.oracle.engine import OracleXE
 from bufferlab.engines.replay import Window, read_output
 
 ENGINE = OracleXE("sarge")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bufferlab.engines.dumps import PostgresDump
+from bufferlab.engines.postgres.dump import PostgresDump
 
 
 def read(text):

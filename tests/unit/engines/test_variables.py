@@ -4,10 +4,10 @@ import pytest
 from records import stored
 
 from bufferlab.base.errors import BadInput
-from bufferlab.engines.postgres import Postgres
-from bufferlab.measure.support import load_experiment
+from bufferlab.engines.postgres.engine import Postgres
+from bufferlab.inputs.settings import read_settings
+from bufferlab.lab.checking import load_experiment
 from bufferlab.model.profile import load_profile
-from bufferlab.model.settings import read_settings
 from bufferlab.report.findings import observations
 from bufferlab.report.groups import groups_of
 

@@ -4,7 +4,7 @@ import pytest
 from helpers import CHECKOUT
 
 from bufferlab.base.errors import BadInput
-from bufferlab.measure.support import load_experiment
+from bufferlab.lab.checking import load_experiment
 from bufferlab.model.drive import shipped_drive
 from bufferlab.model.experiment import Experiment
 from bufferlab.model.profile import load_profile

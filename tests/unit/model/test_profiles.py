@@ -4,9 +4,9 @@ import pytest
 from helpers import MODERN_EXPERIMENTS, bufferlab
 
 from bufferlab.base.errors import BadInput
-from bufferlab.measure.support import load_experiment
+from bufferlab.inputs.sources import shipped
+from bufferlab.lab.checking import load_experiment
 from bufferlab.model.profile import load_profile
-from bufferlab.model.sources import shipped
 
 
 @pytest.mark.parametrize(

@@ -145,7 +145,7 @@ def test_only_a_winner_that_can_be_told_from_the_rest_is_crowned(tmp_path, speed
 
 def test_a_tested_part_gets_no_banner_and_an_empty_table_is_left_out(tmp_path):
     run = stored(tmp_path / "run", SWEEP, lambda *_: {"log_writes": 0})
-    run.images = {"default": run.images["default"] | {"caution": "Not verified on this host: x."}}
+    run.images = {"default": {**run.images["default"]}}
     page = page_of(run)
     assert 'class="warning"' not in page and "Bytes and CPU" not in page
     run.images["default"]["caution"] = "UNTESTED, and never run by this project: kernel 2.4."

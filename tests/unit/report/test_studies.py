@@ -8,10 +8,10 @@ from records import stored
 
 from bufferlab.base.errors import BadInput
 from bufferlab.bench.ratios import Ratio
-from bufferlab.measure.support import load_experiment
+from bufferlab.inputs.sources import shipped
+from bufferlab.lab.checking import load_experiment
 from bufferlab.measure.workloads.command import printed_figures
 from bufferlab.model.profile import load_profile
-from bufferlab.model.sources import shipped
 from bufferlab.report.groups import groups_of
 from bufferlab.report.html import write_report
 from bufferlab.report.objects import advice, usages
@@ -123,20 +123,16 @@ def test_a_benchmarks_ratio_is_judged_by_its_interval(ours, outcome):
     assert Ratio("x", ours, [10, 10, 10], "s", at_most=1.3).outcome == outcome
 
 
-def test_a_page_with_no_data_file_keeps_its_sections(tmp_path):
-    page, old = (
-        tmp_path / "page.md",
-        (CHECKOUT / "tests/data/scorecard-without-data.md").read_text(),
-    )
-    page.write_text(old)
-    update_page(page, [stored(tmp_path / "run", CLAIM)])
-    new = page.read_text()
-    assert "| holds on the stand-in | 1 | C6 |" in new and "X1" in new and "QEMU 7.2.22" in new
-    kept = (line.rpartition(" | **")[0] or line for line in old.partition("## ")[2].splitlines())
-    assert all(line in new for line in kept)
+def test_a_page_is_made_from_its_data_file_and_is_kept_if_that_is_lost(tmp_path):
+    update_page(page := tmp_path / "page.md", [stored(tmp_path / "run", CLAIM)])
+    written = page.read_text()
     page.write_text("# Scorecard\nThe data file decides, and not this page.")
     update_page(page, [])
-    assert page.read_text() == new
+    assert page.read_text() == written
+    (tmp_path / "page.md.json").unlink()
+    with pytest.raises(BadInput, match="is missing"):
+        update_page(page, [])
+    assert page.read_text() == written
 
 
 def test_a_reader_gets_the_citation_the_plot_and_only_a_cause_that_fits_the_verdict(tmp_path):

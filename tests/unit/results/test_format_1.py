@@ -8,7 +8,7 @@ from records import stored
 
 import bufferlab as api
 from bufferlab.campaign.shards import merge
-from bufferlab.measure.support import load_experiment
+from bufferlab.lab.checking import load_experiment
 from bufferlab.model.profile import load_profile
 
 KEPT = CHECKOUT / "tests/data/format-1"

@@ -5,7 +5,7 @@ import shutil
 from helpers import CHECKOUT, read_rows
 
 import bufferlab as api
-from bufferlab.measure.support import load_experiment
+from bufferlab.lab.checking import load_experiment
 from bufferlab.model.profile import load_profile
 from bufferlab.report.html import write_report
 

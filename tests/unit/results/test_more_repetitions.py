@@ -6,7 +6,7 @@ from records import stored
 from bufferlab.base.errors import BadInput
 from bufferlab.campaign.listing import describe
 from bufferlab.campaign.shards import Shard
-from bufferlab.measure.support import load_experiment
+from bufferlab.lab.checking import load_experiment
 from bufferlab.model.profile import load_profile
 from bufferlab.results.store import load_results, open_results
 

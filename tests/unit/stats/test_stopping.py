@@ -7,9 +7,9 @@ import pytest
 import tomli_w
 from records import record, stored
 
+from bufferlab.advice.question import REPETITIONS, experiment_text
 from bufferlab.base.sizes import MIB
-from bufferlab.campaign.question import REPETITIONS, experiment_text
-from bufferlab.engines.own_work import PostgresWork
+from bufferlab.engines.postgres.work import PostgresWork
 from bufferlab.model.machine import load_machine
 from bufferlab.model.settings import Settings
 from bufferlab.report.choice import choose_cache

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bufferlab.base.errors import EmulatorLost, GuestLost, LabError
-from bufferlab.engines.mariadb import MariaDB
+from bufferlab.engines.mariadb.engine import MariaDB
 from bufferlab.engines.replay import Window, read_output
 from bufferlab.model.parts import KERNELS
 from bufferlab.vm import procfs

@@ -3,17 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import NamedTuple
 
 from bufferlab.engines.base import Engine
 from bufferlab.engines.database import Database
 from bufferlab.measure.phases import Phases
 from bufferlab.model.image import Dataset
+from bufferlab.model.record import Record
 from bufferlab.model.settings import Settings
 
 
 class Seeds(NamedTuple):
     fill: str
+    """Of the guest's random numbers, and of what fills the caches."""
     stream: str
     """The same in every cell."""
 
@@ -21,12 +23,10 @@ class Seeds(NamedTuple):
 @dataclass(frozen=True)
 class Workload(ABC):
     settings: Settings
-
-    speed: ClassVar[str]
-    """The column that says how fast it ran, and that a precision is about."""
+    """The cell's."""
 
     def engine_options(self, engine: Engine) -> Mapping[str, str]:
-        """What it adds to the setting `options`."""
+        """Gives what it adds to the setting `options`."""
         return {}
 
     def check(self, engine: Engine) -> None:  # noqa: B027
@@ -38,10 +38,8 @@ class Workload(ABC):
 
     @abstractmethod
     def estimated_seconds(self) -> float:
-        """Of one core of the host, for `measure`."""
+        """Estimates how long `measure` takes, on one core of the host."""
 
     @abstractmethod
-    def measure(
-        self, database: Database, dataset: Dataset, seeds: Seeds, phases: Phases
-    ) -> dict[str, Any]:
+    def measure(self, database: Database, dataset: Dataset, seeds: Seeds, phases: Phases) -> Record:
         """Gives the record's `results` and `series`, from a guest whose database is not up yet."""

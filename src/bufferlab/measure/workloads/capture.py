@@ -8,10 +8,11 @@ from bufferlab.engines.base import Engine
 from bufferlab.engines.database import Database
 from bufferlab.engines.replay import Window, replay, upload
 from bufferlab.engines.scripts import Captured
+from bufferlab.inputs.capture import Transaction, is_a_query, opens_transactions, read_capture
+from bufferlab.inputs.own_files import path_of
 from bufferlab.measure.pipeline import PROBES_OF_A_SHORT_STREAM
 from bufferlab.measure.stream import Stream
 from bufferlab.measure.workloads.streamed import Streamed
-from bufferlab.model.capture import Transaction, is_a_query, opens_transactions, read_capture
 from bufferlab.model.setting_types import SettingError
 
 _LEAST_WARM_UP = PROBES_OF_A_SHORT_STREAM + 1
@@ -28,7 +29,7 @@ class Replay(Streamed):
                 mend = "remove it, and start each transaction with BEGIN"
                 raise SettingError("options", f"{name} = {value} hides a replay's starts; {mend}")
         have = len(self._captured(engine))
-        need = self._count + max(self._count, _LEAST_WARM_UP) * bool(settings.warmup_seconds)
+        need = self._count + (max(self._count, _LEAST_WARM_UP) if settings.warmup_seconds else 0)
         if have < need:
             mend = "capture more, or lower transactions"
             raise SettingError(
@@ -46,7 +47,7 @@ class Replay(Streamed):
         name, work = self.settings.script[0], engine.own_work
         escapes = bool(work and work.backslash_escapes)
         return read_capture(
-            self.settings.path_of(name), escapes, dict(self.settings.contents)[name]
+            path_of(self.settings, name), escapes, dict(self.settings.contents)[name]
         )
 
     def stream(self, database: Database, seed: str) -> Stream:
@@ -59,6 +60,7 @@ class _Capture(Stream):
     warm_up: Sequence[Transaction]
     """What has not run yet."""
     window: Sequence[Transaction]
+    """What is to be measured."""
 
     @property
     def left(self) -> int:

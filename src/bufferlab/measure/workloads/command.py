@@ -4,7 +4,6 @@ import math
 import random
 import re
 from itertools import islice
-from typing import Any
 
 from bufferlab.base import progress
 from bufferlab.base.files import digest_of
@@ -19,6 +18,7 @@ from bufferlab.measure.workloads.shell import BROKEN_PIPE, run_prepare, strictly
 from bufferlab.measure.workloads.transactions import FiveTransactions
 from bufferlab.model.image import Dataset
 from bufferlab.model.metrics import METRICS
+from bufferlab.model.record import Figures, Record
 from bufferlab.model.schema import OWN
 from bufferlab.vm import drives, memory_limit
 from bufferlab.vm.counters import snapshot
@@ -32,8 +32,6 @@ _FIGURE = re.compile(
 
 
 class Command(Workload):
-    speed = "seconds"
-
     def identity(self, engine: Engine) -> str:
         if self.settings.dataset == OWN:
             return digest_of(engine.variables(self.settings))
@@ -42,9 +40,7 @@ class Command(Workload):
     def estimated_seconds(self) -> float:
         return 8  # Nothing in the file says.
 
-    def measure(
-        self, database: Database, dataset: Dataset, seeds: Seeds, phases: Phases
-    ) -> dict[str, Any]:
+    def measure(self, database: Database, dataset: Dataset, seeds: Seeds, phases: Phases) -> Record:
         if self.settings.prepare:
             phases.begin("preparing")
             run_prepare(database)
@@ -65,7 +61,7 @@ class Command(Workload):
         database.await_counts()
         if totals := database.totals():
             window.counts |= totals.since(earlier)
-        results = {
+        results: Figures = {
             **window.columns(settings, busy_at_most=settings.cpus),
             **(database_columns(database, window.counts) if totals else {}),
             **printed_figures(job.text),
@@ -83,7 +79,7 @@ class Command(Workload):
 
 
 def printed_figures(output: str) -> dict[str, float]:
-    """A line like `iops=120.5` becomes the column `out_iops`."""
+    """Reads a command's own figures. A line like `iops=120.5` becomes the column `out_iops`."""
     found: dict[str, float] = {}
     problems = {}
     for name, number, rest in _FIGURE.findall(output):

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from bufferlab.engines.base import Engine
 from bufferlab.engines.database import Database
 from bufferlab.engines.replay import Window
+from bufferlab.inputs.capture import is_a_query
+from bufferlab.inputs.quoting import code_of
 from bufferlab.measure.workloads.program import TIMINGS, Program, add_timings
-from bufferlab.model.capture import is_a_query
-from bufferlab.model.quoting import code_of
 from bufferlab.model.setting_types import SettingError
 
 _TRIES = 10
@@ -33,7 +33,10 @@ class Pgbench(Program):
             self._check_the_scale()
 
     def _check_the_scale(self) -> None:
-        """With a built-in script, pgbench counts its own table of branches and takes no other."""
+        """Checks that :scale has a value where a script needs one.
+
+        With a built-in script, pgbench counts its own table of branches and takes no other.
+        """
         settings, texts = self.settings, [script.text for script in self.scripts]
         if settings.scale and None in texts:
             raise SettingError("scale", "a built-in script counts the dump's rows; remove it")
@@ -41,6 +44,9 @@ class Pgbench(Program):
         if not is_known and any(_needs_a_scale(text or "") for text in texts):
             mend = "set it to the value that suits the dump's rows; `advise` has --scale"
             raise SettingError("scale", f"a script uses :scale, which a dump lacks; {mend}")
+
+    def loading_arguments(self, scale: int) -> Sequence[str]:
+        return "--initialize", "--quiet", f"--scale={scale}"
 
     def command(self, database: Database, seed: int, count: int | None) -> Sequence[str]:
         settings = self.settings
@@ -54,7 +60,8 @@ class Pgbench(Program):
         words.append("--progress=3600")  # Without it, its mean latency is only a quotient.
         each = count and -(-count // settings.clients)
         words.append(f"--transactions={each}" if each else f"--time={settings.seconds}")
-        words += ["--connect"] * (settings.connection == "per-transaction")
+        if settings.connection == "per-transaction":
+            words.append("--connect")
         words += [f"--define={name}={value}" for name, value in settings.environment]
         if settings.scale and all(script.text is not None for script in self.scripts):
             words.append(f"--scale={settings.scale}")

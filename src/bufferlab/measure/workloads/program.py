@@ -10,11 +10,12 @@ from bufferlab.base.sizes import MIB
 from bufferlab.engines.base import Engine
 from bufferlab.engines.database import SETTINGS_FOLDER, Database
 from bufferlab.engines.replay import Timing, Window
+from bufferlab.inputs.own_files import built_in, name_and_weight, path_of
+from bufferlab.inputs.sources import read_text
 from bufferlab.measure.stream import Stream
 from bufferlab.measure.workloads.shell import exports
 from bufferlab.measure.workloads.streamed import Streamed
-from bufferlab.model.own_files import BUILT_IN_SCRIPTS, built_in, name_and_weight
-from bufferlab.model.sources import read_text
+from bufferlab.model.parts import PROGRAMS
 from bufferlab.vm.counters import snapshot
 from bufferlab.vm.observation import observe
 
@@ -27,13 +28,19 @@ class UserScript:
     path: str
     """In the guest; or a built-in one's name."""
     weight: int
+    """How often it runs, against the others."""
     text: str | None
+    """None for a built-in one."""
 
 
 class Program(Streamed):
     @abstractmethod
     def command(self, database: Database, seed: int, count: int | None) -> Sequence[str]:
-        """With no count, it runs for `seconds`."""
+        """Gives the program's command line. With no count, it runs for `seconds`."""
+
+    @abstractmethod
+    def loading_arguments(self, scale: int) -> Sequence[str]:
+        """Gives those with which it makes its own data."""
 
     @abstractmethod
     def read(self, window: Window, timings: str) -> None:
@@ -42,12 +49,14 @@ class Program(Streamed):
     @property
     def scripts(self) -> list[UserScript]:
         settings, scripts = self.settings, []
-        written = settings.script or BUILT_IN_SCRIPTS[settings.workload][:1]
+        written = settings.script or PROGRAMS[settings.workload].built_in[:1]
         for number, (name, weight) in enumerate(map(name_and_weight, written), 1):
             if known := built_in(settings.workload, name):
                 scripts.append(UserScript(known, weight, None))
             else:
-                text = read_text(settings.path_of(name), MIB, 'a capture needs workload = "replay"')
+                text = read_text(
+                    path_of(settings, name), MIB, 'a capture needs workload = "replay"'
+                )
                 scripts.append(UserScript(f"{SETTINGS_FOLDER}/script{number}", weight, text))
         return scripts
 
@@ -67,7 +76,9 @@ class _Runs(Stream):
     """Each part of the stream is a run of the program, from a seed of its own."""
 
     program: Program
+    """Gives the command, and reads its output."""
     runs: int = 0
+    """How many the warm-up has had."""
 
     def sha256(self) -> str:
         return digest_of([self.program.settings.workload, self.seed])
@@ -81,7 +92,10 @@ class _Runs(Stream):
         return self._run(f"{self.seed} measured", count, measured=True)
 
     def _run(self, seed: str, count: int | None, measured: bool) -> Window:
-        """The counters cover the program's whole life, and so its connecting too."""
+        """Runs the program once.
+
+        The counters cover the program's whole life, and so its connecting too.
+        """
         database, guest, settings = self.database, self.database.guest, self.program.settings
         number = int(digest_of(seed)[:7], 16) + 1  # To sysbench, 0 means the time of day.
         command = shlex.join(self.program.command(database, number, count))
@@ -101,7 +115,10 @@ class _Runs(Stream):
 
 
 def add_timings(window: Window, done: Sequence[tuple[int, int]]) -> None:
-    """Each is when a transaction ended and how long it took. The first starts the clock."""
+    """Adds transactions to the window.
+
+    Each is when a transaction ended and how long it took. The first starts the clock.
+    """
     if done:
         start = min(ended - took for ended, took in done)
         window.seconds = (max(ended for ended, _ in done) - start) / 1e6

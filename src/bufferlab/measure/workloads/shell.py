@@ -2,7 +2,6 @@
 
 import shlex
 
-from bufferlab.base.names import fold
 from bufferlab.engines.database import Database
 from bufferlab.model.settings import Settings
 
@@ -18,10 +17,7 @@ elif [ "${{_strict:-}}" ]; then exit $_status; fi' ERR; fi
 
 
 def exports(settings: Settings) -> str:
-    """Names were once exported in lower case alone, and files rely on that."""
-    given = dict(settings.environment)
-    variables = {fold(name): value for name, value in given.items()} | given
-    return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
+    return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in settings.environment)
 
 
 def strictly(settings: Settings, script: str) -> str:
@@ -36,7 +32,7 @@ def run_prepare(database: Database, first_line: str = "") -> None:
 
 
 def prepare_with_database_up(database: Database) -> None:
-    """The script may stop the database, or start it again."""
+    """Runs `prepare`, which may stop the database or start it again."""
     run_prepare(database, "export BUFFERLAB_STARTED=1\n")
     if database.totals():
         database.check_in()

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any
 
 from bufferlab.base.files import digest_of
 from bufferlab.base.sizes import MIB
@@ -15,6 +14,7 @@ from bufferlab.measure.stream import Stream
 from bufferlab.measure.workloads.base import Seeds, Workload
 from bufferlab.measure.workloads.shell import prepare_with_database_up
 from bufferlab.model.image import Dataset
+from bufferlab.model.record import Record
 from bufferlab.model.setting_types import SettingError
 
 # For estimates: one core of the host in docs/measurements.md, and a transaction like pgbench's.
@@ -25,8 +25,6 @@ _AGEING_TRANSACTIONS = 1500
 
 
 class Streamed(Workload):
-    speed = "sustained_tps"
-
     @abstractmethod
     def stream(self, database: Database, seed: str) -> Stream: ...
 
@@ -50,9 +48,7 @@ class Streamed(Workload):
         count += settings.warmup_seconds * TRANSACTIONS_A_SECOND
         return _START_SECONDS + settings.cache / _FILLED_A_SECOND + count / _RUN_A_SECOND
 
-    def measure(
-        self, database: Database, dataset: Dataset, seeds: Seeds, phases: Phases
-    ) -> dict[str, Any]:
+    def measure(self, database: Database, dataset: Dataset, seeds: Seeds, phases: Phases) -> Record:
         phases.begin("starting the database")
         database.start()
         if self.settings.prepare:

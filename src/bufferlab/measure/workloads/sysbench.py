@@ -23,6 +23,9 @@ class Sysbench(Program):
         if len(self.scripts) > 1 or self.scripts[0].weight != 1:
             raise SettingError("script", "sysbench runs one test, with no weight")
 
+    def loading_arguments(self, scale: int) -> Sequence[str]:
+        return "oltp_read_write", f"--table-size={scale * ROWS_A_SCALE}", "--rand-seed=1", "prepare"
+
     def command(self, database: Database, seed: int, count: int | None) -> Sequence[str]:
         settings, (script,) = self.settings, self.scripts
         test = f"/usr/share/sysbench/{script.path}.lua" if script.text is None else script.path

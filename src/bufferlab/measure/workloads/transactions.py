@@ -1,7 +1,5 @@
 """The study's five transactions as a workload."""
 
-from typing import Any
-
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import digest_of
 from bufferlab.base.sizes import MIB
@@ -16,6 +14,7 @@ from bufferlab.measure.workloads.base import Seeds
 from bufferlab.measure.workloads.dealt import Dealt, deck_of
 from bufferlab.measure.workloads.streamed import Streamed
 from bufferlab.model.image import Dataset
+from bufferlab.model.record import Figures, Record
 from bufferlab.model.schema import CUSTOMERS
 
 _LOAD_COUNTS = ("data_write_bytes", "log_write_bytes")
@@ -35,7 +34,7 @@ class FiveTransactions(Streamed):
         return Dealt(database, seed)
 
     def check(self, engine: Engine) -> None:
-        """Every engine can run it."""
+        """Refuses nothing, since every engine can run it."""
 
     def identity(self, engine: Engine) -> str:
         lines = deck_of(self.settings, "1 1 measured").take(sum(self.settings.mix))
@@ -61,9 +60,7 @@ class FiveTransactions(Streamed):
             run += (settings.cache if settings.cache < data else data / 8) / _AGED_A_SECOND
         return once + run
 
-    def measure(
-        self, database: Database, dataset: Dataset, seeds: Seeds, phases: Phases
-    ) -> dict[str, Any]:
+    def measure(self, database: Database, dataset: Dataset, seeds: Seeds, phases: Phases) -> Record:
         record, settings = super().measure(database, dataset, seeds, phases), self.settings
         if settings.load_rows:
             phases.begin("timing a load")
@@ -71,7 +68,7 @@ class FiveTransactions(Streamed):
         return record
 
 
-def _timed_load(database: Database, rows: int) -> dict[str, float]:
+def _timed_load(database: Database, rows: int) -> Figures:
     database.run_script(f"{LOAD_TABLE_SQL};\n")
     upload(database, loading_script(rows))
     window = replay(database, measured=True)

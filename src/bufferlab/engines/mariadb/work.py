@@ -1,0 +1,85 @@
+"""How the lab lists and fills the caches of InnoDB, MyISAM and Aria, whatever the schema."""
+
+from collections.abc import Sequence
+
+from bufferlab.base.sizes import MIB
+from bufferlab.engines.mariadb.dump import MariaDBDump
+from bufferlab.engines.own_work import PIECE, OwnWork, Piece
+
+# The first pause lets the status change from that of the load before.
+_LOAD_LISTED_PAGES = """SET GLOBAL innodb_buffer_pool_load_now = ON;
+DELIMITER //
+REPEAT DO SLEEP(0.25); UNTIL EXISTS (
+    SELECT 1 FROM information_schema.GLOBAL_STATUS
+    WHERE variable_name = 'INNODB_BUFFER_POOL_LOAD_STATUS' AND variable_value LIKE '%completed%'
+) END REPEAT//
+"""
+
+
+def _first_loadable_page(page_size: int) -> int:
+    """Gives the first page of space 0 that the pool may be asked to load.
+
+    InnoDB refuses to load the doublewrite buffer's pages, which come early in space 0.
+    """
+    return max(4 * MIB // page_size, 192)
+
+
+class InnoDBWork(OwnWork):
+    dump_reader = MariaDBDump
+    backslash_escapes = True
+    cache_setting = "innodb_buffer_pool_size"
+    usual_share = 0.75
+    usual_io = "direct"
+    deadlocks_query = (
+        "SELECT variable_value FROM information_schema.GLOBAL_STATUS "
+        "WHERE variable_name = 'INNODB_DEADLOCKS'"
+    )
+    files_query = "SELECT space, filename, file_size FROM information_schema.INNODB_SYS_TABLESPACES"
+    cached_query = (
+        f"SELECT space, page_number * @@innodb_page_size DIV {PIECE}, COUNT(*) "
+        "FROM information_schema.INNODB_BUFFER_PAGE_LRU WHERE table_name NOT LIKE '`mysql`%' "
+        "AND table_name LIKE '`%' GROUP BY 1, 2"
+    )
+
+    def loading(self, pieces: Sequence[Piece], page_size: int) -> tuple[dict[str, str], str]:
+        pages, first = PIECE // page_size, _first_loadable_page(page_size)
+        listed = "".join(
+            f"{space},{page}\n"
+            for space, number in pieces
+            for page in range(number * pages, (number + 1) * pages)
+            if space or page >= first
+        )
+        return {"ib_buffer_pool": listed}, _LOAD_LISTED_PAGES if listed else ""
+
+
+def _for_each_table(kind: str, before: str, after: str = "", condition: str = "TRUE") -> str:
+    """Gives a query for one statement on each of the dump's tables of that kind, in hex."""
+    name = "REPLACE(table_schema, '`', '``'), '`.`', REPLACE(table_name, '`', '``')"
+    return (
+        f"SELECT HEX(CONCAT('{before} `', {name}, '` {after}')) FROM information_schema.TABLES "
+        f"WHERE engine = '{kind}' AND {condition} "
+        "AND table_schema NOT IN ('mysql', 'sys', 'information_schema')"
+    )
+
+
+class MyISAMWork(InnoDBWork):
+    """What it inherits serves the dump's InnoDB tables, if there are any."""
+
+    cache_setting = "key_buffer_size"
+    usual_share = 0.25
+    usual_io = "buffered"
+    preloading_query = _for_each_table("MyISAM", "LOAD INDEX INTO CACHE")
+    kernels_files = "*/*.MY[DI]"
+
+
+class AriaWork(MyISAMWork):
+    cache_setting = "aria_pagecache_buffer_size"
+    # A checksum reads every row. A table far larger than the cache would only pass through it.
+    preloading_query = (
+        _for_each_table(
+            "Aria", "CHECKSUM TABLE", "EXTENDED", f"data_length < 4 * @@{cache_setting}"
+        )
+        + "; "
+        + _for_each_table("Aria", "LOAD INDEX INTO CACHE")
+    )
+    kernels_files = "*/*.MA[DI]"

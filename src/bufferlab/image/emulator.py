@@ -1,0 +1,78 @@
+"""The emulator stage: Debian's QEMU with our patches, as static programs that run on any host."""
+
+import shutil
+from pathlib import Path
+
+from bufferlab.base import paths, tools
+from bufferlab.base.sizes import GIB
+from bufferlab.debian import downloads
+from bufferlab.debian.packages import Root
+from bufferlab.debian.roots import run_inside, unpack
+from bufferlab.image import ext2
+from bufferlab.stages.cache import Stage, log_file
+from bufferlab.stages.inputs import code_inputs, file_inputs
+
+ROOTS = ("qemu-source", "qemu-build")
+_OURS = "images/emulator"
+_FIRMWARE = ("bios-256k.bin", "linuxboot_dma.bin", "kvmvapic.bin")
+# What is linked in or shipped beside it.
+_NOTICES = (
+    *("qemu-system-data", "seabios", "libc6", "libglib2.0-0t64", "libpcre2-8-0", "zlib1g"),
+    "gcc-*-base",
+)
+
+
+def emulator_stage(source: Root, build_root: Root) -> Stage:
+    """Gives emulator.tar, and emulator-source.tar, from which anyone can build the same."""
+
+    def build(out: Path, work: Path) -> None:
+        recipe, tree, root, kept = (work / name for name in ("recipe", "qemu", "root", "kept"))
+        ext2.install_files(paths.RESOURCES / _OURS, recipe)
+        for pin in source.pins:
+            shutil.copyfile(downloads.fetch(pin.download), recipe / pin.file_name)
+        ext2.reproducible_archive(recipe, out / "emulator-source.tar")
+        _unpack_and_patch(recipe, tree)
+        unpack(build_root, root)
+        (kept / "firmware").mkdir(parents=True)
+        run_inside(
+            root,
+            ["sh", "/recipe/build.sh"],
+            what="compiling QEMU",
+            mounts={"/recipe": recipe, "/qemu": tree, "/out": kept},
+            cwd="/qemu",
+            log=log_file("emulator"),
+        )
+        for name in _FIRMWARE:
+            shutil.copyfile(next(root.glob(f"usr/share/*/{name}")), kept / "firmware" / name)
+        (kept / "doc").mkdir()
+        for notice in (
+            p for name in _NOTICES for p in root.glob(f"usr/share/doc/{name}/copyright")
+        ):
+            shutil.copyfile(notice, kept / "doc" / notice.parent.name)
+        ext2.reproducible_archive(kept, out / "emulator.tar")
+
+    inputs = {
+        **source.inputs,
+        **build_root.inputs,
+        **file_inputs(_OURS),
+        **code_inputs("image/emulator", "debian/roots"),
+    }
+    return Stage("emulator", inputs, build, 3 * GIB)
+
+
+def _unpack_and_patch(recipe: Path, tree: Path) -> None:
+    """Unpacks QEMU's source, and applies Debian's patches and then ours, by name."""
+    tree.mkdir()
+    for pattern, options in (("*.orig.tar.*", ["--strip-components=1"]), ("*.debian.tar.*", [])):
+        (archive,) = recipe.glob(pattern)
+        command = ["tar", "-xaf", str(archive), "--no-same-owner", "--force-local", *options]
+        tools.run(command, cwd=tree, what=f"unpacking {archive.name}")
+    debians = tree / "debian" / "patches"
+    series = [debians / name for name in (debians / "series").read_text().split()]
+    for patch in series + sorted(recipe.glob("*.patch")):
+        tools.run(
+            ["patch", "-p1", "--batch", "--forward", "--fuzz=0", "--input", patch],
+            cwd=tree,
+            what=f"applying {patch.name} to QEMU",
+            hint=f"the patches in {_OURS}/ are for the version in images/locks/qemu-source.*",
+        )

@@ -1,0 +1,59 @@
+"""The engine disk: the database with its own libc, its control script and the replayer."""
+
+import shutil
+from pathlib import Path
+
+from bufferlab.base.paths import RESOURCES
+from bufferlab.base.sizes import GIB, MIB
+from bufferlab.debian.packages import Root
+from bufferlab.debian.roots import BuildRoot, unpack
+from bufferlab.image import ext2, toolbox
+from bufferlab.image.oracle import Installer, unpack_installer
+from bufferlab.image.system import remove_documentation
+from bufferlab.stages.cache import Stage
+from bufferlab.stages.inputs import code_inputs, file_inputs
+
+_WORKLOAD = RESOURCES / "workload"
+_MOUNT_POINTS = ("dev", "proc", "sys", "tmp", "data1", "data2", "scratch", "mnt")
+
+
+def unpack_engine(engine: str, root: Root, build_root: BuildRoot, tree: Path) -> None:
+    """Unpacks the engine disk's files, as a tree that the host can also run to load a dataset."""
+    unpack(root, tree)
+    ours = tree / "opt/bufferlab"
+    ext2.install_files(_WORKLOAD / "engine-root", tree)
+    shutil.copyfile(_WORKLOAD / "engines" / engine / "verbs.sh", ours / "verbs.sh")
+    build_root.run(
+        ["make", "-C", "/workload/replayer", f"ENGINE={engine}", "ROOT=/engine"],
+        what="compiling the replayer",
+        mounts={"/workload": _WORKLOAD, "/engine": tree},
+    )
+    remove_documentation(tree)
+    shutil.rmtree(tree / "usr/include", ignore_errors=True)
+    for name in _MOUNT_POINTS:
+        (tree / name).mkdir(exist_ok=True)
+
+
+def engine_stage(
+    engine: str, root: Root, build_root: BuildRoot, installer: Installer | None = None
+) -> Stage:
+    # Oracle's first database takes over 1 GB of the disk.
+    spare, space = (2 * GIB, 5 * GIB) if installer else (32 * MIB, 2 * GIB)
+
+    def build(out: Path, work: Path) -> None:
+        if installer:
+            unpack_installer(installer, work / "tree", work)
+        unpack_engine(engine, root, build_root, work / "tree")
+        ext2.reproducible_disk(work / "tree", out / "engine.img", label="engine", spare=spare)
+
+    inputs = {
+        **root.inputs,
+        **build_root.inputs,
+        **toolbox.inputs(),
+        **file_inputs("workload/engine-root", "workload/replayer", "workload/repeatable"),
+        **file_inputs(f"workload/engines/{engine}"),
+        **code_inputs("image/engine", "image/system", "image/ext2"),
+    }
+    if installer:
+        inputs |= {"the installer": installer.sha256, **code_inputs("image/oracle")}
+    return Stage("engine", inputs, build, space, variant=root.recipe.name)

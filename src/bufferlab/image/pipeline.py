@@ -1,0 +1,137 @@
+"""Packages, then QEMU, kernel, system and engine disks, then Packer: for every profile alike."""
+
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from bufferlab.base import paths
+from bufferlab.base.files import read_json
+from bufferlab.debian import packages
+from bufferlab.debian.packages import Root
+from bufferlab.debian.roots import BuildRoot
+from bufferlab.image import buildroot, emulator, oracle, toolbox
+from bufferlab.image.engine import engine_stage
+from bufferlab.image.kernel import kernel_stage
+from bufferlab.image.packer import image_stage
+from bufferlab.image.system import debian_system_stage
+from bufferlab.model.image import MANIFEST_FORMAT, Image
+from bufferlab.model.parts import ENGINES
+from bufferlab.model.profile import Profile
+from bufferlab.stages.cache import Cache, Stage
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Every download is present, and no long work has begun."""
+
+    roots: list[Root]
+    """The sets of packages that the stages use."""
+    stages: list[Stage]
+    """In the order in which they are built."""
+    other_inputs: list[dict[str, str]]
+    """For the manifest: what is neither a Debian package nor a file of ours."""
+    other_files: list[Path]
+    """The downloads among those."""
+
+
+def plan(profile: Profile, *, strict: bool = False) -> Plan:
+    roots: dict[str, Root] = {}
+
+    def root(name: str) -> Root:
+        if name not in roots:
+            roots[name] = packages.obtain(name, strict=strict)
+        return roots[name]
+
+    def build_root(release: str) -> BuildRoot:
+        return BuildRoot(root(f"build-{release}"))
+
+    # First, so that a missing installer is named before anything is downloaded.
+    installer = oracle.find_installer() if ENGINES[profile.engine].needs_installer else None
+    other_inputs, other_files = [], []
+    release, engine_release = profile.release, profile.engine_release
+    root(toolbox.ROOT)
+    source = root(f"linux-{profile.kernel}")
+    kernel = kernel_stage(profile.kernel, source, build_root(release), profile.variant)
+    if profile.system == "buildroot":
+        other_files += buildroot.fetch_buildroot_sources()
+        other_inputs.append(buildroot.BUILDROOT_INPUT)
+        system = buildroot.buildroot_system_stage()
+    else:
+        system = debian_system_stage(root(f"system-{release}"), build_root(release))
+    engine_roots = root(f"{profile.engine}-{engine_release}"), build_root(engine_release)
+    if installer:
+        other_inputs.append(installer.manifest_entry)
+    engine = engine_stage(profile.engine, *engine_roots, installer)
+    qemu = emulator.emulator_stage(*map(root, emulator.ROOTS))
+    return Plan(list(roots.values()), [qemu, kernel, system, engine], other_inputs, other_files)
+
+
+def build_image(profile: Profile, cache: Cache, *, strict: bool = False) -> Image:
+    planned = plan(profile, strict=strict)
+    count = len({pin.digest for root in planned.roots for pin in root.pins})
+    if fetched := sum(root.downloaded for root in planned.roots):
+        cache.announce("packages", "built", f"fetched {fetched} of {count}")
+    else:
+        cache.announce("packages", "cached", f"all {count} are here")
+    files: dict[str, Path] = {}
+    hashes: dict[str, str] = {}
+    for stage in planned.stages:
+        built = cache.get(stage)
+        files |= {name: built.folder / name for name in built.hashes}
+        hashes |= built.hashes
+    folder = cache.get(image_stage(files, hashes, _describe(profile, planned), profile.name)).folder
+    _point_at(paths.home() / profile.name, folder)
+    return Image(folder, read_json(folder / "manifest.json") or {})
+
+
+def _describe(profile: Profile, planned: Plan) -> dict[str, Any]:
+    pinned = [
+        {
+            "name": pin.name,
+            "version": pin.version,
+            "hash": pin.digest,
+            "licence": pin.licence,
+            "used_in": root.recipe.name,
+            "locked": root.locked,
+        }
+        for root in planned.roots
+        for pin in root.pins
+    ]
+    own_files = [
+        {
+            "name": name,
+            "hash": f"sha256:{digest}",
+            "licence": _licence_of(name),
+            "used_in": stage.name,
+        }
+        for stage in planned.stages
+        for name, digest in stage.inputs.items()
+        if (paths.RESOURCES / name).is_file()
+    ]
+    return {
+        "format": MANIFEST_FORMAT,
+        "profile": asdict(profile),
+        "inputs": pinned + own_files + planned.other_inputs,
+    }
+
+
+def _licence_of(own_file: str) -> str:
+    if own_file.startswith("images/emulator/"):
+        return "GPL-2.0-or-later"
+    return "GPL-2.0-only" if own_file.startswith("kernel/") else "MIT"
+
+
+def _point_at(link: Path, folder: Path) -> None:
+    """Points the profile's link at an image.
+
+    A run holds the folder itself, so a rebuild never changes the image under it.
+    """
+    if link.resolve() == folder.resolve():
+        return
+    if link.is_dir() and not link.is_symlink():  # A copy of the cache followed the link.
+        link.rename(link.with_name(f"{link.name}.replaced-{os.getpid()}"))
+    fresh = link.with_name(f".{link.name}.{os.getpid()}")
+    fresh.unlink(missing_ok=True)
+    fresh.symlink_to(folder.relative_to(link.parent))
+    fresh.replace(link)

@@ -1,0 +1,125 @@
+"""Opens a dump however it was saved, and tells from its start which engine it is for."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from xopen import xopen
+
+from bufferlab.base.errors import BadInput
+from bufferlab.base.sizes import MIB
+from bufferlab.inputs.quoting import tokens
+from bufferlab.model.parts import ENGINES
+
+_LINE_MAX, _HEAD = MIB, MIB // 4
+_HEADINGS = "|".join(each for part in ENGINES.values() for each in part.dump_headings).encode()
+_COMMENT = re.compile(rb"(--(?! (?:%b))|#)[^\n]*|/\*(?!M?!).*?(\*/|\Z)" % _HEADINGS, re.S)
+
+
+@dataclass(frozen=True)
+class Dump:
+    path: Path
+    """Where it is."""
+    engine: str
+    """Empty if either might take it."""
+    is_archive: bool
+    """Only pg_restore can read it."""
+
+
+def examine(path: Path) -> Dump:
+    """Looks at a dump's start, for the signs that each engine's engine.toml lists."""
+    with opened(path) as (lines, _):
+        head = bytearray()
+        while len(head) < _HEAD and (line := next(lines, b"")):
+            head += line
+    for engine, part in ENGINES.items():
+        if head.startswith(tuple(start.encode() for start in part.archive_starts)):
+            return Dump(path, engine, is_archive=True)
+    if not head.strip():
+        raise BadInput(f"{path}: is empty", hint="make the dump again")
+    if re.match(rb"PK\x03\x04|\x04\x22\x4d\x18|SQLite format|.{257}ustar", head, re.S):
+        cause = f"{path}: is not SQL, compressed SQL or an archive of pg_dump"
+        raise BadInput(cause, hint="unpack it")
+    code = _without_comments(bytes(head[:_HEAD]))
+    places = {
+        found.start(): engine
+        for engine, part in ENGINES.items()
+        for sign in (*(f"^-- {each}" for each in part.dump_headings), *part.dump_signs)
+        if (found := re.search(sign.encode(), code, re.M | re.I))
+    }
+    return Dump(path, places[min(places)] if places else "", is_archive=False)
+
+
+def _without_comments(head: bytes) -> bytes:
+    """Removes the comments, but for a tool's heading.
+
+    The engine is not known yet, so a comment nests if it can: MariaDB's would then never end.
+    """
+    parts, at, text = [], 0, head.decode("latin-1")
+    while found := _COMMENT.search(head, at):
+        parts.append(head[at : found.start()])
+        at = found.end()
+        if found[0].startswith(b"/*") and b"/*" in found[0][2:]:
+            nested = next(tokens(text[found.start() :], backslash_escapes=False))
+            at = found.start() + nested.end if nested.kind == "comment" else at
+    return b"".join(parts) + head[at:]
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[tuple[Iterator[bytes], IO[bytes]]]:
+    """Gives its lines, and the file under them, whose position shows how far they have got.
+
+    The bytes stay as they are, since a dump names its own encoding, unless it is in UTF-16.
+    """
+    with unpacked(path) as (file, stored):
+        start = file.peek(3)
+        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            text = io.TextIOWrapper(file, "utf-16")
+            try:
+                yield iter(lambda: text.readline(_LINE_MAX).encode(), b""), stored
+            except UnicodeError as error:
+                raise _damaged(path, error) from None
+        else:
+            file.read(3 if start.startswith(codecs.BOM_UTF8) else 0)
+            yield lines_of(file), stored
+
+
+def lines_of(file: IO[bytes]) -> Iterator[bytes]:
+    """Gives a very long line in parts, so that memory does not grow with it."""
+    return iter(lambda: file.readline(_LINE_MAX), b"")
+
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[tuple[io.BufferedReader, IO[bytes]]]:
+    """Gives its content, whether it is plain, gzip, bzip2, xz or zstd, and the file under that."""
+    with path.open("rb") as stored:
+        # Given only a descriptor, xopen goes by the content and not by the name.
+        nameless = open(stored.fileno(), "rb", closefd=False)  # noqa: SIM115
+        yield io.BufferedReader(_Checked(path, xopen(nameless, "rb", threads=0)), MIB), stored
+
+
+class _Checked(io.RawIOBase):
+    """Names the dump when it turns out to be damaged. Each format has errors of its own."""
+
+    def __init__(self, path: Path, file: IO[bytes]) -> None:
+        self._path, self._file = path, file
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        try:
+            content = self._file.read(len(buffer))
+        except Exception as error:
+            raise _damaged(self._path, error) from None
+        buffer[: len(content)] = content
+        return len(content)
+
+
+def _damaged(path: Path, error: Exception) -> BadInput:
+    return BadInput(f"{path}: is damaged: {error}", hint="copy or make it again")

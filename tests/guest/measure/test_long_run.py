@@ -1,0 +1,62 @@
+"""What the lab reads from real logs, and makes of them. `make bench BENCH=cycles` has the rest."""
+
+import math
+
+import pytest
+
+from bufferlab.measure.repetition import measure
+
+ROWS = {
+    "mariadb": "(SELECT seq AS n FROM seq_1_to_20000) x",
+    "postgres": "generate_series(1, 20000) n",
+}
+TABLE = """CREATE TABLE t (id INT PRIMARY KEY, edits INT NOT NULL, body VARCHAR(1600) NOT NULL){with_};
+INSERT INTO t SELECT n, 0, REPEAT(MD5(CONCAT(n)), 50) FROM {rows};
+"""
+SCRIPT = """function thread_init() db = sysbench.sql.driver():connect() end
+function event() db:query("{sql} WHERE id = " .. {key}) end
+"""
+UPDATE = {"sql": "UPDATE t SET edits = edits + 1", "key": "sysbench.rand.uniform(1, 20000)"}
+
+
+def run(lab, folder, engine, event, **values):
+    room = " WITH (fillfactor = 70)" if engine == "postgres" else ""
+    (folder / "t.sql").write_text(TABLE.format(rows=ROWS[engine], with_=room))
+    (folder / "t.lua").write_text(SCRIPT.format(**event))
+    files = {"dump": str(folder / "t.sql"), "script": str(folder / "t.lua")}
+    fixed = {"engine": engine, "workload": "sysbench", "clients": 4, "cache": "96M", **files}
+    settings = lab.settings(fixed | values)
+    dataset = lab.dataset(settings)
+    record = measure(lab.image(settings), dataset, settings, seed=1, repetition=1)
+    return record["results"], dataset.table_bytes["t"]
+
+
+def test_postgres_writes_and_logs_each_page_once_a_cycle_whatever_the_window(lab, tmp_path):
+    short, size = run(lab, tmp_path, "postgres", UPDATE, transactions=200)
+    cycle, pages = short["cycle_transactions"], size / 8192
+    assert cycle == pytest.approx(300 * short["sustained_tps"], rel=0.001)
+    assert short["sustained_page_writes"] == pytest.approx(pages / cycle, rel=0.2)
+    assert short["sustained_log_bytes"] < short["log_write_bytes"] / short["transactions"] / 3
+    long, _ = run(lab, tmp_path, "postgres", UPDATE, transactions=3200)
+    assert long["sustained_tps"] == pytest.approx(short["sustained_tps"], rel=0.1)
+
+
+def test_innodbs_cycle_is_once_round_its_log(lab, tmp_path):
+    options = {"innodb_adaptive_flushing": "off"}
+    found, size = run(
+        lab, tmp_path, "mariadb", UPDATE, io="direct", log_file="32M", options=options
+    )
+    cycle, pages = found["cycle_transactions"], size / 16384
+    assert cycle * found["sustained_log_bytes"] == pytest.approx(32 << 20, rel=0.01)
+    assert 100 < found["sustained_log_bytes"] < 500
+    # Each page is written when its first change is 0.7 cycles old. Undo pages come on top.
+    assert 0.8 < found["sustained_page_writes"] / (pages / (0.7 * cycle)) < 1.6
+
+
+@pytest.mark.parametrize("engine", ROWS)
+def test_hot_rows_that_lie_scattered_are_cached_when_the_window_starts(lab, tmp_path, engine):
+    """They are on 400 pages, all over a table of three or four times the cache."""
+    event = {"sql": "SELECT edits FROM t", "key": "sysbench.rand.uniform(1, 400) * 50"}
+    found, _ = run(lab, tmp_path, engine, event, cache="12M")
+    assert found["db_physical_reads"] < 0.03 * found["transactions"]
+    assert math.isclose(found["sustained_tps"], found["tps"], rel_tol=0.25)
