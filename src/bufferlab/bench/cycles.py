@@ -63,7 +63,7 @@ def short_cycle_cells(folder: Path) -> dict[str, Values]:
     cells: dict[str, Values] = {}
     choices = _ENGINES, ("128M", "20M"), ("uniform", "skewed"), ("period", "ssd")
     for engine, cache, keys, drive in itertools.product(*choices):
-        values = {"cache": cache, "keys": keys, "disk_speed": drive}
+        values = {"cache": cache, "keys": keys, "disk_speed": drive, "controller": "lsi"}
         cells[f"{engine}, {cache}, {keys}, {drive}"] = {
             **notes(folder, engine),
             **(

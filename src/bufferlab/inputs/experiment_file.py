@@ -69,7 +69,9 @@ def _plan(document: Values, defaults: Values, check: Check, folder: Path) -> Exp
 
     kept: list[tuple[str, Settings]] = []
     left_out = []
-    for name, settings in _named(_combinations(top, defaults, check, folder)):
+    combinations = _combinations(top, defaults, check, folder)
+    names_controllers = any("controller" in values for _, _, values in _listed(top))
+    for name, settings in _named(combinations, names_controllers):
         if reason := check(settings):
             left_out.append(f"{name}: {reason}")
         else:
@@ -212,7 +214,9 @@ def _combinations(
     return combinations
 
 
-def _named(combinations: list[tuple[str, list[str], Settings]]) -> list[tuple[str, Settings]]:
+def _named(
+    combinations: list[tuple[str, list[str], Settings]], names_controllers: bool
+) -> list[tuple[str, Settings]]:
     """Names the cells.
 
     A cell is called by its given name, then by the settings that tell it from the others.
@@ -223,6 +227,8 @@ def _named(combinations: list[tuple[str, list[str], Settings]]) -> list[tuple[st
     of_the_clock = dict.fromkeys({"clock", "cpu_speed"} - (varied - {"clock"}), "")
     if len(set(every)) == len({each.model_copy(update=of_the_clock) for each in every}):
         varied.discard("clock")
+    if not names_controllers:  # It then follows from the drive.
+        varied.discard("controller")
     cells: dict[str, tuple[str, Settings]] = {}
     for given, swept, settings in combinations:
         written = settings.written()

@@ -8,6 +8,7 @@ from bufferlab.base.errors import BadInput
 from bufferlab.inputs import own_files, rules
 from bufferlab.inputs.sources import read_toml
 from bufferlab.model.drive import Drive, drive_from
+from bufferlab.model.machine import MachineDefault
 from bufferlab.model.setting_types import SettingError
 from bufferlab.model.settings import Settings, is_a_path, setting_name, settings_from
 
@@ -31,6 +32,10 @@ def read_settings(written: Mapping[str, object], folder: Path = Path()) -> Setti
     elif values.get("drive") and not is_a_path(values.get("disk_speed")):
         raise SettingError("drive", "the lab fills this in; name a drive file in disk_speed")
     settings = settings_from(values).with_places(places)
+    is_parallel = settings.drive_model and settings.drive_model.queue_depth > 1
+    if is_parallel and isinstance(values.get("controller"), MachineDefault):
+        # The LSI controller would pass on one request at a time.
+        settings = settings.model_copy(update={"controller": "virtio-scsi"})
     rules.check_together(settings)
     return settings
 

@@ -19,7 +19,7 @@ DATA_DISKS = ("data1", "data2")
 
 
 class MachineDefault(str):
-    """A value that the user did not write, and that is dropped where it has no meaning."""
+    """A value that the user did not write, and that gives way where it would not suit."""
 
 
 @dataclass(frozen=True)

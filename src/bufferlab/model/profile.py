@@ -48,7 +48,10 @@ class Profile:
         """The settings whose defaults are the profile's."""
         machine = load_machine(self.machine).defaults
         own = {"engine": self.engine, "kernel_variant": self.variant}
-        return machine | own | {"cpu_speed": MachineDefault(machine["cpu_speed"])}
+        yielding = ["cpu_speed"]
+        if "controller=virtio-scsi" not in self.kernel_part.lacks:
+            yielding.append("controller")
+        return machine | own | {name: MachineDefault(machine[name]) for name in yielding}
 
     @property
     def name(self) -> str:

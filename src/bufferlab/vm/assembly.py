@@ -106,4 +106,6 @@ def for_building(profile: Profile) -> Settings:
 
     A load and a self-test measure no time, so the CPUs and disks need not be the machine's.
     """
-    return read_settings(profile.defaults | {"cpu_speed": "1000 mips", "disk_speed": "ssd"})
+    controller = load_machine(profile.machine).defaults["controller"]  # The self-test tries it.
+    quick = {"cpu_speed": "1000 mips", "disk_speed": "ssd", "controller": controller}
+    return read_settings(profile.defaults | quick)

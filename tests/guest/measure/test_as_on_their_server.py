@@ -28,6 +28,13 @@ def test_a_plain_dump_gets_its_date_and_a_usual_locale(lab, tmp_path):
     assert answers(lab, dump, LAST_HOUR, date="2024-04-02 10:30", disk_speed="host") == ["bo"]
 
 
+def test_a_dump_gets_parallel_queries_and_english_text_search(lab, tmp_path):
+    (dump := tmp_path / "pg.sql").write_text(POSTGRES)
+    plan = "SET force_parallel_mode = on; EXPLAIN ANALYZE SELECT count(*) FROM visits"
+    *lines, words = answers(lab, dump, plan, "SELECT to_tsvector('the guests')")
+    assert "Workers Launched: 1" in lines and words == "'guest':2"
+
+
 def test_a_database_sorts_by_its_own_locale(lab, tmp_path):
     swedish = "CREATE DATABASE inn WITH ENCODING = 'UTF8' LOCALE = 'sv_SE.UTF-8';\n\\connect inn"
     (dump := tmp_path / "pg.sql").write_text(swedish + POSTGRES)

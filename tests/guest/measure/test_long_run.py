@@ -10,7 +10,7 @@ ROWS = {
     "mariadb": "(SELECT seq AS n FROM seq_1_to_20000) x",
     "postgres": "generate_series(1, 20000) n",
 }
-TABLE = """CREATE TABLE t (id INT PRIMARY KEY, edits INT NOT NULL, body VARCHAR(1600) NOT NULL){with_};
+TABLE = """CREATE TABLE t (id INT PRIMARY KEY, edits INT, body VARCHAR(1600)){with_};
 INSERT INTO t SELECT n, 0, REPEAT(MD5(CONCAT(n)), 50) FROM {rows};
 """
 SCRIPT = """function thread_init() db = sysbench.sql.driver():connect() end

@@ -270,3 +270,13 @@ def test_any_file_is_an_experiment_or_a_refusal(load, content):
         assert "my experiment.toml" in error.cause
     else:
         assert Experiment.from_stored(experiment.stored()).identity == experiment.identity
+
+
+def test_a_drive_that_serves_in_parallel_gets_a_controller_that_can_unless_one_is_named(load):
+    sweep = '[sweep]\ndisk_speed = ["period", "array"]'
+    assert [(cell.name, cell.settings.controller) for cell in load(sweep).cells] == [
+        ("disk_speed=period", "lsi"),
+        ("disk_speed=array", "virtio-scsi"),
+    ]
+    named = load(f'[fixed]\ncontroller = "lsi"\n{sweep}')
+    assert {cell.settings.controller for cell in named.cells} == {"lsi"}

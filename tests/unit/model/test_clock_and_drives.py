@@ -109,7 +109,7 @@ def test_a_bad_drive_file_is_refused_by_its_key(load, old, new, words):
     [
         ("[sweep]\ncpus = [1, 2]", ""),
         ("[sweep]\nhuge_pages = [false, true]", 'set clock = "host"'),
-        ('[fixed]\ndisk_speed = "nvme"', 'set controller = "virtio-scsi"'),
+        ('[fixed]\ndisk_speed = "nvme"\ncontroller = "lsi"', 'set controller = "virtio-scsi"'),
         ('[fixed]\nclock = "host"\n[sweep]\ncpus = [1, 2]', ""),
         ('[fixed]\ndisk_speed = "ssd"\ncontroller = "virtio-scsi"', ""),
     ],

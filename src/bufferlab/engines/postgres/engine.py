@@ -10,7 +10,7 @@ from bufferlab.engines.object_names import Place, distinct_names, from_hex
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.engines.postgres.journal import PostgresJournal
 from bufferlab.engines.postgres.work import PostgresWork, extension_sql
-from bufferlab.model.schema import Table
+from bufferlab.model.schema import OWN, Table
 from bufferlab.model.setting_types import SettingError
 from bufferlab.model.settings import Settings
 
@@ -40,11 +40,11 @@ _ALWAYS_IN_7_4 = {"stats_start_collector": "true", "stats_block_level": "true"}
 _FOR_LOADING_IN_7_4 = {"checkpoint_segments": "8", "sort_mem": "65536"}
 _ALWAYS = {
     "listen_addresses": "",
-    # None of these was in 7.4, and each would read or compute behind the workload's back.
-    "autovacuum": "off",
-    "jit": "off",
-    "max_parallel_workers_per_gather": "0",
+    "autovacuum": "off",  # It would read pages behind the workload's back.
+    "jit": "off",  # The engine disk has no LLVM.
 }
+_FOR_THE_LABS_DATA = {"max_parallel_workers_per_gather": "0"}  # As in the study's time.
+_FOR_OWN_DATA = {"default_text_search_config": "pg_catalog.english"}  # As initdb would set it.
 _FOR_LOADING = {
     "wal_level": "minimal",
     "max_wal_senders": "0",
@@ -52,6 +52,10 @@ _FOR_LOADING = {
     "full_page_writes": "off",
     "maintenance_work_mem": "256MB",
 }
+
+
+def _usual(settings: Settings) -> dict[str, str]:
+    return _ALWAYS | (_FOR_OWN_DATA if settings.dataset == OWN else _FOR_THE_LABS_DATA)
 
 
 class Postgres(Engine):
@@ -98,7 +102,7 @@ class Postgres(Engine):
 
     def variables(self, settings: Settings) -> dict[str, str]:
         return {
-            **(_ALWAYS_IN_7_4 if self.release == "sarge" else _ALWAYS),
+            **(_ALWAYS_IN_7_4 if self.release == "sarge" else _usual(settings)),
             "max_connections": "110",
             **self.from_machine(settings),
             **({"huge_pages": "on"} if settings.huge_pages else {}),
@@ -132,7 +136,7 @@ class Postgres(Engine):
     def load_variables(self, settings: Settings) -> dict[str, str]:
         if self.release == "sarge":
             return {**_ALWAYS_IN_7_4, **_FOR_LOADING_IN_7_4, "fsync": "false"}
-        return {**_ALWAYS, **_FOR_LOADING, "fsync": "false"}
+        return {**_usual(settings), **_FOR_LOADING, "fsync": "false"}
 
     def option_line(self, name: str, value: str) -> str:
         escaped = value.replace("\\", "\\\\").replace("'", "\\'")
@@ -145,10 +149,11 @@ class Postgres(Engine):
         """
         sources = {row[0].lower(): row[1] for row in rows if len(row) > 1}
         buffers = next(int(row[2]) for row in rows if row[0] == "shared_buffers")
+        a_dump_may_set = self.from_machine(settings).keys() | _FOR_OWN_DATA.keys()
         problems = [
             f"{name} comes from {sources.get(name, 'nowhere')}, not from our file"
             for name in self.variables(settings)
-            if sources.get(name) != "configuration file" and name not in self.from_machine(settings)
+            if sources.get(name) != "configuration file" and name not in a_dump_may_set
         ]
         if buffers * _PAGE != settings.cache:
             problems.append(f"shared_buffers is {buffers} pages, not {settings.cache // _PAGE}")
