@@ -20,6 +20,7 @@ from bufferlab.model.record import Record, number
 Values = Mapping[str, object]
 
 _LONGER, _CYCLES = 16, 3
+_UNSETTLED = 0.25  # Of a cycle, after what the warm-up ran.
 _EXAMPLES = RESOURCES / "experiments" / "examples"
 _ENGINES: dict[str, Values] = {
     "mariadb": {"io": "direct", "log_file": "8M"},
@@ -94,11 +95,14 @@ def default_cycle_cells(folder: Path) -> dict[str, Values]:
 def short_cycles(session: Session) -> Iterator[Ratio]:
     def ratios(name: str, values: Values) -> list[Ratio]:
         short, long = (run(session.lab, values, TRANSACTIONS * times) for times in (1, _LONGER))
+        plain, cycle = long, _cycle_of(long)
+        if number(long["results"], "transactions") < (_CYCLES + _UNSETTLED) * cycle:
+            plain = run(session.lab, values, int(round((_CYCLES + 0.9) * cycle, -3)))
         ours, first = ([number(record["results"], "sustained_tps")] for record in (long, short))
         longer = Ratio(
             f"{name}: with {_LONGER} times the window", ours, first, "a second", 0.9, 1.1
         )
-        return [_against_cycles(name, short, long), longer]
+        return [_against_cycles(name, short, plain), longer]
 
     cells = short_cycle_cells(session.out / "cycles")
     with ThreadPoolExecutor(usable_cores()) as pool:
@@ -121,11 +125,16 @@ def run(lab: Lab, values: Values, transactions: int) -> Record:
     return measure(lab.image(settings), lab.dataset(settings), settings, seed=1, repetition=1)
 
 
+def _cycle_of(record: Record) -> float:
+    """Gives a cycle's transactions by the log that a long window wrote, and by its speed."""
+    return record["long_run"]["window"]["cycle_transactions"]
+
+
 def plain_tps(record: Record) -> float:
     """Gives the throughput over a window's last whole cycles. The warm-up ran an unsettled one."""
     results, series = record["results"], record["series"]
-    cycle, total = number(results, "cycle_transactions"), number(results, "transactions")
-    if (cycles := int(total / cycle - 0.25)) < _CYCLES:
+    cycle, total = _cycle_of(record), number(results, "transactions")
+    if (cycles := int(total / cycle - _UNSETTLED)) < _CYCLES:
         raise LabError(
             f"a window held {total / cycle:.1f} cycles, too few for {_CYCLES} whole ones"
         )

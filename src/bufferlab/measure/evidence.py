@@ -1,5 +1,6 @@
 """All that the estimate of a long run rests on."""
 
+import math
 from dataclasses import dataclass
 
 from bufferlab.engines.journal import Cycle
@@ -57,3 +58,9 @@ class Evidence:
     """By the checkpoint after the window."""
     page: Costs
     """What each of those cost."""
+
+    @property
+    def cycle_as_in_the_window(self) -> float:
+        """The transactions that a cycle would hold at the window's own speed and rate of log."""
+        by_log = self.cycle.log_bytes / self.log_bytes if self.log_bytes else math.inf
+        return min(by_log, self.tps * self.cycle.seconds)

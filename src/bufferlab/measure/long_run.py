@@ -22,6 +22,7 @@ from bufferlab.vm.counters import snapshot
 _FILLERS, _FILLER_BYTES = 8, 128 * KIB
 _LEAST_POOLED = 2 * PROBE_TRANSACTIONS
 _UNSETTLED_CYCLES = 1.3  # From a clean cache, before writing is as it will stay.
+_ENOUGH_CYCLES = 3  # One alone varies by more than the estimate errs.
 _NEAR_STALLS, _LONGEST_CYCLE_RUN = 0.5, 20_000
 _DIGITS = 5  # The last few of a float may depend on the host's mathematical library.
 
@@ -43,6 +44,7 @@ def long_run_columns(stream: Watched) -> tuple[Figures, dict[str, dict[str, floa
     rounded: Figures = {name: float(f"{value:.{_DIGITS}g}") for name, value in columns.items()}
     return rounded | {"flush_seconds": flush_seconds if flushed["data_write_bytes"] > 0 else 0}, {
         "transaction": asdict(evidence.transaction),
+        "window": {"cycle_transactions": min(evidence.cycle_as_in_the_window, 1e9)},
         "page": asdict(evidence.page),
     }
 
@@ -52,12 +54,11 @@ def _by_running(stream: Watched, seen: Evidence, found: LongRun) -> LongRun:
 
     The onset of those waits is too sharp to foretell, but it takes a short cycle to come near it.
     """
-    by_log = seen.cycle.log_bytes / seen.log_bytes if seen.log_bytes else math.inf
-    cycle = min(by_log, seen.tps * seen.cycle.seconds)
-    window, needed = stream.runs[-1].window, (_UNSETTLED_CYCLES + 1) * cycle
+    cycle = seen.cycle_as_in_the_window
+    window, may_stall = stream.runs[-1].window, found.log_pressure > _NEAR_STALLS
+    needed = (_UNSETTLED_CYCLES + (1 if may_stall else _ENOUGH_CYCLES)) * cycle
     if window.transactions < needed:
-        is_affordable = stream.left is None and cycle <= _LONGEST_CYCLE_RUN
-        if not (found.log_pressure > _NEAR_STALLS and is_affordable):
+        if not (may_stall and stream.left is None and cycle <= _LONGEST_CYCLE_RUN):
             return found
         window = stream.run(math.ceil(needed))
     ends = sorted(timing.ended_ms / 1000 for timing in window.timings)
