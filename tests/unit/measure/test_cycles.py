@@ -1,0 +1,68 @@
+"""The estimate of a long run, on made-up evidence whose answer can be worked out by hand."""
+
+import math
+from dataclasses import replace
+
+import pytest
+
+from bufferlab.engines.journal import Cleaner, Cycle
+from bufferlab.inputs.settings import read_settings
+from bufferlab.measure.cycles import estimate
+from bufferlab.measure.evidence import Costs, Evidence
+from bufferlab.stats.footprint import Footprint
+
+PAGES = 10_000
+# Two CPUs are the limit, and each transaction changes one page of those.
+BUSY = Evidence(
+    settings=read_settings({"clients": 32, "cache": "256M", "disk_speed": "ssd"}),
+    page_size=8192,
+    cycle=Cycle(seconds=300),
+    footprint=Footprint.even(PAGES * (1 - math.exp(-0.2)), PAGES, 2000),
+    tps=500,
+    transaction=Costs(cpu=0.004),
+    misses=0,
+    disk_reads=0,
+    disk_writes=0,
+    kernels_growth=0,
+    log_bytes=200,
+    plain_log_bytes=200,
+    image_bytes=0,
+    log_byte=Costs(),
+    pages_flushed=1800,
+    page=Costs(cpu=0.001, data=0.0001),
+)
+CLEANER = Cleaner(0.09, 0.7, 0.8, pages_a_second=0, writes_neighbours=False)
+
+
+def test_a_page_that_stays_cached_is_written_once_a_cycle():
+    found = estimate(BUSY)
+    assert found.load.transactions == pytest.approx(300 * found.tps)
+    assert found.load.page_writes == pytest.approx(PAGES / found.load.transactions, rel=0.01)
+    assert found.tps == pytest.approx((2 - 0.001 * PAGES / 300) / 0.004, rel=0.005)
+
+
+def test_a_small_cache_writes_nearly_every_change():
+    small = BUSY.settings.model_copy(update={"cache": 8 << 20})
+    found = estimate(replace(BUSY, settings=small, misses=0.9))
+    assert found.load.page_writes == pytest.approx(0.9, rel=0.02)
+    assert found.tps == pytest.approx(2 / 0.0049, rel=0.02)
+
+
+def test_whole_pages_in_the_log_make_a_window_slower_than_a_long_run():
+    imaging = {"log_bytes": 8200, "image_bytes": 8000, "log_byte": Costs(cpu=0.001 / 8000)}
+    assert estimate(replace(BUSY, **imaging)).tps == pytest.approx(645, rel=0.02)
+
+
+def test_a_workload_that_changes_nothing_keeps_its_speed():
+    idle = {"log_bytes": 0, "plain_log_bytes": 0, "pages_flushed": 0, "page": Costs()}
+    for cycle in (BUSY.cycle, Cycle(math.inf, 1e8, CLEANER)):
+        found = estimate(replace(BUSY, cycle=cycle, footprint=Footprint.of({}, 0, 100), **idle))
+        assert found.tps == pytest.approx(500) and found.load.page_writes == 0
+
+
+def test_a_cleaner_is_held_to_its_disk_and_a_small_log_stalls_the_clients():
+    slow = replace(BUSY, cycle=Cycle(math.inf, 2e7, CLEANER), page=Costs(data=0.02))
+    assert estimate(slow).tps == pytest.approx((1 + 70_000 / PAGES) / 0.02, rel=0.05)
+    assert estimate(slow).log_pressure < 1
+    small = estimate(replace(BUSY, cycle=Cycle(math.inf, 4e5, CLEANER)))
+    assert small.log_pressure > 1 and small.tps < 250
