@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from bufferlab.model.schema import TABLES
+from bufferlab.model.schema import CUSTOMERS, TABLES
 from bufferlab.model.transactions import TRANSACTIONS
 
 _PAGES_A_STATEMENT = 128
 _ROWS_A_COMMIT = 1000
 _AGED_AT_ONCE = 200
+_LEAST_ROWS_A_KEY = 5000  # With more keys in a statement, a planner would scan the whole table.
 
 LOAD_TABLE_SQL = "CREATE TABLE loaded ({}, PRIMARY KEY (account_no))".format(
     ", ".join(f"{column.name} {column.sql_type}" for column in TABLES["customer"].columns)
@@ -54,7 +55,7 @@ def loading_script(rows: int) -> Script:
     return Script([[copy]], [f"0\t{at + 1}\t{min(at + _ROWS_A_COMMIT, rows)}" for at in starts])
 
 
-def ageing_script(lines: Sequence[str]) -> Script:
+def ageing_script(lines: Sequence[str], dataset: str) -> Script:
     """Reads and dirties the pages that these transactions would, in far fewer statements."""
     touches = [(table, table == each.updates) for each in TRANSACTIONS for table in each.looks_up]
     kinds = {}
@@ -64,10 +65,10 @@ def ageing_script(lines: Sequence[str]) -> Script:
         if is_updated:
             action = f"UPDATE {name} SET {columns[1].name} = {columns[1].name} + 1"
         kinds[name] = [f"{action} WHERE {columns[0].name} IN ($1)"]
-    steps = []
-    for at in range(0, len(lines), _AGED_AT_ONCE):
+    steps, at_once = [], min(_AGED_AT_ONCE, CUSTOMERS[dataset] // _LEAST_ROWS_A_KEY)
+    for at in range(0, len(lines), at_once):
         keys: dict[str, list[str]] = {name: [] for name in kinds}
-        for values in (line.split("\t") for line in lines[at : at + _AGED_AT_ONCE]):
+        for values in (line.split("\t") for line in lines[at : at + at_once]):
             for name, place in TRANSACTIONS[int(values[0])].looks_up.items():
                 keys[name].append(values[place])
         steps += [f"{kind}\t{','.join(each)}" for kind, each in enumerate(keys.values()) if each]

@@ -98,7 +98,7 @@ def test_ten_and_twenty_two_a_second_do_not_agree():
 
 
 def test_ageing_touches_the_rows_that_the_transactions_would():
-    script = ageing_script(["0\t7\t3\t99", "1\t8\t99", "4\t5"])
+    script = ageing_script(["0\t7\t3\t99", "1\t8\t99", "4\t5"], "large")
     statements = [script.kinds[int(x[0])][0].replace("$1", x[2:]) for x in script.lines]
     assert [statement.partition(" FROM ")[2] or statement for statement in statements] == [
         "customer WHERE account_no IN (7,8)",

@@ -69,7 +69,8 @@ class Dealt(Stream):
         return window
 
     def hurry(self, count: int) -> Window:
-        upload(self.database, ageing_script(list(islice(self._warm_up, count))), _WARM_UP_PATH)
+        lines = list(islice(self._warm_up, count))
+        upload(self.database, ageing_script(lines, self.database.settings.dataset), _WARM_UP_PATH)
         return replay(self.database, _WARM_UP_PATH, autocommit=True)
 
     def run_window(self) -> Window:
