@@ -55,10 +55,9 @@ def database(lab, tmp_path_factory):
 def sysbench(lab, database, file, events, **values):
     """Gives its number of queries, and what it printed."""
     workload = workload_of(lab.settings({"workload": "sysbench", "script": str(file), **values}))
-    database.guest.put(workload.scripts[0].path, file.read_text())
-    window, queries = workload._run(database, "seed", events)
+    window = workload.stream(database, "seed").run(events)
     assert len(window.timings) == events
-    return queries, window.output
+    return window.queries, window.output
 
 
 def test_each_table_has_its_pages_under_its_own_name(database):

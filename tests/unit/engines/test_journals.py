@@ -57,7 +57,8 @@ def test_any_bytes_are_read_to_an_end(log):
 def test_innodbs_new_pages_purge_and_records_about_files():
     delete, insert = record(EXTENDED, (0, 7), b"\x09row"), record(EXTENDED, None, b"\x06row")
     log = mini(record(INIT, (0, 5))) + mini(delete) + mini(b"\xb3abc") + mini(delete, insert)
-    assert innodb_journal.changes_in(log) == Changes([(0, 5), (0, 7)], frozenset({(0, 5)}))
+    log += mini(record(INIT, (0, 6)), record(EXTENDED, None, b"\x02"))  # An undo page.
+    assert innodb_journal.changes_in(log) == Changes([(0, 5), (0, 7), (0, 6)], frozenset({(0, 5)}))
 
 
 def test_postgres_pages_images_and_new_pages():

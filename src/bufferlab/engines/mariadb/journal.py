@@ -13,7 +13,7 @@ _STATUS = "SELECT variable_value FROM information_schema.GLOBAL_STATUS WHERE var
 # A record's first byte holds a flag, its type, and its length.
 _SAME_PAGE, _TYPE, _LENGTH = 0x80, 0x70, 0x0F
 _INIT_PAGE, _EXTENDED, _MEMSET = 0x10, 0x20, 0x40
-_INSERTS, _DELETES = range(4, 8), range(8, 10)  # Of the extended records.
+_UNDO_INIT, _INSERTS, _DELETES = 2, range(4, 8), range(8, 10)  # Of the extended records.
 _END_AND_CHECKSUM = 5
 
 
@@ -69,13 +69,14 @@ def changes_in(log: bytes) -> Changes:
     The log must begin with a mini-transaction. One that is cut off at its end is left out.
     """
     pages: list[Page] = []
-    new: set[Page] = set()
+    new, undo = set[Page](), set[Page]()
     for records in _mini_transactions(log):
         if _is_purge(records):
             continue  # It follows a transaction's change, and would count as a second one.
         pages += dict.fromkeys(page for page, _, _ in records)
         new.update(page for page, kind, _ in records if kind == _INIT_PAGE)
-    return Changes(pages, frozenset(new))
+        undo.update(page for page, _, subtype in records if subtype == _UNDO_INIT)
+    return Changes(pages, frozenset(new - undo))  # Undo pages are used again and again.
 
 
 _Record = tuple[Page, int, int]
