@@ -64,15 +64,20 @@ class Writer:
         return Load(total, *self._to_disk(cycle, gathered), self._log_bytes(cycle), cycle)
 
     def _by_a_cleaner(self, cleaner: Cleaner, cycle: float, tps: float) -> Load:
-        def writes(lag: float) -> Values:
-            ages = np.minimum(lag * _QUANTILES, self._stay)
-            return np.asarray(np.mean([self.seen.footprint.rates(age) for age in ages], axis=0))
+        seen, footprint, stay = self.seen, self.seen.footprint, self._stay
 
-        lag = least(
-            cycle * cleaner.earliest,
-            cycle * cleaner.latest,
-            lambda lag: tps * self._with_new_pages(writes(lag)) - cleaner.pages_a_second,
-        )
+        def writes(lag: float) -> Values:
+            """Gives the writes for old age, which comes at a random time, and for eviction."""
+            ages = np.minimum(lag * _QUANTILES, stay)
+            aged = np.mean([footprint.pages(age) for age in ages], axis=0) / lag
+            return np.asarray(aged + math.exp(-stay / lag) * footprint.rates(stay))
+
+        earliest, latest = cycle * cleaner.earliest, cycle * cleaner.latest
+        wanted = cleaner.pages_a_second / tps
+        fewest = self._with_new_pages(writes(latest))
+        if footprint.transactions > earliest and seen.disk_writes > fewest:
+            wanted = seen.disk_writes  # It is at work already, at the pace that its disk allows.
+        lag = least(earliest, latest, lambda each: self._with_new_pages(writes(each)) - wanted)
         found = writes(lag)
         seconds = self._seconds_a_write(found, found * min(lag, self._stay))
         total = self._with_new_pages(found)
