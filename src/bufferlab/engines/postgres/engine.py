@@ -9,7 +9,7 @@ from bufferlab.engines.journal import Journal
 from bufferlab.engines.object_names import Place, distinct_names, from_hex
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.engines.postgres.journal import PostgresJournal
-from bufferlab.engines.postgres.work import PostgresWork, extension_sql
+from bufferlab.engines.postgres.work import USERS_RELATION, PostgresWork, extension_sql
 from bufferlab.model.schema import OWN, Table
 from bufferlab.model.setting_types import SettingError
 from bufferlab.model.settings import Settings
@@ -32,8 +32,8 @@ _NEW_PAGES = (
     f"FROM pg_class r LEFT JOIN (SELECT line[1] AS path, SUM(line[2]::bigint / {_PAGE})::bigint "
     f"AS started FROM regexp_matches({_SIZES}, "
     "'(base/[0-9]+/[0-9]+)[.0-9]* ([0-9]+)', 'g') line GROUP BY 1) sizes "
-    "ON path = pg_relation_filepath(r.oid) WHERE r.oid >= 16384 "
-    f"AND r.relkind IN ('r', 'i', 't', 'm') AND {_MISSES('r')} > 0) growth"
+    f"ON path = pg_relation_filepath(r.oid) WHERE {USERS_RELATION} "
+    f"AND {_MISSES('r')} > 0) growth"
 )
 
 _ALWAYS_IN_7_4 = {"stats_start_collector": "true", "stats_block_level": "true"}

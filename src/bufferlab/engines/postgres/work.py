@@ -5,6 +5,12 @@ from collections.abc import Sequence
 from bufferlab.engines.own_work import PIECE, OwnWork, Piece
 from bufferlab.engines.postgres.dump import PostgresDump
 
+# The catalogues end at 12000. The lab's own tables, which load with no postmaster, come next.
+USERS_RELATION = (
+    "r.oid >= 12000 AND r.relnamespace <> 'information_schema'::regnamespace "
+    "AND r.relkind IN ('r', 'i', 't', 'm')"
+)
+
 
 def extension_sql(name: str) -> str:
     """Installs an extension in the lab's own schema, whatever the dump's search path is."""
@@ -21,10 +27,9 @@ class PostgresWork(OwnWork):
     usual_share = 0.25
     usual_io = "buffered"
     deadlocks_query = "SELECT SUM(deadlocks) FROM pg_stat_database"
-    # Users' objects are numbered from 16384.
     files_query = (
-        "SELECT oid, pg_relation_filepath(oid), pg_relation_size(oid) FROM pg_class "
-        "WHERE oid >= 16384 AND relkind IN ('r', 'i', 't', 'm')"
+        "SELECT oid, pg_relation_filepath(oid), pg_relation_size(oid) FROM pg_class r "
+        f"WHERE {USERS_RELATION}"
     )
     cached_query = (
         "SELECT c.oid, piece, pages FROM (SELECT relfilenode, relblocknumber / 128 AS piece, "
