@@ -22,7 +22,7 @@ class Cleaner:
     stalling: float
     """The age at which every client waits for it. It looks only once a second."""
     pages_a_second: float
-    """What it writes even if the log would let it wait longer."""
+    """What it writes while it is awake, even if the log would let it wait longer."""
     writes_neighbours: bool
     """Changed pages that adjoin one that must be written go with it."""
 

@@ -61,7 +61,13 @@ class Writer:
         )
         cycle = max(cycle, gathered)
         total = self._with_new_pages(self._by_checkpoints(cycle))
-        return Load(total, *self._to_disk(cycle, gathered), self._log_bytes(cycle), cycle)
+        writes, seconds = self._to_disk(cycle, gathered)
+        drive = self.seen.settings.drive_model
+        if writes and self._stay < cycle and drive and drive.rpm and drive.spindles == 1:
+            # The background writer sends what it evicts straight to the disk, for as long as that
+            # has time. Each such page waits half a turn.
+            seconds = max(seconds, min(30 / drive.rpm, disk_share / (tps * writes)))
+        return Load(total, writes, seconds, self._log_bytes(cycle), cycle)
 
     def _by_a_cleaner(self, cleaner: Cleaner, cycle: float, tps: float) -> Load:
         seen, footprint, stay = self.seen, self.seen.footprint, self._stay
@@ -73,7 +79,8 @@ class Writer:
             return np.asarray(aged + math.exp(-stay / lag) * footprint.rates(stay))
 
         earliest, latest = cycle * cleaner.earliest, cycle * cleaner.latest
-        wanted = cleaner.pages_a_second / tps
+        # Only evictions keep it awake. Otherwise it sleeps until it must write.
+        wanted = cleaner.pages_a_second / tps if stay < latest else 0
         fewest = self._with_new_pages(writes(latest))
         if footprint.transactions > earliest and seen.disk_writes > fewest:
             wanted = seen.disk_writes  # It is at work already, at the pace that its disk allows.
