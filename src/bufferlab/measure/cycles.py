@@ -14,6 +14,7 @@ from bufferlab.measure.writing import Load, Writer, least
 from bufferlab.stats.queueing import Station, throughput
 
 _LEAST_FOR_WRITES = 1 / 3  # Of a disk's time: the deadline scheduler's share for them.
+_LEAST_CPU = 1e-6  # Seconds. On the host's clock, a short window may see no tick at all.
 _WRITING_THREADS = 2  # InnoDB's cleaner, and the one that completes its writes.
 
 
@@ -89,7 +90,7 @@ class _Model:
         for_the_log = min(waiting, settings.clients * own.log)
         commit = for_the_log * max(0.1, 1 - seen.tps * seen.log_byte.log * window.log_bytes)
         return [
-            Station(max(cpu, own.cpu / 10), page.cpu * load.page_writes, settings.cpus),
+            Station(max(cpu, own.cpu / 10, _LEAST_CPU), page.cpu * load.page_writes, settings.cpus),
             Station(self._reading, load.disk_writes * load.seconds_a_write, at_once, 1),
             Station(swap, page.swap * load.page_writes, at_once, 1),
             Station(commit, seen.log_byte.log * load.log_bytes, math.inf, 1),

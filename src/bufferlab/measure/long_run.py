@@ -133,7 +133,8 @@ def _counts_of(runs: Sequence[Run], start_up: Window | None) -> tuple[Counter[st
         counts.update(run.window.counts)
     if start_up and count > 4 * len(runs) * start_up.transactions:
         for name in counts.keys() & {"instructions", "cpu_busy_ticks"}:
-            rest = max(0, counts[name] - len(runs) * start_up.counts[name])
+            # Background work may have fallen into the start-up, and made it look far longer.
+            rest = max(counts[name] // 2, counts[name] - len(runs) * start_up.counts[name])
             counts[name] = rest * count // (count - len(runs) * start_up.transactions)
     return counts, count
 

@@ -4,6 +4,8 @@ import math
 from dataclasses import replace
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from bufferlab.engines.journal import Cleaner, Cycle
 from bufferlab.inputs.settings import read_settings
@@ -66,3 +68,35 @@ def test_a_cleaner_is_held_to_its_disk_and_a_small_log_stalls_the_clients():
     assert estimate(slow).log_pressure < 1
     small = estimate(replace(BUSY, cycle=Cycle(math.inf, 4e5, CLEANER)))
     assert small.log_pressure > 1 and small.tps < 250
+
+
+amounts = st.sampled_from([0, 1e-4, 0.01, 1, 300])
+costs = st.builds(Costs, *[st.sampled_from([0, 1e-6, 1e-3, 5])] * 4)
+
+
+@settings(max_examples=120)
+@given(
+    st.builds(
+        Evidence,
+        settings=st.builds(
+            read_settings,
+            st.fixed_dictionaries(
+                {
+                    "clients": st.sampled_from([1, 16]),
+                    "disk_speed": st.sampled_from(["period", "ssd", "host"]),
+                }
+            ),
+        ),
+        page_size=st.just(8192),
+        cycle=st.sampled_from([Cycle(), Cycle(300, 1 << 24), Cycle(math.inf, 4e6, CLEANER, 2)]),
+        footprint=st.sampled_from(
+            [BUSY.footprint, Footprint.of({}, 0, 1), Footprint.of({(1, 1): 1}, 90, 3)]
+        ),
+        tps=st.sampled_from([0.002, 50, 1e5]),
+        **dict.fromkeys(["transaction", "log_byte", "page"], costs),
+        **dict.fromkeys(["misses", "disk_reads", "disk_writes", "kernels_growth"], amounts),
+        **dict.fromkeys(["log_bytes", "plain_log_bytes", "image_bytes", "pages_flushed"], amounts),
+    )
+)
+def test_any_evidence_gives_a_figure(seen):
+    assert 0 < estimate(seen).tps < math.inf
