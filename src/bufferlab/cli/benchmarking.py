@@ -24,9 +24,9 @@ from bufferlab.model.profile import load_profile
 def bench(chosen: tuple[str, ...], out: Path, traces: tuple[str, ...], profile: str) -> None:
     """Measure the lab itself, each figure as a ratio.
 
-    NAME is drives, hosts, cpus, windows, deviation, fills, busy, release, first-image, long, exec,
-    counters, trace, replayer, datasets, dumps or builds. With none, all run, which takes about two
-    hours. Keep the host idle.
+    NAME is drives, hosts, cpus, windows, deviation, fills, busy, release, first-image, long,
+    cycles, default-cycles, exec, counters, trace, replayer, datasets, dumps or builds. With none,
+    all run, which takes about three hours. Keep the host idle.
     """
     from bufferlab.bench.ratios import HEADINGS
     from bufferlab.bench.session import Session
