@@ -86,12 +86,13 @@ def _evidence(stream: Watched, flushed: Counter[str]) -> Evidence:
         log_sizes = runs[-1].log_bytes / runs[-1].window.transactions, 0
     pages_flushed = max(0, flushed["data_write_bytes"]) / cycle.copies / page_size
     counts, count = _counts_of(runs, stream.start_up)
+    middles = [_middle(run) for run in runs]
     return Evidence(
         settings=settings,
         page_size=page_size,
         cycle=cycle,
         footprint=footprint,
-        tps=sum(n for n, _ in map(_middle, runs)) / sum(took for _, took in map(_middle, runs)),
+        tps=sum(n for n, _ in middles) / sum(took for _, took in middles),
         transaction=_costs(settings, counts, count),
         misses=counts["db_physical_reads"] / count,
         disk_reads=counts["data_reads"] / count,

@@ -14,7 +14,7 @@ from bufferlab.model.image import Dataset
 from bufferlab.stats.footprint import Footprint, Page
 from bufferlab.vm.counters import snapshot
 
-# Reading the log costs a twentieth of running the transactions, so not all of it is read.
+# Reading the log takes the guest time, so not all of it is read.
 _TRANSACTIONS_READ = 6000
 # One transaction may change a page twice, with so many of each other client's in between.
 _OVERLAP = 6

@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterator
 from functools import cached_property
 
+from bufferlab.engines.database import LOG_DIR
 from bufferlab.engines.journal import Changes, Cleaner, Cycle, Journal
 from bufferlab.stats.footprint import Page
 
-_FILE = "/scratch/log/ib_logfile0"
+_FILE = f"{LOG_DIR}/ib_logfile0"
 _HEADER, _BLOCK = 12288, 4096
 _STATUS = "SELECT variable_value FROM information_schema.GLOBAL_STATUS WHERE variable_name = '{}'"
 # A record's first byte holds a flag, its type, and its length.

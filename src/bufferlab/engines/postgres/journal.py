@@ -3,10 +3,10 @@
 import re
 
 from bufferlab.base.sizes import KIB, MIB
+from bufferlab.engines.database import CONTROL
 from bufferlab.engines.journal import Changes, Cycle, Journal
 from bufferlab.stats.footprint import Page
 
-_CONTROL = "in-engine /opt/bufferlab/engine"
 _SEGMENT = 16 * MIB
 _SETTING = "(SELECT setting FROM pg_settings WHERE name = '{}')".format
 _RECORD = re.compile(r"^rmgr: .*?len \(rec/tot\): *(\d+)/ *(\d+),.*? desc: (\S+)(.*)", re.M)
@@ -19,7 +19,7 @@ class PostgresJournal(Journal):
 
     def read(self, start: int, end: int) -> Changes | None:
         first, last = (f"{place >> 32:X}/{place & 0xFFFFFFFF:X}" for place in (start, end))
-        job = self.guest.attempt(f"{_CONTROL} client pg_waldump --start={first} --end={last}")
+        job = self.guest.attempt(f"{CONTROL} client pg_waldump --start={first} --end={last}")
         # It also fails if the last record is not whole yet, which does no harm.
         return None if job.status and not job.stdout else changes_in(job.text)
 
@@ -33,7 +33,7 @@ class PostgresJournal(Journal):
 
     def reserve(self, log_bytes: int) -> None:
         count = int(min(log_bytes, 2 * self.cycle().log_bytes)) // _SEGMENT + 1
-        self.guest.run(f"{_CONTROL} client spare-logs {count}", timeout=3600)
+        self.guest.run(f"{CONTROL} client spare-logs {count}", timeout=3600)
 
     def filler_sql(self, log_bytes: int) -> str:
         text = f"repeat(repeat('x', {KIB}), {log_bytes // KIB})"
