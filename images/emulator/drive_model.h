@@ -196,15 +196,19 @@ static u64 drive_due(const struct drive_kind *kind, struct drive *drive, u64 now
 		     enum drive_operation operation, u64 first, u64 sectors)
 {
 	u64 transfer = kind->bus * sectors >> 10, due;
+	u64 overhead = operation == DRIVE_READ ? kind->read_overhead : kind->write_overhead;
 	unsigned int index;
 
 	now = MAX(now, drive->next_start);
 	drive->next_start = now + kind->gap;
-	now += operation == DRIVE_READ ? kind->read_overhead : kind->write_overhead;
-	due = drive->bus_free = MAX(now, drive->bus_free) + transfer;
-	if (!kind->rotation)
-		return due;
+	if (!kind->rotation) {
+		/* The overhead comes last, so that a read need not wait for a slower write. */
+		drive->bus_free = MAX(now, drive->bus_free) + transfer;
+		return drive->bus_free + overhead;
+	}
 
+	now += overhead;
+	due = drive->bus_free = MAX(now, drive->bus_free) + transfer;
 	drive_catch_up(kind, drive, now);
 	if (operation == DRIVE_READ)
 		due = MAX(due, drive_read(kind, drive, now, first, first + sectors, transfer));
