@@ -9,6 +9,13 @@ case $1 in
 configure)
 	make KCONFIG_ALLCONFIG=/in/config allnoconfig
 	;;
+try-counters) # Every file that has a hook, so that a misfit shows before the long build.
+	objects=$(grep -rl --include='*.c' bufferlab block drivers/scsi fs mm | sed 's/c$/o/')
+	grep -q '^CONFIG_TRANSPARENT_HUGEPAGE=y' .config || objects=$(echo "$objects" | grep -v huge_)
+	grep -q '^CONFIG_MIGRATION=y' .config || objects=$(echo "$objects" | grep -v migrate)
+	# shellcheck disable=SC2046
+	make -j"$JOBS" $(echo "$objects" | grep -vx fs/bufferlab.o)
+	;;
 compile)
 	if grep -q '^CONFIG_MODULES=y' .config && [ -f fs/bufferlab.c ]; then
 		make -j"$JOBS" bzImage modules

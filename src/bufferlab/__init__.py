@@ -25,6 +25,7 @@ def run(
     jobs: int | None = None,
 ) -> "Results":
     """Runs or resumes an experiment, given by name or as a file, and writes its report."""
+    from bufferlab.advice.answer import answer_to
     from bufferlab.campaign.running import run_experiment
     from bufferlab.inputs.sources import locate
     from bufferlab.lab.checking import load_experiment
@@ -36,7 +37,7 @@ def run(
     results = run_experiment(
         lab, load_experiment(path, lab.profile), path.stem, Path(out) if out else None, jobs=jobs
     )
-    write_report(results)
+    write_report(results, answer.opening if (answer := answer_to(results)) else None)
     return results
 
 

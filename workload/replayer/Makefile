@@ -6,8 +6,8 @@ all: $(OUT)/replay $(OUT)/as-user
 
 include ../engines/$(ENGINE)/driver.mk
 
-$(OUT)/replay: replay.c stream.c ../engines/$(ENGINE)/driver.c
-	$(CC) $(CFLAGS) -I. $(DRIVER_CFLAGS) -o $@ $^ $(DRIVER_LIBS) -Wl,--allow-shlib-undefined
+$(OUT)/replay: replay.c client.c keeper.c stream.c ../engines/$(ENGINE)/driver.c
+	$(CC) $(CFLAGS) -I. $(DRIVER_CFLAGS) -o $@ $^ $(DRIVER_LIBS) -lm -Wl,--allow-shlib-undefined
 
 $(OUT)/as-user: as_user.c
 	$(CC) $(CFLAGS) -o $@ $^

@@ -39,9 +39,13 @@ static int add_line(struct stream *stream, char *line)
 		return add_statement(&stream->counters, line + 9);
 	if (!strncmp(line, "unsettled\t", 10))
 		return add_statement(&stream->unsettled, line + 10);
+	if (!strncmp(line, "publishing\t", 11))
+		return add_statement(&stream->publishing, line + 11);
+	if (!strncmp(line, "recovery\t", 9))
+		return add_statement(&stream->recovery, line + 9);
 	if (!strncmp(line, "statement\t", 10) && isdigit((unsigned char)line[10]) && line[11] == '\t')
 		return add_statement(&stream->kinds[line[10] - '0'], line + 12);
-	if (line[0] == CAPTURED)
+	if (line[0] == CAPTURED && strchr(line, '\t'))
 		for (newline = line; (newline = strchr(newline, CAPTURED_NEWLINE));)
 			*newline = '\n';
 	else if (!isdigit((unsigned char)line[0]) || !stream->kinds[line[0] - '0'].count)
@@ -55,7 +59,10 @@ int stream_load(struct stream *stream, const char *path)
 	char *text = read_whole(path), *line;
 	long lines = 1;
 
+	free(stream->text);
+	free(stream->transactions);
 	memset(stream, 0, sizeof(*stream));
+	stream->text = text;
 	for (line = text; line && (line = strchr(line, '\n')); line++)
 		lines++;
 	if (!text || !(stream->transactions = malloc(lines * sizeof(char *)))) {
@@ -69,6 +76,11 @@ int stream_load(struct stream *stream, const char *path)
 		}
 	}
 	return 0;
+}
+
+int stream_has_flag(const char *transaction, char flag)
+{
+	return transaction[0] == CAPTURED && memchr(transaction, flag, strcspn(transaction, "\t"));
 }
 
 static const char *nth_value(const char *transaction, int number)

@@ -1,112 +1,195 @@
-"""Turns "what cache for this dump and this script?" into an experiment file."""
+"""Turns "what cache for this server, and what else would help?" into an experiment file."""
 
 import os
-import re
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
+from bufferlab.advice.scaling import Scale
+from bufferlab.advice.what_ifs import MORE_RAM, faster_disk, read_what_if
 from bufferlab.base.errors import BadInput
-from bufferlab.base.sizes import GIB, MIB, format_size
+from bufferlab.base.sizes import MIB, format_size, largest_unit, parse_size
+from bufferlab.engines.configuration import LEAST_CACHE
 from bufferlab.engines.own_work import OwnWork
-from bufferlab.inputs.capture import CAPTURE_MAX, read_capture
-from bufferlab.inputs.own_files import built_in, name_and_weight
-from bufferlab.inputs.sources import read_text
+from bufferlab.inputs.own_files import name_and_weight
 from bufferlab.model.machine import Machine
-from bufferlab.model.parts import PROGRAMS
-from bufferlab.model.settings import Settings
+from bufferlab.model.settings import Settings, is_a_path
 
-MORE_RAM, AN_SSD = WHAT_IFS = ("twice the RAM", "an SSD")
-TRANSACTIONS = 1000
 REPETITIONS = 3
 """Fixed beforehand: a run that stops once its intervals look narrow keeps the luckiest of them."""
-_SHORTEST_CAPTURE = 100
-_SMALLER_SIZES = 3
-_STEP = 8 * MIB
-_MOST_CACHE = 64 * GIB  # The setting takes no more.
+_SMALLER_SIZES, _POWERS = 3, 20
+_MOST_CACHE = 64 * 1024 * MIB  # The setting takes no more.
+_FILES = ("dump", "config", "after_load", "disk_speed")
 
-
-def workload_values(scripts: Sequence[str], engine: str, work: OwnWork) -> dict[str, Any]:
-    """Gives the settings that the scripts call for."""
-    first, *others = (_values_for(name_and_weight(each)[0], engine, work) for each in scripts)
-    for script, values in zip(scripts[1:], others, strict=True):
-        if {first["workload"], values["workload"]} != {"pgbench"}:
-            cause = (
-                f"{scripts[0]} is for {first['workload']}, and {script} for {values['workload']}"
-            )
-            raise BadInput(cause, hint="give one script; only pgbench's can be mixed")
-    return first
-
-
-def _values_for(name: str, engine: str, work: OwnWork) -> dict[str, Any]:
-    if owner := next((each for each in PROGRAMS if built_in(each, name)), ""):
-        return {"workload": owner}
-    text = read_text(path := Path(name), CAPTURE_MAX, "keep the last part of it")
-    if path.suffix.lower() == ".lua" or re.search(r"^function event\b", text, re.M):
-        return {"workload": "sysbench"}
-    if re.search(r"^\s*\\[a-z]+ |\\[ag]set\b", text, re.M):
-        if engine != "postgres":
-            hint = "for MariaDB, write it in sysbench's Lua, or give a capture of plain SQL"
-            raise BadInput(f"{path} is a pgbench script, which needs PostgreSQL", hint=hint)
-        return {"workload": "pgbench"}
-    if (count := len(read_capture(path, work.backslash_escapes))) >= _SHORTEST_CAPTURE:
-        return {"workload": "replay", "transactions": min(TRANSACTIONS, count // 2)}
-    if not count:
-        raise BadInput(f"{path} has no statement", hint="write a transaction in it")
-    if engine == "postgres":
-        return {"workload": "pgbench"}  # It runs the whole file again and again.
-    raise BadInput(
-        f"{path} is too short to replay: it has {count} transactions, not {_SHORTEST_CAPTURE}",
-        hint="capture more, with a semicolon after each statement, or write it in sysbench's Lua",
-    )
+Values = dict[str, Any]
 
 
 def cache_sizes(ram: int, data: int, most: int) -> list[int]:
     """Chooses the sizes to try.
 
-    Up to three quarters of the RAM, or the first power of two that holds all the data.
+    They go up to three quarters of the RAM, or to the first power of two that holds all the data.
     """
-    powers = [_STEP << n for n in range((_MOST_CACHE // _STEP).bit_length())]
+    powers = [LEAST_CACHE << n for n in range(_POWERS)]
     holds_all = next((size for size in powers[3:] if size >= data * 1.1), most)
-    top = min(ram * 3 // 4 // _STEP * _STEP, holds_all, most, _MOST_CACHE)
+    top = min(ram * 3 // 4 // LEAST_CACHE * LEAST_CACHE, holds_all, most)
     return [*[size for size in powers if size < top][-_SMALLER_SIZES:], top]
 
 
-def experiment_text(
-    fixed: dict[str, Any], settings: Settings, work: OwnWork, data: int, machine: Machine
-) -> str:
-    """Gives the experiment file: a sweep of the cache, and the what-ifs that the machine allows."""
-    limits = {key: _most(machine, key) for key in ("ram", "cache")}
+@dataclass(frozen=True)
+class Asked:
+    """All that `advise` knows of a server. Sizes are the real server's, and not a sample's."""
 
-    def usual(ram: int) -> str:
-        sizes = cache_sizes(ram, data, limits["cache"])
-        return format_size(min(sizes, key=lambda size: abs(size - ram * work.usual_share)))
+    fixed: Values
+    """The settings of every cell, as the user wrote them, but for the RAM and the cache."""
+    settings: Settings
+    """Those, as they were read."""
+    work: OwnWork
+    """Of the cache that holds most of the data."""
+    machine: Machine
+    """The lab's."""
+    ram: int
+    """In bytes."""
+    data: int
+    """The bytes of the dump that this cache serves."""
+    today: int | None = None
+    """The cache's present size, if that is known."""
+    what_ifs: Sequence[str] = ()
+    """As they were typed."""
+    full_size: int | None = None
+    """The whole database's, if the dump is a sample."""
+    scale: Scale = field(default_factory=Scale)
+    """From that."""
 
-    ram = settings.ram
-    cells = [
-        {"name": f"cache={format_size(size)}", "cache": format_size(size)}
-        for size in cache_sizes(ram, data, limits["cache"])
-    ]
-    if 2 * ram <= limits["ram"]:
-        cells.append({"name": MORE_RAM, "ram": format_size(2 * ram), "cache": usual(2 * ram)})
-    if (drive := settings.drive_model) and drive.rpm:
-        cells.append({"name": AN_SSD, "disk_speed": "ssd", "cache": usual(ram)})
-    title = f"What cache for {Path(settings.dump).name}, in {format_size(ram)} of RAM?"
-    top = {"title": title, "repetitions": REPETITIONS}
-    tables = [f"[[cell]]\n{tomli_w.dumps(cell)}" for cell in cells]
-    return "\n".join([tomli_w.dumps(top | {"fixed": fixed}), *tables])
+    def files(self, folder: Path) -> dict[str, str]:
+        """Gives the text of experiment.toml for that folder, and of any file that it needs."""
+        faster, speed, drive = faster_disk(self.settings)
+        self._check()
+        sweep = {f"cache={largest_unit(size)}": size for size in self._sizes}
+        cells: list[Values] = [{"name": name, "cache": size} for name, size in sweep.items()]
+        cache, notes = self._todays or self._usual(self.ram), list(self._notes())
+        if self.scale.ram(2 * self.ram) <= self._most("ram"):
+            cells.append(
+                {"name": MORE_RAM, "ram": 2 * self.ram, "cache": self._usual(2 * self.ram)}
+            )
+        else:
+            notes.append("Twice the RAM was not tried: the lab's machine cannot hold so much.")
+        clock = {"clock": "host"} if self.settings.clock == "host" else {}
+        cells.append({"name": faster, "disk_speed": speed, "cache": cache, **clock})
+        for name, values in self._own_what_ifs:
+            if values.keys() != {"cache"}:
+                cells.append({"name": name, "cache": cache} | _seen_from(folder, values))
+        question = {
+            "setting": self.work.cache_setting,
+            "sizes": {name: largest_unit(size) for name, size in sweep.items()},
+            "today": f"cache={largest_unit(self._todays)}" if self._todays else "",
+            "notes": notes,
+        }
+        fixed = self._shrunk(_seen_from(folder, self.fixed) | {"ram": self.ram})
+        if self.full_size and (
+            told := self.work.scaled(dict(self.settings.configured), self.scale.share)
+        ):
+            fixed["options"] = told | fixed.get("options", {})
+        title = (
+            f"What cache for {Path(self.settings.dump).name}, in {largest_unit(self.ram)} of RAM?"
+        )
+        top = {"title": title, "repetitions": REPETITIONS, "fixed": fixed, "advice": question}
+        tables = [f"[[cell]]\n{_inline(self._shrunk(cell))}" for cell in cells]
+        files = {speed: tomli_w.dumps(drive.model_dump(exclude_defaults=True))} if drive else {}
+        return files | {"experiment.toml": "\n".join([tomli_w.dumps(top), *tables])}
+
+    @cached_property
+    def _own_what_ifs(self) -> list[tuple[str, Values]]:
+        found = [
+            read_what_if(each, self.work.cache_setting) for each in dict.fromkeys(self.what_ifs)
+        ]
+        for name, values in found:
+            try:
+                values |= {key: parse_size(values[key]) for key in values.keys() & {"ram", "cache"}}
+            except ValueError as error:
+                raise BadInput(f"--what-if {name}: {error}") from None
+        return found
+
+    @cached_property
+    def _sizes(self) -> list[int]:
+        """Those to choose from. Two that would be one size in the lab count as the later."""
+        asked = [values["cache"] for _, values in self._own_what_ifs if values.keys() == {"cache"}]
+        sizes = [*self._usual_sizes(self.ram), *asked, *filter(None, [self._todays])]
+        return sorted({self.scale.cache(size): size for size in sizes}.values())
+
+    def _usual_sizes(self, ram: int) -> list[int]:
+        share = self.scale.share
+        most = int(min(self._most("cache"), _MOST_CACHE) / share)
+        sizes = cache_sizes(ram, int(self.data / share), most)
+        return [size for size in sizes if size * share >= LEAST_CACHE - MIB]
+
+    def _usual(self, ram: int) -> int:
+        return min(self._usual_sizes(ram), key=lambda size: abs(size - ram * self.work.usual_share))
+
+    @property
+    def _todays(self) -> int | None:
+        """The present size, if the lab can run it."""
+        fits = self.today and self.scale.cache(self.today) <= min(self._most("cache"), _MOST_CACHE)
+        return self.today if fits else None
+
+    def _most(self, setting: str) -> int:
+        limits = self.machine.limits
+        return limits[setting].most if setting in limits else sys.maxsize
+
+    def _check(self) -> None:
+        if self.today and self.today > self.ram:
+            sizes = f"{largest_unit(self.today)}, more than the RAM of {largest_unit(self.ram)}"
+            raise BadInput(f"{self.work.cache_setting} is {sizes}", hint="give the server's --ram")
+        if len(self._usual_sizes(self.ram)) < 2:
+            cause = f"the dump is {self.scale.share:.3%} of --full-size, too little to scale to"
+            least = 2 * LEAST_CACHE / (self.ram / 2)
+            raise BadInput(cause, hint=f"for this RAM, dump about {least:.2%} of the rows or more")
+
+    def _notes(self) -> list[str]:
+        notes = [self.scale.assumption(self.full_size, self.ram)] if self.full_size else []
+        if self.today and not self._todays:
+            notes.append(
+                f"Today's {largest_unit(self.today)} is more than the lab's machine takes."
+            )
+        elif self.today and self.today * self.scale.share < LEAST_CACHE - MIB:
+            stand_in = round(LEAST_CACHE / self.scale.share / MIB)
+            notes.append(
+                f"Today's {largest_unit(self.today)} is too small for the lab to run. It ran as "
+                f"{stand_in}M would, so your gain may be larger."
+            )
+        return notes
+
+    def _shrunk(self, values: Values) -> Values:
+        rules = {"ram": self.scale.ram, "cache": self.scale.cache}
+        return {k: format_size(rules[k](v)) if k in rules else v for k, v in values.items()}
 
 
-def _most(machine: Machine, setting: str) -> int:
-    return machine.limits[setting].most if setting in machine.limits else sys.maxsize
+def _inline(cell: Values) -> str:
+    """Writes a cell, whose tables must not get headings of their own."""
+    return tomli_w.dumps({"cell": cell}).removeprefix("[cell]\n")
+
+
+def _seen_from(folder: Path, values: Values) -> Values:
+    moved: Values = {
+        key: seen_from(folder, str(values[key])) for key in values.keys() & set(_FILES)
+    }
+    if "disk_speed" in moved and not is_a_path(values["disk_speed"]):
+        del moved["disk_speed"]
+    for key, spell in (("script", script_seen_from), ("files", seen_from)):
+        if key in values:
+            moved[key] = [spell(folder, each) for each in values[key]]
+    return values | moved
 
 
 def seen_from(folder: Path, name: str) -> str:
     """Spells a path of the command line as an experiment file in that folder must."""
-    return os.path.relpath(Path(name).resolve(), folder.resolve()) if Path(name).is_file() else name
+    if not (path := Path(name).expanduser() if name.startswith("~/") else Path(name)).exists():
+        return name
+    return os.path.relpath(path.parent.resolve() / path.name, folder.resolve())
 
 
 def script_seen_from(folder: Path, written: str) -> str:

@@ -7,8 +7,8 @@ KIB = 1024
 MIB = 1024 * KIB
 GIB = 1024 * MIB
 
-_UNITS = {"G": GIB, "M": MIB, "K": KIB}
-_SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]{0,15})?|\.[0-9]{1,15})\s*(?:([KMG])(?:I?B)?|(B))?")
+_UNITS = {"T": 1024 * GIB, "G": GIB, "M": MIB, "K": KIB}
+_SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]{0,15})?|\.[0-9]{1,15})\s*(?:([KMGT])(?:I?B)?|(B))?")
 
 
 def parse_size(written: object) -> int:
@@ -36,3 +36,8 @@ def format_size(size: int) -> str:
         if size % _UNITS[unit] == 0:
             return f"{size // _UNITS[unit]}{unit}"
     return f"{size}B"
+
+
+def largest_unit(size: int) -> str:
+    """Spells a size as a server's configuration would: 2G, and not 2048M."""
+    return f"{size // GIB}G" if size and size % GIB == 0 else format_size(size)

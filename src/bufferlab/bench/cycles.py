@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bufferlab.advice.question import TRANSACTIONS
+from bufferlab.advice.scripts import TRANSACTIONS
 from bufferlab.base.errors import LabError
 from bufferlab.base.paths import RESOURCES
 from bufferlab.bench.ratios import Ratio

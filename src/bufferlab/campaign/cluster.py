@@ -171,5 +171,6 @@ class Dispatcher:
                 hint = "see the workers' logs; each needs this version of bufferlab"
                 outcome, console = LabError(f"lost {LOSSES_MAX} times: {error!r}", hint=hint), b""
             write_atomically(self._results.console_path(repetition), console)
-            summary = keep(self._results, repetition, outcome)
+            image = self._materials[repetition.cell.number].image
+            summary = keep(self._results, repetition, outcome, image)
             progress.say(f"{label}: {summary} ({len(self._waiting) + len(self._running)} left)")

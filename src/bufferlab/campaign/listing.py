@@ -24,6 +24,7 @@ def run_seconds(experiment: Experiment) -> tuple[float, float]:
 def describe(experiment: Experiment) -> str:
     def pairs(written: dict[str, object], *, varied: bool) -> str:
         shown = {key: show_value(value) for key, value in written.items()}
+        shown.pop("not_configured")
         chosen = (key for key in shown if shown[key] and (key in experiment.varied) == varied)
         return " ".join(f"{key}={shown[key]}" for key in chosen)
 
@@ -41,6 +42,8 @@ def describe(experiment: Experiment) -> str:
         lines.append(
             f"{cell.number:4}  {cell.name}" + (f"  ({own})" if own not in cell.name else "")
         )
+    if unused := sorted({name for cell in cells for name, _ in cell.settings.not_configured}):
+        lines.append(f"not applied from the configuration: {', '.join(unused)}")
     lines += [f"left out: {reason}" for reason in experiment.left_out]
     lines += [f"claim {claim.id}: {claim.says}" for claim in experiment.claims]
     return "\n".join(lines)

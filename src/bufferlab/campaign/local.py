@@ -13,12 +13,15 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from bufferlab.base import progress
 from bufferlab.base.errors import LabError
 from bufferlab.campaign.capacity import guests_that_fit, usable_cores
-from bufferlab.campaign.order import estimated_seconds, in_order
+from bufferlab.campaign.forecast import Forecast
+from bufferlab.campaign.order import in_order
 from bufferlab.campaign.outcome import Materials, keep, run_one
 from bufferlab.model.experiment import Repetition
 from bufferlab.model.record import Record
 from bufferlab.results.store import Results
 from bufferlab.vm.patience import GLANCE_SECONDS, interruption
+
+QUIET_SECONDS = 30
 
 Task = tuple[Repetition, Materials]
 Outcome = tuple[Repetition, Record | LabError]
@@ -34,26 +37,31 @@ def run_locally(
     for clock in ("virtual", "host"):
         chosen = [each for each in pending if each.cell.settings.clock == clock]
         tasks = [(each, materials[each.cell.number]) for each in in_order(chosen)]
-        left = {each.key: estimated_seconds(each.cell) for each in chosen}
-        began, total = time.monotonic(), sum(left.values())
-        with closing(side_by_side(results, tasks, jobs)) as outcomes:
+        forecast = Forecast(chosen)
+        with closing(side_by_side(results, tasks, jobs, forecast=forecast)) as outcomes:
             for done, (repetition, outcome) in enumerate(outcomes, 1):
-                line = f"{repetition.label}: {keep(results, repetition, outcome)}"
-                del left[repetition.key]
-                if work := sum(left.values()):
-                    seconds = (time.monotonic() - began) * work / (total - work)
-                    line += f" (about {progress.duration(seconds)} left)"
-                progress.say(f"[{done}/{len(chosen)}] {line}")
+                words = keep(results, repetition, outcome, materials[repetition.cell.number].image)
+                progress.say(f"[{done}/{len(chosen)}] {repetition.label}: {words}{_left(forecast)}")
+
+
+def _left(forecast: Forecast) -> str:
+    seconds = forecast.seconds_left()
+    return f" (about {progress.duration(seconds)} left)" if seconds else ""
 
 
 def side_by_side(
-    results: Results, tasks: Sequence[Task], jobs: int | None, *, keep_consoles: bool = True
+    results: Results,
+    tasks: Sequence[Task],
+    jobs: int | None,
+    *,
+    keep_consoles: bool = True,
+    forecast: Forecast | None = None,
 ) -> Generator[Outcome, None, None]:
     """Runs repetitions of that run, a thread for each guest, and gives each outcome as it comes.
 
     Closing the generator ends the guests.
     """
-    interrupted = threading.Event()
+    interrupted, timing = threading.Event(), forecast or Forecast([each for each, _ in tasks])
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
     display = Progress(
         *columns,
@@ -69,28 +77,36 @@ def side_by_side(
 
         interruption.set(interrupted)
         line = display.add_task(repetition.label)
+        timing.begin(repetition)
         log = results.console_path(repetition) if keep_consoles else None
         outcome = run_one(materials, repetition, results.experiment.seed, log, announce)
+        timing.end(repetition)
         display.remove_task(line)
         return repetition, outcome
 
     if not tasks:
         return
-    pool = ThreadPoolExecutor(jobs or _usual_jobs([repetition for repetition, _ in tasks]))
+    pool = ThreadPoolExecutor(jobs or _usual_jobs(tasks))
     try:
         with display:
             running = {pool.submit(run, *task) for task in tasks}
+            said = time.monotonic()
             while running:
                 ended, running = wait(running, GLANCE_SECONDS, FIRST_COMPLETED)
                 yield from (future.result() for future in ended)
+                is_quiet = display.disable and time.monotonic() > said + QUIET_SECONDS
+                if is_quiet and not ended:  # A log file has no display that moves.
+                    states = "; ".join(task.description for task in display.tasks)
+                    progress.say(f"running {states}{_left(timing)}")
+                said = time.monotonic() if ended or is_quiet else said
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         interrupted.set()
         pool.shutdown()
 
 
-def _usual_jobs(repetitions: Sequence[Repetition]) -> int:
-    cells = [each.cell.settings for each in repetitions]
-    if any(settings.clock == "host" for settings in cells):
+def _usual_jobs(tasks: Sequence[Task]) -> int:
+    if any(each.cell.settings.clock == "host" for each, _ in tasks):
         return 1
-    return min(usable_cores(), guests_that_fit(max(settings.ram for settings in cells)))
+    largest = max(materials.memory_touched(each.cell.settings) for each, materials in tasks)
+    return min(usable_cores(), guests_that_fit(largest))

@@ -81,7 +81,8 @@ class Origins:
         settings = repetition.cell.settings
         for image in self.results.images.values():
             profile = Profile(**image["profile"])
-            if (profile.engine, profile.variant) == (settings.engine, settings.kernel_variant):
+            wanted = settings.engine, settings.kernel_variant, settings.engine_variant
+            if (profile.engine, profile.variant, profile.engine_variant) == wanted:
                 return image
         raise BadInput(f"{self.results.folder} names no image for {repetition.cell.name}")
 

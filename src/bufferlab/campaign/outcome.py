@@ -7,15 +7,17 @@ from pathlib import Path
 
 from bufferlab.base import paths
 from bufferlab.base.errors import LabError
-from bufferlab.base.files import require_space
+from bufferlab.base.files import require_space, write_atomically
 from bufferlab.base.rates import rate_decimals
-from bufferlab.base.sizes import MIB
+from bufferlab.base.sizes import GIB, MIB
+from bufferlab.image.symbols import folded
 from bufferlab.measure.host import describe_host
 from bufferlab.measure.repetition import measure
 from bufferlab.model.experiment import Repetition
 from bufferlab.model.image import Dataset, Image
 from bufferlab.model.metrics import LATE_AT_MOST
 from bufferlab.model.record import Record, number_if_any
+from bufferlab.model.settings import Settings
 from bufferlab.results.store import Results
 from bufferlab.vm.copy import extract_safely
 
@@ -28,6 +30,13 @@ class Materials:
     """The kernel, the system and the engine."""
     dataset: Dataset
     """The data and log disks."""
+
+    def memory_touched(self, settings: Settings) -> int:
+        """Gives the most of its RAM that a guest may use. The host provides only that."""
+        if settings.command or settings.prepare or settings.huge_pages:
+            return settings.ram
+        # Two caches may each hold the data, and the kernel's tables grow with the RAM.
+        return min(settings.ram, 2 * self.dataset.bytes_on_disk + 2 * GIB + settings.ram // 8)
 
 
 def run_one(
@@ -56,13 +65,15 @@ def run_one(
     return {**record, "host": describe_host(materials.image), "finished": finished}
 
 
-def keep(results: Results, repetition: Repetition, outcome: Record | LabError) -> str:
+def keep(results: Results, repetition: Repetition, outcome: Record | LabError, image: Image) -> str:
     """Stores the outcome, and returns a few words about it."""
     if isinstance(outcome, LabError):
         results.add_failure(repetition, outcome)
         return f"FAILED: {outcome.explain()}"
     for name, archive in outcome.pop("collected", {}).items():
         extract_safely(archive, results.collected_path(repetition), name)
+    if (samples := outcome.pop("samples", None)) is not None:
+        write_atomically(results.hotspots_path(repetition.key), folded(samples, image))
     if places := repetition.cell.settings.places:
         outcome["files"] = {name: str(path.absolute()) for name, path in places.items()}
     results.add(repetition, outcome)

@@ -91,5 +91,5 @@ def _describe(image: Image, cells: Sequence[Settings]) -> ImageUsed:
         "kernel_release": image.manifest["kernel_release"],
         "engine_version": image.manifest["engine_version"],
         "unpinned": image.unpinned,
-        "caution": verified.caution(verified.unverified_parts(image), image.profile),
+        "caution": verified.caution_of(image),
     }

@@ -2,7 +2,15 @@
 
 import click
 
-from bufferlab.cli import advising, benchmarking, building, exploring, reproducing, running
+from bufferlab.cli import (
+    advising,
+    benchmarking,
+    building,
+    comparing,
+    exploring,
+    reproducing,
+    running,
+)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -13,7 +21,8 @@ def cli() -> None:
     Start with `bufferlab run cache-size`, or `bufferlab shell` to look around. Images and
     downloads are kept in BUFFERLAB_HOME.
 
-    Exit status: 0 done, 1 a build or a cell failed, 2 bad input, 125 the guest was lost.
+    Exit status: 0 done, 1 a build or a cell failed, 2 bad input, 3 `compare --fail-on` found a
+    loss, 125 the guest was lost.
     """
 
 
@@ -26,6 +35,6 @@ def completion(shell: str) -> None:
     shell_complete(cli, {}, "bufferlab", "_BUFFERLAB_COMPLETE", f"{shell}_source")
 
 
-for module in (advising, benchmarking, building, exploring, reproducing, running):
+for module in (advising, benchmarking, building, comparing, exploring, reproducing, running):
     for command in module.COMMANDS:
         cli.add_command(command)

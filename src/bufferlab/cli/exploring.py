@@ -13,18 +13,17 @@ import click
 
 from bufferlab.base import progress
 from bufferlab.base.errors import BadInput, GuestLost, LabError
-from bufferlab.base.names import choose, fold
+from bufferlab.base.names import fold
 from bufferlab.cli.options import FOLDER, Command, image_option, with_lab
 from bufferlab.engines import replay
 from bufferlab.engines.database import Database, Totals
 from bufferlab.engines.scripts import workload_script
-from bufferlab.inputs.sources import parse_toml
+from bufferlab.inputs.assignments import read_assignments
 from bufferlab.lab.lab import Lab
 from bufferlab.measure.columns import database_columns
 from bufferlab.measure.prepared import prepared
 from bufferlab.measure.workloads.shell import run_prepare
 from bufferlab.model.schema import OWN
-from bufferlab.model.settings import TABLE_SETTINGS, Settings
 from bufferlab.model.transactions import Deck
 from bufferlab.vm import copy, drives
 from bufferlab.vm.agent import Job
@@ -56,24 +55,7 @@ def _guest_options(command: Command) -> Command:
 
 def _values(dataset: str | None, usual_dataset: str, assignments: Sequence[str]) -> dict[str, Any]:
     values: dict[str, Any] = {"dataset": dataset} if dataset else {}
-    for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        if not equals:
-            raise BadInput(f"--set {assignment}: no value", hint="write --set KEY=VALUE")
-        table, dot, name = key.partition(".")
-        if dot:
-            is_a_table = choose(table, Settings.model_fields, "setting") in TABLE_SETTINGS
-            if not is_a_table or not isinstance(values.setdefault(fold(table), {}), dict):
-                raise BadInput(f"--set {assignment}: {table} is not a table of names")
-            values[fold(table)][name] = text
-            continue
-        try:
-            value = parse_toml(f"value = {text}")["value"]
-        except ValueError:
-            value = text
-        if fold(key) in ("files", "script", "collect"):
-            value = [*values.get(fold(key), ()), *(value if isinstance(value, list) else [value])]
-        values[fold(key)] = value
+    values |= read_assignments(assignments)
     usual_clock = "virtual" if "cpu_speed" in values else "host"
     if fold(str(values.setdefault("clock", usual_clock))) == "host":
         values.setdefault("disk_speed", "host")

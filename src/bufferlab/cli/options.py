@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,11 @@ _OPTIONS = (
     _part("engine", ENGINES),
     click.option("--variant", metavar="NAME", help="A kernel variant from kernel/variants/."),
     click.option(
+        "--engine-variant", metavar="NAME", help="unpatched, or one from the engine's variants/."
+    ),
+    click.option("--kernel-source", type=EXISTING_FOLDER, help="Build this tree of Linux."),
+    click.option("--engine-source", type=EXISTING_FOLDER, help="Build this tree of the database."),
+    click.option(
         "--strict", is_flag=True, help="Refuse a package that is not the one in the lock file."
     ),
 )
@@ -48,12 +54,12 @@ image_option = click.option(
 )
 
 
-def with_lab(command: Command) -> Command:
+def with_lab(command: Command, usual_profile: str = "default") -> Command:
     """Adds those options, and passes the command the Lab that they describe."""
 
     @functools.wraps(command)
     def wrapper(**given: Any) -> int | None:
-        return command(_lab(given), **given)
+        return command(_lab(given, usual_profile), **given)
 
     decorated: Command = wrapper
     for option in reversed(_OPTIONS):
@@ -61,13 +67,23 @@ def with_lab(command: Command) -> Command:
     return decorated
 
 
-def _lab(given: dict[str, Any]) -> Lab:
-    name = given.pop("profile")
-    parts = [given.pop(key) for key in ("kernel", "system", "engine", "variant")]
-    profile, strict = load_profile(name or "default", *parts), given.pop("strict")
+def _lab(given: dict[str, Any], usual_profile: str) -> Lab:
+    name, strict = given.pop("profile"), given.pop("strict")
+    parts = {k: given.pop(k) for k in ("kernel", "system", "engine", "variant", "engine_variant")}
+    kernel_tree, engine_tree = given.pop("kernel_source"), given.pop("engine_source")
+    if engine_tree and not parts["engine"]:
+        signs = ((engine, part.source_sign) for engine, part in ENGINES.items())
+        parts["engine"] = next((x for x, sign in signs if (engine_tree / sign).is_file()), None)
+    profile = replace(
+        load_profile(name or usual_profile),
+        kernel_source=str(kernel_tree.resolve()) if kernel_tree else "",
+        engine_source=str(engine_tree.resolve()) if engine_tree else "",
+    )
     if exported := given.pop("exported", None):
         lab = Lab.on_exported_image(exported)
-        lab.profile = profile if name else lab.profile.with_parts(*parts)
+        lab.profile = (profile if name or kernel_tree or engine_tree else lab.profile).with_parts(
+            **parts
+        )
         lab.engine_was_named = True
         return lab
-    return Lab(profile, strict, engine_was_named=bool(parts[2]))
+    return Lab(profile.with_parts(**parts), strict, engine_was_named=bool(parts["engine"]))

@@ -25,6 +25,8 @@ def provision(guest: Guest, module: bytes) -> dict[str, object]:
     results = {}
     for check in SELF_TEST:
         try:
+            if guest.lacks_counters:
+                raise NotApplicable("the kernel has no counters")
             results[check.__name__] = check(guest)
         except NotApplicable as reason:
             results[check.__name__] = f"skipped: {reason}"

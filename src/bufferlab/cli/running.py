@@ -1,5 +1,6 @@
 """The commands that run experiments and read their results."""
 
+import textwrap
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -68,38 +69,40 @@ def report(folder: Path) -> None:
 
 def write_and_caution(results: Results) -> int:
     """Writes the report, says what bears on it, and gives the exit status."""
+    from bufferlab.advice.answer import answer_to
     from bufferlab.report.caveats import caveats, untested_notes
     from bufferlab.report.groups import groups_of
     from bufferlab.report.html import write_report
 
-    write_report(results)
+    opening = answer.opening if (answer := answer_to(results)) else None
+    write_report(results, opening)
     for caveat in (*untested_notes(results), *caveats(groups_of(results))):
-        progress.say(f"note: {caveat}")
+        if not (opening and caveat in opening.not_copied):
+            progress.say(f"note: {caveat}")
     for failure in results.failures.values():
         progress.say(f"failed: {failure['cell']}: {failure['cause']}")
     return 1 if results.failures else 0
 
 
-def _report(results: Results) -> int:
+def print_results(results: Results) -> None:
+    from bufferlab.advice.answer import answer_to
     from bufferlab.report.text import summary_table
 
+    answer = answer_to(results)
+    click.echo(
+        f"{summary_table(results, with_answer=not answer)}\n{results.report_path.absolute()}"
+    )
+    for paragraph in answer.paragraphs() if answer else ():
+        is_listed = paragraph.startswith("- ")
+        indent = "  " if is_listed else ""
+        text = textwrap.fill(paragraph, 100, subsequent_indent=indent, break_on_hyphens=False)
+        click.echo(text if is_listed else f"\n{text}")
+
+
+def _report(results: Results) -> int:
     status = write_and_caution(results)
-    click.echo(summary_table(results))
-    click.echo(results.report_path.absolute())
+    print_results(results)
     return status
-
-
-@click.command()
-@click.argument("before", metavar="A", type=EXISTING_FOLDER)
-@click.argument("after", metavar="B", type=EXISTING_FOLDER)
-def compare(before: Path, after: Path) -> None:
-    """Show what changed from run A to run B, and whether it is more than noise."""
-    from bufferlab.report.compare import cautions, comparison_text
-
-    runs = load_results(before), load_results(after)
-    for caution in cautions(*runs):
-        progress.warn(caution)
-    click.echo(comparison_text(*runs))
 
 
 @click.command()
@@ -137,4 +140,4 @@ def list_experiments() -> None:
         click.echo(f"{name:20} {read_toml(path)['title']}")
 
 
-COMMANDS = (run, report, compare, merge, scorecard, list_experiments)
+COMMANDS = (run, report, merge, scorecard, list_experiments)

@@ -86,6 +86,8 @@ def _run_group(
 
 def _outcome(check: Check, arguments: tuple[object, ...]) -> str:
     try:
+        if getattr(arguments[0], "lacks_counters", False) and check in counters.CHECKS:
+            raise NotApplicable("the kernel has no counters")
         return f"pass  {_title(check)}: {check(*arguments)}"
     except NotApplicable as reason:
         return f"skip  {_title(check)}: {reason}"

@@ -1,7 +1,8 @@
 """The dataset stage: the lab's rows, generated and loaded, or else the user's own data."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 from bufferlab.base.files import digest_of, read_json, write_json
@@ -9,9 +10,11 @@ from bufferlab.base.sizes import MIB
 from bufferlab.datasets import lab_data, own_data
 from bufferlab.datasets.loading import Loader, job_of
 from bufferlab.datasets.recipe import Recipe
+from bufferlab.engines.database import SETTINGS_FOLDER
 from bufferlab.engines.registry import engine_of
 from bufferlab.image import toolbox
-from bufferlab.inputs.own_files import path_of
+from bufferlab.inputs.own_files import path_of, size_of
+from bufferlab.inputs.sources import read_text
 from bufferlab.model.image import Dataset, Image, disks_digest
 from bufferlab.model.schema import CUSTOMERS, OWN
 from bufferlab.model.settings import Settings
@@ -43,14 +46,24 @@ def dataset_stage(image: Image, settings: Settings) -> Stage:
     }
 
     def build(out: Path, work: Path) -> None:
-        job, log = job_of(recipe, image, out, work), log_file(f"dataset-{recipe.name}-{engine}")
+        files = {**recipe.control_files, **_after_load(settings)}
+        job = job_of(replace(recipe, control_files=files), image, out, work)
+        log = log_file(f"dataset-{recipe.name}-{engine}")
         job.inbox.mkdir()
         found = own_data.load(job, dump, log) if recipe.name == OWN else lab_data.load(job, log)
         job.pack()
         write_json(out / "dataset.json", {"name": recipe.name, **found})
 
     space = _peak_bytes(settings) + _PEAK_BYTES_EMPTY
-    return Stage(f"dataset-{recipe.name}", inputs, build, space, variant=engine)
+    stage = Stage(f"dataset-{recipe.name}", inputs, build, space, variant=engine)
+    return replace(stage, check=partial(own_data.refuse_early, dump)) if dump else stage
+
+
+def _after_load(settings: Settings) -> dict[str, str]:
+    if not settings.after_load:
+        return {}
+    text = read_text(path_of(settings, settings.after_load), MIB, "put rows in the dump")
+    return {f"{SETTINGS_FOLDER}/after-load.sql": text}
 
 
 def dataset_key(image: Image, settings: Settings) -> str:
@@ -73,5 +86,5 @@ def _peak_bytes(settings: Settings) -> int:
     if settings.dataset != OWN:
         return CUSTOMERS[settings.dataset] * _PEAK_BYTES_A_CUSTOMER
     if settings.dump:
-        return 4 * path_of(settings, settings.dump).stat().st_size
+        return 4 * size_of(path_of(settings, settings.dump))
     return (settings.scale or 1) * _PEAK_BYTES_A_SCALE

@@ -18,6 +18,8 @@ from bufferlab.measure.workloads import workload_of
 from bufferlab.measure.workloads.program import Program
 from bufferlab.model.image import Image
 from bufferlab.model.machine import DATA_DISKS, data_disk_of, load_machine
+from bufferlab.model.parts import ENGINES
+from bufferlab.model.profile import versions_of
 from bufferlab.model.schema import OWN, TABLES, Table
 from bufferlab.model.settings import Settings
 
@@ -55,7 +57,7 @@ class Loader:
         settings = self.wanted.model_copy(update={"cache": _LOAD_CACHE})
         recipe = Recipe(
             name=settings.dataset,
-            engine_disk=self.image.hashes["engine"],
+            engine_disk=self.image.data_format,
             user=engine.host_load_user,
             words=("load", self.inbox_inside),
             control_files={
@@ -80,7 +82,9 @@ class Loader:
         return next(role for role in DATA_DISKS if role != data_disk_of(self.wanted.dataset))
 
     def _for_own_data(self, recipe: Recipe) -> Recipe:
-        settings = self.wanted
+        settings, profile = self.wanted, self.image.profile
+        if settings.after_load:
+            recipe = replace(recipe, after_load=dict(settings.contents)[settings.after_load])
         if settings.dump:
             assert self.engine.own_work
             reader = self.engine.own_work.dump_reader
@@ -93,6 +97,8 @@ class Loader:
                     kind: engine_of(self.image.profile, bytes_by_kind={kind: 1}).cache_variable
                     for kind in self.engine.by_tables
                 },
+                version=ENGINES[profile.engine].versions.get(profile.engine_release, ""),
+                versions=versions_of(profile.engine),
             )
         scale = settings.scale or 1
         program = workload_of(settings)

@@ -6,7 +6,8 @@ import subprocess
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -17,6 +18,7 @@ from bufferlab.base.files import sha256_of, tail
 from bufferlab.base.sizes import GIB, MIB
 from bufferlab.datasets.load_job import LoadJob
 from bufferlab.datasets.pipes import as_a_pipe, beforehand, through_a_pipe
+from bufferlab.datasets.recipe import Recipe
 from bufferlab.debian import packages
 from bufferlab.debian.roots import entering, unpacked
 from bufferlab.engines.dumps import DumpReader
@@ -30,6 +32,7 @@ _LOG_MAX = 64 * MIB
 _BETWEEN_LOOKS = 8 * MIB
 _PROGRESS_SECONDS = 5
 _QUIET_SECONDS = 1
+_AFTER_THE_LOAD = "after the load\n"  # The control script says so.
 
 
 def tool_inputs() -> dict[str, str]:
@@ -38,12 +41,24 @@ def tool_inputs() -> dict[str, str]:
     return {lock.name: sha256_of(lock)} if lock.exists() else {}
 
 
+def refuse_early(path: Path) -> None:
+    if path.is_file():
+        dump.require_at_most(path, _UNPACKED_MAX)
+
+
 def load(job: LoadJob, path: Path | None, log: Path) -> dict[str, Any]:
     """Loads the data, and gives the fields of its Dataset.
 
     `path` is where the dump is, if the recipe has one.
     """
-    size, notes, told = _restore(job, path, log) if path else (job.run(log), [], {})
+    try:
+        size, notes, told = _restore(job, path, log) if path else (job.run(log), [], {})
+    except LabError as error:
+        if _AFTER_THE_LOAD not in (output := _text_of(log)):
+            raise
+        said = tail(output.partition(_AFTER_THE_LOAD)[2].encode(), 8) or error.log_tail
+        cause = "the SQL that was to run after the load failed"
+        raise BadInput(cause, hint="mend its file", log_tail=said) from None
     name = path.name if path else ""
     database, tables, kinds, more = _survey(_text_of(log), name, job.recipe.caches)
     for note in (notes := notes + more):
@@ -97,19 +112,24 @@ def _restore(job: LoadJob, path: Path, log: Path) -> tuple[int, list[str], dict[
 
     def skipped(*, while_loading: bool = False) -> Counter[str]:
         """Raises the first error that is not harmless."""
-        output = _text_of(log)
+        output = _text_of(log).partition(_AFTER_THE_LOAD)[0]
         if while_loading and time.time() < log.stat().st_mtime + _QUIET_SECONDS:
             output = output.rpartition("ERROR")[0].rpartition("\n")[0]  # It may be half written.
         complaints = list(reader.complaints(output))
         for complaint in complaints:
+            if reader.lost_server.search(complaint.message):
+                cause = f"the database's server ended while it was loading {path}"
+                hint = f"it crashed, or was killed for want of memory; the log is {log}"
+                raise LabError(cause, hint=hint)
             if not complaint.skipped:
                 cause = f"{place}, line {complaint.line}: {tail(complaint.message[:500].encode())}"
-                raise BadInput(cause, hint=f"mend or remove that statement; the log is {log}")
+                raise BadInput(cause, hint=f"{_mend(reader.version, job.recipe)}; the log is {log}")
         return Counter(complaint.skipped for complaint in complaints)
 
     def feed(sink: IO[bytes]) -> None:
         with _restored(path, "--file=-") if is_archive else dump.opened(path) as (lines, stored):
-            _pour(reader.filtered(lines), stored, sink, dates, lambda: skipped(while_loading=True))
+            look = partial(skipped, while_loading=True)
+            _pour(reader.filtered(lines), path, stored, sink, dates, look)
         if reader.is_cut_short:
             raise BadInput(f"{path}: ends before the dump does", hint="copy or make it again")
 
@@ -128,44 +148,62 @@ def _restore(job: LoadJob, path: Path, log: Path) -> tuple[int, list[str], dict[
     return size, notes, {"date": date, "row_security": sorted(reader.row_security)}
 
 
+def _mend(theirs: str, recipe: Recipe) -> str:
+    """Says how to get past an error in a dump from a server of that version."""
+
+    def is_enough(ours: str) -> bool:
+        return [*map(int, ours.split("."))] >= [*map(int, theirs.split("."))]
+
+    if not (theirs and recipe.version) or is_enough(recipe.version):
+        return "mend or remove that statement"
+    newer = f"the dump is from version {theirs}, and this profile's server is {recipe.version}"
+    if able := [profile for profile, ours in recipe.versions.items() if is_enough(ours)]:
+        return f"{newer}; use --profile {able[0]}"
+    return f"{newer}. No profile has so new a one, so mend or remove that statement"
+
+
 def _pour(
     lines: Iterator[bytes],
-    stored: IO[bytes],
+    path: Path,
+    stored: IO[bytes] | None,
     sink: IO[bytes],
     dates: DateFinder,
     look: Callable[[], object],
 ) -> None:
-    whole = os.fstat(stored.fileno()).st_size
     poured, looked, said = 0, 0, time.monotonic()
     while batch := b"".join(islice(lines, 16)):
         dates.see(batch)
         poured += sink.write(batch)
         if poured > _UNPACKED_MAX:
-            cause = f"{stored.name}: unpacks to over {_UNPACKED_MAX // GIB}G, too much for the disk"
-            raise BadInput(cause, hint="dump a part of the database")
+            raise dump.too_large(path, _UNPACKED_MAX)
         if poured > looked + _BETWEEN_LOOKS:
             looked = poured
             look()
             if time.monotonic() > said + _PROGRESS_SECONDS:
-                said, read = time.monotonic(), os.lseek(stored.fileno(), 0, os.SEEK_CUR)
-                progress.say(f"loading {Path(stored.name).name}: {read / whole:.0%}")
+                said, done = time.monotonic(), f"{poured // MIB} MB"
+                if stored:
+                    done = f"{os.lseek(stored.fileno(), 0, os.SEEK_CUR) / path.stat().st_size:.0%}"
+                progress.say(f"loading {path.name}: {done}")
 
 
 @contextmanager
-def _restored(path: Path, option: str) -> Iterator[tuple[Iterator[bytes], IO[bytes]]]:
+def _restored(path: Path, option: str) -> Iterator[tuple[Iterator[bytes], IO[bytes] | None]]:
     """Runs pg_restore, and gives its lines.
 
     An archive is someone else's too, so pg_restore sees nothing but it.
     """
     tree = unpacked(packages.obtain(RESTORE_ROOT), "restore")
     program = ["/usr/lib/postgresql/17/bin/pg_restore", option]
-    command = tools.tied_to_this_process([*entering(tree, mounts={}), *program])
-    pipe = subprocess.PIPE
-    with (
-        dump.unpacked(path) as (archive, stored),
-        as_a_pipe(archive) as source,
-        subprocess.Popen(command, stdin=source, stdout=pipe, stderr=pipe) as restoring,
-    ):
+    with ExitStack() as stack:
+        source, stored, pipe = subprocess.DEVNULL, None, subprocess.PIPE
+        if path.is_dir():
+            program = ["--ro-bind", str(path), "/tmp/dump", *program, "/tmp/dump"]
+        else:
+            archive, stored = stack.enter_context(dump.unpacked(path))
+            source = stack.enter_context(as_a_pipe(archive))
+        command = tools.tied_to_this_process([*entering(tree, mounts={}), *program])
+        restoring = subprocess.Popen(command, stdin=source, stdout=pipe, stderr=pipe)
+        stack.enter_context(restoring)
         assert restoring.stdout and restoring.stderr
         yield dump.lines_of(restoring.stdout), stored
         said = restoring.stderr.read()

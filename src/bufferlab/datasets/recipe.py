@@ -12,7 +12,7 @@ class Recipe:
     name: str
     """Of the dataset. For the lab's own, it says how many rows to generate."""
     engine_disk: str
-    """The SHA-256 of the disk that holds the engine and its control script."""
+    """A hash of the disk that holds the engine and its control script, or of its data format."""
     user: int | None
     """The user id that loads on the host; None if only a guest can."""
     words: tuple[str, ...]
@@ -31,10 +31,16 @@ class Recipe:
     """The disk on which the load finds its input."""
     source: str = ""
     """For a user's data, the dump's SHA-256 or a digest of what makes them."""
+    after_load: str = ""
+    """The SHA-256 of the SQL that then runs on them, if any does."""
     dump_reader: str = ""
     """For a dump, the `module:Class` that filters it."""
     caches: Mapping[str, str] = field(default_factory=dict)
     """For a dump, the variable that sizes the cache of each unusual kind of table."""
+    version: str = ""
+    """For a dump, the server's major version."""
+    versions: Mapping[str, str] = field(default_factory=dict)
+    """The same in each profile, by its name."""
 
     @property
     def digest(self) -> str:

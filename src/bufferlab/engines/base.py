@@ -39,8 +39,10 @@ class Engine(ABC):
     """The rows that add up to `db_logical_reads`, `db_physical_reads` and any other column."""
     checkpoint_sql: ClassVar[str]
     """Ends once the cache's changed pages are written."""
-    unsettled_query: ClassVar[str] = ""
-    """Gives a row for as long as the counts of finished clients are still to come."""
+    publishing_sql: ClassVar[tuple[str, ...]] = ()
+    """Adds the counts of a client that stays connected to the server's totals."""
+    recovery_sql: ClassVar[tuple[str, ...]] = ("ROLLBACK",)
+    """Lets go of all that a failed transaction holds."""
     own_settings: ClassVar[tuple[str, ...]] = ()
     """Those of ENGINE_SETTINGS that it honours."""
 
@@ -78,6 +80,11 @@ class Engine(ABC):
         return None
 
     @property
+    def cache_setting(self) -> str:
+        """What a user's own server calls the setting `cache`."""
+        return self.own_work.cache_setting if self.own_work else self.cache_variable
+
+    @property
     def journal(self) -> type[Journal] | None:
         """None if the lab cannot read which pages were changed from its log."""
         return None
@@ -86,6 +93,13 @@ class Engine(ABC):
     def counts_lag_seconds(self) -> int:
         """How long it may take to publish a count."""
         return 0
+
+    def unsettled_query(self, staying: int = 0) -> str:
+        """Gives a query that has a row while finished clients' counts are still to come.
+
+        So many other clients stay connected.
+        """
+        return ""
 
     def page_size(self, settings: Settings) -> int:
         return settings.page_size or self.usual_page
@@ -113,9 +127,11 @@ class Engine(ABC):
         """Gives what differs between the settings and the rows that `read_back_query` gave."""
         actual = {row[0].lower(): "".join(row[1:]) for row in rows}
         wanted = self.variables(settings) | {self.cache_variable: format_size(settings.cache)}
+        # The user's own server also rounds or respells the values of its file.
+        wanted = dict(wanted.items() - set(settings.configured) | set(settings.options))
         return [
             f"{name} is {actual.get(name, 'unknown to the server')}, not {value}"
-            for name, value in wanted.items()
+            for name, value in sorted(wanted.items())
             if name not in actual or self.meaning(name, actual[name]) != self.meaning(name, value)
         ]
 

@@ -24,6 +24,7 @@ SETTINGS_FOLDER = "/tmp/bufferlab"
 LOG_DIR = "/scratch/log"
 START_SECONDS = 900
 _SETTLING_LOOKS = 20
+_SHORT_QUERY = 2000
 
 
 def data_dir(dataset: str) -> str:
@@ -130,7 +131,8 @@ class Database:
             f"{CONTROL} start",
             timeout=START_SECONDS,
             what=f"starting {self.engine.name}",
-            hint="a cache larger than ram and swap together, or a bad name in options, stops it",
+            hint="a cache larger than ram and swap together stops it, and so does a bad name or "
+            "value in options or config",
         )
         self.check_in()
 
@@ -196,9 +198,9 @@ class Database:
         """Waits for the counts of clients that have just left, but not long for one that stays."""
         if lag := self.engine.counts_lag_seconds:
             self.guest.run(f"sleep {lag}")
-        query = f"{self.engine.unsettled_query};\n".encode()
-        for _ in range(_SETTLING_LOOKS if self.engine.unsettled_query else 0):
-            if not self.guest.attempt(f"{CONTROL} batch", stdin=query).stdout:
+        query = self.engine.unsettled_query()
+        for _ in range(_SETTLING_LOOKS if query else 0):
+            if not self.guest.attempt(f"{CONTROL} batch", stdin=f"{query};\n".encode()).stdout:
                 return
 
     def objects(self) -> dict[str, CachedObject]:
@@ -212,7 +214,12 @@ class Database:
         }
 
     def query(self, sql: str) -> list[list[str]]:
-        return split_rows(self.run_script(f"{sql};\n"))
+        """Gives the rows. One short statement skips the SQL client, which is slow to start."""
+        if ";" in sql or len(sql) > _SHORT_QUERY or not self.engine.own_work:
+            return split_rows(self.run_script(f"{sql};\n"))
+        script, what = f"{CONTROL} replay -q -- {shlex.quote(sql)}", f"the SQL `{sql[:200]}`"
+        output = self.guest.run(script, timeout=START_SECONDS, what=what)
+        return split_rows(re.sub(r"(?m)^row\t", "", output))
 
     def checkpoint(self) -> None:
         """Writes all that is changed, in the database's cache and in the kernel's."""

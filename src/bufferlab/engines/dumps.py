@@ -27,6 +27,8 @@ class DumpReader(ABC):
     """How often it changed each kind of thing."""
     row_security: set[str] = field(default_factory=set)
     """The tables for which the dump turns it on."""
+    version: str = ""
+    """The major version of the server that it is from, if it says."""
     _begun: int = 0
     """The tools' dumps that have not ended yet. Those of pg_dumpall lie one inside another."""
 
@@ -34,6 +36,10 @@ class DumpReader(ABC):
     """The first comment of a tool's dump."""
     ending: ClassVar[re.Pattern[bytes]]
     """The last one."""
+    names_version: ClassVar[re.Pattern[bytes]]
+    """The one that has the server's major version."""
+    lost_server: ClassVar[re.Pattern[str]]
+    """What the client says when the server has ended."""
 
     @abstractmethod
     def filtered(self, lines: Iterable[bytes]) -> Iterator[bytes]: ...
@@ -52,6 +58,8 @@ class DumpReader(ABC):
             self._begun = max(0, self._begun - 1)
         elif is_code and line.startswith(b"--") and self.heading.match(line):
             self._begun += 1
+        elif is_code and line.startswith(b"--") and (found := self.names_version.match(line)):
+            self.version = found[1].decode()
 
     def _change(self, what: str, pattern: bytes, replacement: bytes, line: bytes) -> bytes:
         line, count = re.subn(pattern, replacement, line, flags=re.I)

@@ -2,10 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import ClassVar
 
 from bufferlab.base.sizes import MIB
+from bufferlab.engines.configuration import Configuration
 from bufferlab.engines.dumps import DumpReader
+from bufferlab.inputs.server_log import LogFormat
+from bufferlab.vm.guest import Guest
 
 PIECE = MIB
 Piece = tuple[int, int]
@@ -15,6 +19,18 @@ Piece = tuple[int, int]
 class OwnWork(ABC):
     dump_reader: ClassVar[type[DumpReader]]
     """Filters its dumps."""
+    log_formats: ClassVar[Sequence[LogFormat]]
+    """Those of its logs that can be replayed."""
+    how_to_log: ClassVar[str]
+    """What makes its server log every statement."""
+    config_file: ClassVar[str]
+    """Where a user's server has its settings."""
+    unit_suffix: ClassVar[str] = ""
+    """What follows the M or G of a size there."""
+    unlike_a_server: ClassVar[str] = ""
+    """Says what a real server does in the background, and the lab's does not."""
+    current_schema: ClassVar[str]
+    """SQL for the schema in which a client's tables are."""
     backslash_escapes: ClassVar[bool]
     """Whether a backslash escapes in its quoted text."""
     cache_setting: ClassVar[str]
@@ -33,6 +49,17 @@ class OwnWork(ABC):
     """For a cache that cannot list its pages: gives, in hex, the statements that fill it."""
     kernels_files: ClassVar[str] = ""
     """A shell pattern, in the data's folder, for files that the server leaves to Linux's cache."""
+
+    @abstractmethod
+    def read_config(self, path: Path, release: str) -> Configuration: ...
+
+    def scaled(self, variables: dict[str, str], share: float) -> dict[str, str]:
+        """Gives those of a configuration that differ on a server with that share of the RAM."""
+        return {}
+
+    def stretches(self, guest: Guest, path: str, pieces: int, page_size: int) -> list[list[int]]:
+        """Divides the pieces of a data file among the tables and indexes that they belong to."""
+        return [list(range(pieces))]
 
     @abstractmethod
     def loading(self, pieces: Sequence[Piece], page_size: int) -> tuple[dict[str, str], str]:

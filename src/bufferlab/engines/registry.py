@@ -2,13 +2,25 @@
 
 import pkgutil
 from collections.abc import Mapping
+from pathlib import Path
 
 from bufferlab.base.errors import BadInput
 from bufferlab.engines.base import Engine
+from bufferlab.inputs.server_log import LogFormat, format_of
 from bufferlab.model.parts import ENGINES
 from bufferlab.model.profile import Profile
 from bufferlab.model.setting_types import SettingError
 from bufferlab.model.settings import Settings
+
+
+def log_in(path: Path) -> tuple[str, LogFormat] | None:
+    """Gives the engine whose log a file is, with its format, or None if it is no log."""
+    owners: dict[LogFormat, str] = {}
+    for name, part in ENGINES.items():
+        work = pkgutil.resolve_name(f"{__package__}.{part.code}")(part.releases[0]).own_work
+        owners |= dict.fromkeys(work.log_formats if work else (), name)
+    found = format_of(path, owners)
+    return (owners[found], found) if found else None
 
 
 def engine_of(
@@ -30,6 +42,8 @@ def engine_of(
     if settings and not settings.tables:  # They were checked for the usual kind.
         try:
             engine.check(settings)
+            if usual.cache_variable in dict(settings.configured):
+                raise SettingError("config", f"it sizes InnoDB's cache; set cache for {tables}'s")
         except SettingError as error:
             cause = f"most of {settings.dump} is in {tables} tables, and for those: {error}"
             raise BadInput(cause, hint='remove that setting, or set tables = "innodb"') from None

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from bufferlab.base.errors import LabError
+from bufferlab.base.files import digest_of
 from bufferlab.engines.base import Engine
 from bufferlab.engines.database import CONTROL, Database
 from bufferlab.engines.scripts import Captured, Script
@@ -41,16 +42,27 @@ class Window(Observation):
     def transactions(self) -> int:
         return len(self.timings)
 
+    @property
+    def tps(self) -> float:
+        return self.transactions / self.seconds
 
-def upload(database: Database, script: Script | Captured, path: str = STREAM_PATH) -> None:
+
+def upload(
+    database: Database, script: Script | Captured, path: str = STREAM_PATH, staying: int = 0
+) -> None:
+    """Writes a script into the guest. `staying` clients will be connected when it has ended."""
     engine = database.engine
-    queries = [f"counters\t{query}\n" for query in engine.counter_queries]
-    if engine.unsettled_query:
-        queries.append(f"unsettled\t{engine.unsettled_query}\n")
+    directives = {
+        "counters": engine.counter_queries,
+        "unsettled": [query] if (query := engine.unsettled_query(staying)) else [],
+        "publishing": engine.publishing_sql,
+        "recovery": engine.recovery_sql,
+    }
+    queries = [f"{name}\t{sql}\n" for name, each in directives.items() for sql in each]
     # Synced, so that writing it back does not fall into the window.
     database.guest.run(
         f"cat >{path}; sync {path} 2>/dev/null || sync",
-        stdin=("".join(queries) + script.text()).encode(),
+        stdin=("".join(queries) + script.text()).encode(errors="surrogateescape"),
         timeout=CONNECT_SECONDS,
     )
 
@@ -64,12 +76,19 @@ def replay(
     count: int | None = None,
     reconnect: bool = False,
     autocommit: bool = False,
-    measured: bool = False,
+    kept: bool = False,
+    measured_with: str = "",
 ) -> Window:
-    """Replays an uploaded script: all of it, or until `count` or `seconds` is reached."""
-    guest = database.guest
+    """Replays an uploaded script: all of it, or until `count` or `seconds` is reached.
+
+    `measured_with` is the seed of a window, which alone is traced, and paced by a `rate`. The
+    clients of a `kept` replay stay connected for the next.
+    """
+    guest, measured = database.guest, bool(measured_with)
     wanted = {"-r": reconnect, "-a": autocommit, f"-t {seconds}": seconds, f"-n {count}": count}
-    wanted["-s"] = seconds and count
+    wanted |= {"-s": seconds and count, "-k": kept}
+    if measured and (rate := database.settings.rate):
+        wanted[f"-p {rate} -e {int(digest_of(measured_with)[:7], 16)}"] = True
     flags = " ".join([f"-w -c {clients}", *(flag for flag in wanted if wanted[flag])])
     job = guest.agent.start(f"{CONTROL} replay {flags} {path}")
 

@@ -35,13 +35,33 @@ class Script:
 
 
 @dataclass(frozen=True)
+class Turn:
+    """A captured transaction, as one client is to run it."""
+
+    client: int
+    """From 0."""
+    statements: Sequence[str]
+    """With its own BEGIN and COMMIT, if it has them."""
+    is_new_session: bool = False
+    """The client connects anew for it."""
+    is_lasting: bool = False
+    """A client that connects for each transaction runs it again on each connection."""
+    is_counted: bool = True
+    """Otherwise it only prepares the client."""
+
+    def line(self) -> str:
+        flags = {"n": self.is_new_session, "l": self.is_lasting, "u": not self.is_counted}
+        sql = "\x1f".join(self.statements).replace("\n", "\x1e")
+        return f"={self.client}{''.join(flag for flag in flags if flags[flag])}\t{sql}\n"
+
+
+@dataclass(frozen=True)
 class Captured:
-    transactions: Sequence[Sequence[str]]
-    """Each one's statements."""
+    turns: Sequence[Turn]
+    """Each client runs its own, in this order."""
 
     def text(self) -> str:
-        lines = ("\x1f".join(each).replace("\n", "\x1e") for each in self.transactions)
-        return "".join(f"={line}\n" for line in lines)
+        return "".join(turn.line() for turn in self.turns)
 
 
 def workload_script(lines: Sequence[str], access: str = "indexed") -> Script:

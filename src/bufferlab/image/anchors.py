@@ -10,6 +10,10 @@ from dataclasses import dataclass
 from bufferlab.base.errors import LabError
 
 
+class HookMismatch(LabError):
+    """A hook does not fit that source."""
+
+
 @dataclass(frozen=True)
 class Hook:
     name: str
@@ -59,9 +63,9 @@ def _function_body(hook: Hook, lines: list[str]) -> range:
     return bodies[0]
 
 
-def _mismatch(hook: Hook, problem: str) -> LabError:
+def _mismatch(hook: Hook, problem: str) -> HookMismatch:
     place = f"{hook.file}, {hook.function}()" if hook.function else hook.file
-    return LabError(
+    return HookMismatch(
         f"cannot attach the hook '{hook.name}' in {place}: {problem}, not once",
         hint="compare that file with the hook's anchor in kernel/<version>/kernel.toml",
     )

@@ -3,12 +3,13 @@
 import shutil
 from pathlib import Path
 
-from bufferlab.base import paths, tools
+from bufferlab.base import paths
 from bufferlab.base.sizes import GIB
 from bufferlab.debian import downloads
 from bufferlab.debian.packages import Root
 from bufferlab.debian.roots import run_inside, unpack
 from bufferlab.image import ext2
+from bufferlab.image.source_tree import apply_patch, patches_in, unpack_source_package
 from bufferlab.stages.cache import Stage, log_file
 from bufferlab.stages.inputs import code_inputs, file_inputs
 
@@ -55,24 +56,13 @@ def emulator_stage(source: Root, build_root: Root) -> Stage:
         **source.inputs,
         **build_root.inputs,
         **file_inputs(_OURS),
-        **code_inputs("image/emulator", "debian/roots"),
+        **code_inputs("image/emulator", "image/source_tree", "debian/roots"),
     }
     return Stage("emulator", inputs, build, 3 * GIB)
 
 
 def _unpack_and_patch(recipe: Path, tree: Path) -> None:
-    """Unpacks QEMU's source, and applies Debian's patches and then ours, by name."""
-    tree.mkdir()
-    for pattern, options in (("*.orig.tar.*", ["--strip-components=1"]), ("*.debian.tar.*", [])):
-        (archive,) = recipe.glob(pattern)
-        command = ["tar", "-xaf", str(archive), "--no-same-owner", "--force-local", *options]
-        tools.run(command, cwd=tree, what=f"unpacking {archive.name}")
-    debians = tree / "debian" / "patches"
-    series = [debians / name for name in (debians / "series").read_text().split()]
-    for patch in series + sorted(recipe.glob("*.patch")):
-        tools.run(
-            ["patch", "-p1", "--batch", "--forward", "--fuzz=0", "--input", patch],
-            cwd=tree,
-            what=f"applying {patch.name} to QEMU",
-            hint=f"the patches in {_OURS}/ are for the version in images/locks/qemu-source.*",
-        )
+    unpack_source_package(recipe, tree)
+    hint = f"the patches in {_OURS}/ are for the version in images/locks/qemu-source.*"
+    for patch in patches_in(recipe):
+        apply_patch(patch, tree, hint)

@@ -3,23 +3,33 @@
 import shutil
 from pathlib import Path
 
+from bufferlab.base import tools
 from bufferlab.base.paths import RESOURCES
 from bufferlab.base.sizes import GIB, MIB
 from bufferlab.debian.packages import Root
 from bufferlab.debian.roots import BuildRoot, unpack
 from bufferlab.image import ext2, toolbox
+from bufferlab.image.engine_source import COMPILED
 from bufferlab.image.oracle import Installer, unpack_installer
 from bufferlab.image.system import remove_documentation
-from bufferlab.stages.cache import Stage
+from bufferlab.model.parts import ENGINES
+from bufferlab.stages.cache import Built, Stage
 from bufferlab.stages.inputs import code_inputs, file_inputs
 
 _WORKLOAD = RESOURCES / "workload"
+_FOR_THE_HOST = ("engine.toml", "build.sh", "variants")
 _MOUNT_POINTS = ("dev", "proc", "sys", "tmp", "data1", "data2", "scratch", "mnt")
 
 
-def unpack_engine(engine: str, root: Root, build_root: BuildRoot, tree: Path) -> None:
+def unpack_engine(
+    engine: str, root: Root, build_root: BuildRoot, tree: Path, compiled: Built | None = None
+) -> None:
     """Unpacks the engine disk's files, as a tree that the host can also run to load a dataset."""
     unpack(root, tree)
+    if compiled:
+        for folder in [path for each in ENGINES[engine].replaced for path in tree.glob(each)]:
+            shutil.rmtree(folder)
+        tools.run(["tar", "-xf", compiled.folder / COMPILED], cwd=tree, what="adding the engine")
     ours = tree / "opt/bufferlab"
     ext2.install_files(_WORKLOAD / "engine-root", tree)
     shutil.copyfile(_WORKLOAD / "engines" / engine / "verbs.sh", ours / "verbs.sh")
@@ -35,15 +45,20 @@ def unpack_engine(engine: str, root: Root, build_root: BuildRoot, tree: Path) ->
 
 
 def engine_stage(
-    engine: str, root: Root, build_root: BuildRoot, installer: Installer | None = None
+    engine: str,
+    root: Root,
+    build_root: BuildRoot,
+    installer: Installer | None = None,
+    compiled: Built | None = None,
 ) -> Stage:
+    """Gives the stage. `compiled` takes the place of Debian's own build of the engine."""
     # Oracle's first database takes over 1 GB of the disk.
     spare, space = (2 * GIB, 5 * GIB) if installer else (32 * MIB, 2 * GIB)
 
     def build(out: Path, work: Path) -> None:
         if installer:
             unpack_installer(installer, work / "tree", work)
-        unpack_engine(engine, root, build_root, work / "tree")
+        unpack_engine(engine, root, build_root, work / "tree", compiled)
         ext2.reproducible_disk(work / "tree", out / "engine.img", label="engine", spare=spare)
 
     inputs = {
@@ -51,9 +66,17 @@ def engine_stage(
         **build_root.inputs,
         **toolbox.inputs(),
         **file_inputs("workload/engine-root", "workload/replayer", "workload/repeatable"),
-        **file_inputs(f"workload/engines/{engine}"),
+        **file_inputs(*map(str, _guests_half(engine))),
         **code_inputs("image/engine", "image/system", "image/ext2"),
     }
     if installer:
         inputs |= {"the installer": installer.sha256, **code_inputs("image/oracle")}
-    return Stage("engine", inputs, build, space, variant=root.recipe.name)
+    if compiled:
+        inputs |= {COMPILED: compiled.hashes[COMPILED]}
+    label = f"{root.recipe.name}-compiled" if compiled else root.recipe.name
+    return Stage("engine", inputs, build, space, variant=label)
+
+
+def _guests_half(engine: str) -> list[Path]:
+    found = (_WORKLOAD / "engines" / engine).iterdir()
+    return sorted(path for path in found if path.name not in _FOR_THE_HOST)

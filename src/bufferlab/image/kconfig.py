@@ -24,14 +24,17 @@ def overridden(config: str, changes: str) -> str:
     )
 
 
-def require_kept(wanted: str, final: str, source: str) -> None:
+def lost_options(wanted: str, final: str) -> list[str]:
     kept = options(final)
-    lost = [
+    return [
         f"{name}={value} (now {kept.get(name, 'absent')})"
         for name, value in options(wanted).items()
         if kept.get(name, "n") != value
     ]
-    if lost:
+
+
+def require_kept(wanted: str, final: str, source: str) -> None:
+    if lost := lost_options(wanted, final):
         raise LabError(
             f"options in {source} did not survive into the final config: {', '.join(lost)}",
             hint="check their spelling, and add the options that they depend on",

@@ -1,24 +1,28 @@
 """Packages, then QEMU, kernel, system and engine disks, then Packer: for every profile alike."""
 
 import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from bufferlab.base import paths
-from bufferlab.base.files import read_json
+from bufferlab.base.files import digest_of, read_json
 from bufferlab.debian import packages
 from bufferlab.debian.packages import Root
 from bufferlab.debian.roots import BuildRoot
 from bufferlab.image import buildroot, emulator, oracle, toolbox
 from bufferlab.image.engine import engine_stage
-from bufferlab.image.kernel import kernel_stage
+from bufferlab.image.engine_source import FORMAT, compiled_stage
+from bufferlab.image.kernel import NO_COUNTERS, kernel_stage, own_kernel
+from bufferlab.image.own_tree import OwnTree
 from bufferlab.image.packer import image_stage
 from bufferlab.image.system import debian_system_stage
 from bufferlab.model.image import MANIFEST_FORMAT, Image
 from bufferlab.model.parts import ENGINES
 from bufferlab.model.profile import Profile
-from bufferlab.stages.cache import Cache, Stage
+from bufferlab.stages.cache import Built, Cache, Stage
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,10 @@ class Plan:
     """For the manifest: what is neither a Debian package nor a file of ours."""
     other_files: list[Path]
     """The downloads among those."""
+    compiled: Stage | None = None
+    """Compiles the engine, unless Debian's build of it is used."""
+    engine_with: Callable[[Built], Stage] | None = None
+    """Gives the stage that then takes the place of the last one."""
 
 
 def plan(profile: Profile, *, strict: bool = False) -> Plan:
@@ -51,7 +59,11 @@ def plan(profile: Profile, *, strict: bool = False) -> Plan:
     other_inputs, other_files = [], []
     release, engine_release = profile.release, profile.engine_release
     root(toolbox.ROOT)
-    source = root(f"linux-{profile.kernel}")
+    source = (
+        own_kernel(profile.kernel_source)
+        if profile.kernel_source
+        else root(f"linux-{profile.kernel}")
+    )
     kernel = kernel_stage(profile.kernel, source, build_root(release), profile.variant)
     if profile.system == "buildroot":
         other_files += buildroot.fetch_buildroot_sources()
@@ -64,7 +76,16 @@ def plan(profile: Profile, *, strict: bool = False) -> Plan:
         other_inputs.append(installer.manifest_entry)
     engine = engine_stage(profile.engine, *engine_roots, installer)
     qemu = emulator.emulator_stage(*map(root, emulator.ROOTS))
-    return Plan(list(roots.values()), [qemu, kernel, system, engine], other_inputs, other_files)
+    compiled = _compiled(profile, root) if profile.compiles_engine else None
+    with_it = partial(engine_stage, profile.engine, *engine_roots, installer)
+    stages = [qemu, kernel, system, engine]
+    return Plan(list(roots.values()), stages, other_inputs, other_files, compiled, with_it)
+
+
+def _compiled(profile: Profile, root: Callable[[str], Root]) -> Stage:
+    name, sign = f"{profile.engine}-{profile.engine_release}", ENGINES[profile.engine].source_sign
+    own = profile.engine_source and OwnTree.at(profile.engine_source, sign, profile.engine)
+    return compiled_stage(profile, own or root(f"source-{name}"), root(f"compilers-{name}"))
 
 
 def build_image(profile: Profile, cache: Cache, *, strict: bool = False) -> Image:
@@ -76,11 +97,19 @@ def build_image(profile: Profile, cache: Cache, *, strict: bool = False) -> Imag
         cache.announce("packages", "cached", f"all {count} are here")
     files: dict[str, Path] = {}
     hashes: dict[str, str] = {}
-    for stage in planned.stages:
+    stages, description = list(planned.stages), _describe(profile, planned)
+    if planned.compiled and planned.engine_with:
+        compiled = cache.get(planned.compiled)
+        if own_format := (compiled.folder / FORMAT).read_text():
+            description["engine_format"] = digest_of([own_format, stages[-1].inputs])
+        stages[-1] = planned.engine_with(compiled)
+    for stage in stages:
         built = cache.get(stage)
         files |= {name: built.folder / name for name in built.hashes}
         hashes |= built.hashes
-    folder = cache.get(image_stage(files, hashes, _describe(profile, planned), profile.name)).folder
+    if NO_COUNTERS in files:
+        description["no_counters"] = files[NO_COUNTERS].read_text()
+    folder = cache.get(image_stage(files, hashes, description, profile.name)).folder
     _point_at(paths.home() / profile.name, folder)
     return Image(folder, read_json(folder / "manifest.json") or {})
 
@@ -105,7 +134,7 @@ def _describe(profile: Profile, planned: Plan) -> dict[str, Any]:
             "licence": _licence_of(name),
             "used_in": stage.name,
         }
-        for stage in planned.stages
+        for stage in filter(None, [*planned.stages, planned.compiled])
         for name, digest in stage.inputs.items()
         if (paths.RESOURCES / name).is_file()
     ]

@@ -2,21 +2,24 @@
 
 import codecs
 import io
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
+import lz4.frame
 from xopen import xopen
 
 from bufferlab.base.errors import BadInput
-from bufferlab.base.sizes import MIB
+from bufferlab.base.sizes import GIB, MIB
 from bufferlab.inputs.quoting import tokens
 from bufferlab.model.parts import ENGINES
 
 _LINE_MAX, _HEAD = MIB, MIB // 4
+_LZ4 = b"\x04\x22\x4d\x18"
 _HEADINGS = "|".join(each for part in ENGINES.values() for each in part.dump_headings).encode()
 _COMMENT = re.compile(rb"(--(?! (?:%b))|#)[^\n]*|/\*(?!M?!).*?(\*/|\Z)" % _HEADINGS, re.S)
 
@@ -33,6 +36,8 @@ class Dump:
 
 def examine(path: Path) -> Dump:
     """Looks at a dump's start, for the signs that each engine's engine.toml lists."""
+    if path.is_dir():
+        return replace(examine(path / "toc.dat"), path=path)
     with opened(path) as (lines, _):
         head = bytearray()
         while len(head) < _HEAD and (line := next(lines, b"")):
@@ -42,7 +47,7 @@ def examine(path: Path) -> Dump:
             return Dump(path, engine, is_archive=True)
     if not head.strip():
         raise BadInput(f"{path}: is empty", hint="make the dump again")
-    if re.match(rb"PK\x03\x04|\x04\x22\x4d\x18|SQLite format|.{257}ustar", head, re.S):
+    if re.match(rb"PK\x03\x04|SQLite format|.{257}ustar", head, re.S):
         cause = f"{path}: is not SQL, compressed SQL or an archive of pg_dump"
         raise BadInput(cause, hint="unpack it")
     code = _without_comments(bytes(head[:_HEAD]))
@@ -60,13 +65,14 @@ def _without_comments(head: bytes) -> bytes:
 
     The engine is not known yet, so a comment nests if it can: MariaDB's would then never end.
     """
-    parts, at, text = [], 0, head.decode("latin-1")
+    parts, at, text, nests = [], 0, head.decode("latin-1"), True
     while found := _COMMENT.search(head, at):
         parts.append(head[at : found.start()])
         at = found.end()
-        if found[0].startswith(b"/*") and b"/*" in found[0][2:]:
+        if nests and found[0].startswith(b"/*") and b"/*" in found[0][2:]:
             nested = next(tokens(text[found.start() :], backslash_escapes=False))
-            at = found.start() + nested.end if nested.kind == "comment" else at
+            nests = nested.kind == "comment"
+            at = found.start() + nested.end if nests else at
     return b"".join(parts) + head[at:]
 
 
@@ -96,11 +102,27 @@ def lines_of(file: IO[bytes]) -> Iterator[bytes]:
 
 @contextmanager
 def unpacked(path: Path) -> Iterator[tuple[io.BufferedReader, IO[bytes]]]:
-    """Gives its content, whether it is plain, gzip, bzip2, xz or zstd, and the file under that."""
+    """Gives its content, be it plain, gzip, bzip2, xz, zstd or lz4, and the file under that."""
     with path.open("rb") as stored:
         # Given only a descriptor, xopen goes by the content and not by the name.
         nameless = open(stored.fileno(), "rb", closefd=False)  # noqa: SIM115
-        yield io.BufferedReader(_Checked(path, xopen(nameless, "rb", threads=0)), MIB), stored
+        is_lz4 = os.pread(stored.fileno(), len(_LZ4), 0) == _LZ4
+        content = lz4.frame.open(nameless) if is_lz4 else xopen(nameless, "rb", threads=0)
+        yield io.BufferedReader(_Checked(path, content), MIB), stored
+
+
+def require_at_most(path: Path, most: int) -> None:
+    """Refuses a compressed file that unpacks to more. It only counts, which is quick."""
+    with unpacked(path) as (content, stored):
+        if content.peek(16)[:16] != os.pread(stored.fileno(), 16, 0):
+            for count, _ in enumerate(iter(lambda: content.read(MIB), b"")):
+                if count * MIB >= most:
+                    raise too_large(path, most)
+
+
+def too_large(path: Path, most: int) -> BadInput:
+    cause = f"{path}: unpacks to over {most // GIB}G, too much for the disk"
+    return BadInput(cause, hint="dump a part of the database")
 
 
 class _Checked(io.RawIOBase):

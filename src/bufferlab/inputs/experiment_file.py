@@ -10,28 +10,30 @@ from typing import Any
 
 from bufferlab.base import names, progress
 from bufferlab.base.errors import BadInput
-from bufferlab.inputs.settings import read_settings
 from bufferlab.inputs.sources import read_toml
 from bufferlab.model.claims import read_claims
 from bufferlab.model.experiment import Cell, Experiment, Precision, varied_settings
+from bufferlab.model.question import read_question
 from bufferlab.model.setting_types import SettingError, flatten, read_whole_number
-from bufferlab.model.settings import Settings, setting_name, show_value
+from bufferlab.model.settings import FILLED_IN, Settings, setting_name, show_value
 
 CELLS_MAX = 2000
 REPETITIONS_MAX = 999
 _SCALARS = ("title", "seed", "repetitions", "precision", "max_repetitions")
-_KEYS = (*_SCALARS, "fixed", "sweep", "cell", "step", "claim", "more_repetitions")
+_KEYS = (*_SCALARS, "fixed", "sweep", "cell", "step", "claim", "more_repetitions", "advice")
 
 Values = dict[str, Any]
 Check = Callable[[Settings], str]
 """Raises SettingError for a cell that cannot run, or gives the reason to leave it out, if any."""
+Read = Callable[[Values, Path], Settings]
+"""Reads a cell's values, whose paths are relative to that folder."""
 
 
-def read_experiment(path: Path, defaults: Values, check: Check) -> Experiment:
+def read_experiment(path: Path, defaults: Values, check: Check, read: Read) -> Experiment:
     if not (document := read_toml(path)):
         raise BadInput(f"{path}: is empty", hint="docs/experiments.md has an example")
     try:
-        experiment = _plan(document, defaults, check, path.parent)
+        experiment = _plan(document, check, lambda values: read(defaults | values, path.parent))
     except SettingError as error:
         raise BadInput(f"{path}: {error}", hint="docs/experiments.md lists every key") from None
     known = [cell.name for cell in experiment.cells]
@@ -55,7 +57,7 @@ def _at(key: str) -> Iterator[None]:
         raise SettingError(key, str(error)) from None
 
 
-def _plan(document: Values, defaults: Values, check: Check, folder: Path) -> Experiment:
+def _plan(document: Values, check: Check, read: Callable[[Values], Settings]) -> Experiment:
     top: Values = {}
     for written, value in document.items():
         with _at(written.strip()[:100]):
@@ -69,7 +71,7 @@ def _plan(document: Values, defaults: Values, check: Check, folder: Path) -> Exp
 
     kept: list[tuple[str, Settings]] = []
     left_out = []
-    combinations = _combinations(top, defaults, check, folder)
+    combinations = _combinations(top, check, read)
     names_controllers = any("controller" in values for _, _, values in _listed(top))
     for name, settings in _named(combinations, names_controllers):
         if reason := check(settings):
@@ -87,7 +89,9 @@ def _plan(document: Values, defaults: Values, check: Check, folder: Path) -> Exp
     if twice := next((each for each in ids if ids.count(each) > 1), ""):
         raise SettingError("claim", f"two have the id {twice!r}; give each its own")
     goal = _precision(top, repetitions)
-    return Experiment(title, seed, repetitions, cells, tuple(left_out), claims, goal)
+    with _at("advice"):
+        question = read_question(top["advice"]) if "advice" in top else None
+    return Experiment(title, seed, repetitions, cells, tuple(left_out), claims, goal, question)
 
 
 def _more_repetitions(table: object, cells: list[str], least: int) -> dict[str, int]:
@@ -181,7 +185,7 @@ def _overlay(below: Values, above: Values) -> Values:
 
 
 def _combinations(
-    top: Values, defaults: Values, check: Check, folder: Path
+    top: Values, check: Check, read: Callable[[Values], Settings]
 ) -> list[tuple[str, list[str], Settings]]:
     fixed = _section(top.get("fixed", {}), "fixed")
     unordered = _section(top.get("sweep", {}), "sweep")
@@ -204,8 +208,7 @@ def _combinations(
     for (place, name, own), *swept in itertools.product(listed, *sweep.values()):
         point = dict(zip(sweep, swept, strict=True))
         try:
-            values = _overlay(_overlay(defaults | fixed, own), point)
-            settings = read_settings(values, folder)
+            settings = read(_overlay(_overlay(fixed, own), point))
             check(settings)
         except SettingError as error:
             origin = "sweep" if error.key in sweep else place if error.key in own else "fixed"
@@ -222,7 +225,7 @@ def _named(
     A cell is called by its given name, then by the settings that tell it from the others.
     """
     every = [settings for _, _, settings in combinations]
-    varied = set(varied_settings(every)) - {"drive", "contents"}
+    varied = set(varied_settings(every)) - FILLED_IN
     # Where the clock only follows from other settings, those name the cell.
     of_the_clock = dict.fromkeys({"clock", "cpu_speed"} - (varied - {"clock"}), "")
     if len(set(every)) == len({each.model_copy(update=of_the_clock) for each in every}):

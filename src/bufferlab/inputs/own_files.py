@@ -8,14 +8,14 @@ from typing import Any
 
 from bufferlab.base import names
 from bufferlab.base.errors import BadInput
-from bufferlab.base.files import sha256_of
+from bufferlab.base.files import digest_of, sha256_of
 from bufferlab.base.paths import expanded
 from bufferlab.base.sizes import GIB
 from bufferlab.model.parts import PROGRAMS
 from bufferlab.model.setting_types import SettingError, texts
 from bufferlab.model.settings import Settings
 
-_LARGEST = {"dump": 20 * GIB, "script": GIB, "files": GIB}
+_LARGEST = {"dump": 20 * GIB, "script": 20 * GIB, "after_load": GIB, "files": GIB}
 
 
 def name_and_weight(script: str) -> tuple[str, int]:
@@ -35,13 +35,16 @@ def find(values: Mapping[str, Any], folder: Path) -> dict[str, Path]:
     for key, name in _named(values):
         path = (folder / expanded(name)).absolute()
         if path.is_dir():
-            mend = "make one file with pg_dump -Fc" if key == "dump" else "name each of its files"
-            raise SettingError(key, f"{path} is a folder; {mend}")
-        if not path.is_file():
+            if key != "dump":
+                raise SettingError(key, f"{path} is a folder; name each of its files")
+            if not (path / "toc.dat").is_file():
+                mend = "give one file, or the folder that pg_dump -Fd wrote"
+                raise SettingError(key, f"{path} is a folder with no toc.dat; {mend}")
+        elif not path.is_file():
             known = _scripts_of(_workload(values)) if key == "script" else []
             others = f", and the built-in ones are {', '.join(known)}" if known else ""
             raise SettingError(key, f"{path}: no such file{others}")
-        if path.stat().st_size > _LARGEST[key]:
+        if size_of(path) > _LARGEST[key]:
             limit = f"{_LARGEST[key] // GIB}G, which the guest's disk can take"
             raise SettingError(key, f"{path} is larger than {limit}; use a part of it")
         places[name] = path
@@ -51,12 +54,22 @@ def find(values: Mapping[str, Any], folder: Path) -> dict[str, Path]:
 def path_of(settings: Settings, name: str) -> Path:
     """Gives where a file that the settings name is on this host, if it is still the same."""
     path = settings.places[name]
-    if not path.is_file() or content_of(path) != dict(settings.contents)[name]:
+    if not path.exists() or content_of(path) != dict(settings.contents)[name]:
         raise BadInput(f"{path} has changed since the run began", hint="repeat the command")
     return path
 
 
+def size_of(path: Path) -> int:
+    return sum(file.stat().st_size for file in (_files_in(path) if path.is_dir() else [path]))
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.is_file())
+
+
 def content_of(path: Path) -> str:
+    if path.is_dir():
+        return digest_of([[file.name, content_of(file)] for file in _files_in(path)])
     status = path.stat()
     return _digest(path, status.st_size, status.st_ctime_ns)
 

@@ -6,6 +6,7 @@ It does in MariaDB. It does not in PostgreSQL, whose comments also nest.
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 from typing import Literal, NamedTuple
 
 _LETTER = r"[\w\x80-\xff]"  # A dump's bytes are read as Latin-1, whatever they are.
@@ -22,8 +23,9 @@ _OPENER = {
 }
 _RUN_COMMENT = re.compile(r"/\*M?![0-9]*|\*/")
 _COMMENT_MARK = re.compile(r"/\*|\*/")
+_ODD_SPACE = re.compile(r"[^\S \t\n\r\f\v]|[\u200b\u2060\ufeff]")
 
-Kind = Literal["quoted", "comment", "open", "mark"]
+Kind = Literal["quoted", "comment", "open", "mark", "statement"]
 
 
 class Token(NamedTuple):
@@ -119,3 +121,40 @@ class OpenQuote:
         # As `tokens` does, but with no object for each of a dump's many strings.
         while opener := next((x for x in finditer(text, at) if x.lastgroup == "open"), None):
             _, _, at, self._opener = _from_opener(text, opener, self._backslash_escapes)
+
+
+def odd_space_in(text: str, backslash_escapes: bool) -> int | None:
+    """Finds a no-break space or the like, outside quoted text and comments."""
+    if not _ODD_SPACE.search(text):
+        return None
+    found = _ODD_SPACE.search(masked(text, backslash_escapes))
+    return found.start() if found else None
+
+
+def statements_in(text: str, backslash_escapes: bool) -> Iterator[Token]:
+    """Finds each statement, without the comments before it.
+
+    It stops with an `open` token, or with a `mark` for a backslash outside quotes.
+    """
+    start, seen, is_blank, runs_a_comment = 0, 0, True, False
+    for token in chain(
+        tokens(text, backslash_escapes, "\\;"), [Token("mark", len(text), len(text))]
+    ):
+        code, seen = text[seen : token.start], token.end
+        is_blank = is_blank and not code.strip()
+        if backslash_escapes and "*" in code and (marks := _RUN_COMMENT.findall(code)):
+            runs_a_comment = marks[-1] != "*/"
+        mark = text[token.start : token.end] if token.kind == "mark" else None
+        if token.kind == "open" or mark == "\\":
+            yield token
+            return
+        if token.kind == "comment" and is_blank:
+            start = token.end
+        elif mark == "" or (mark and not runs_a_comment):
+            if not is_blank:
+                statement = text[start : token.start]
+                first = token.start - len(statement.lstrip())
+                yield Token("statement", first, start + len(statement.rstrip()))
+            start, is_blank = token.end, True
+        elif token.kind == "quoted":
+            is_blank = False

@@ -16,7 +16,10 @@ from bufferlab.model.setting_types import SettingError
 from bufferlab.model.settings import NEED_HOST_CLOCK, Settings
 
 _LEAST_ORDINARY_MEMORY = 96 * MIB
-_EVERY_WORKLOAD_TAKES = ("workload", "clients", "transactions", "warmup_seconds", "by_object")
+_EVERY_WORKLOAD_TAKES = (
+    *("workload", "clients", "rate"),
+    *("transactions", "warmup_seconds", "by_object"),
+)
 _OURS_IN_SCRATCH = {"log", "stream", "warmup"}
 
 
@@ -42,6 +45,8 @@ def _check_the_clock(settings: Settings) -> None:
             raise SettingError("clock", f'{name} = "{value}" needs the host\'s; leave clock out')
     if settings.cpu_speed and settings.clock == "host":
         raise SettingError("cpu_speed", "on the host's clock, CPUs run as fast as the host can")
+    if settings.hotspots and settings.clock == "host":
+        raise SettingError("hotspots", 'it counts instructions, which needs clock = "virtual"')
 
 
 def _check_the_workload(settings: Settings) -> None:
@@ -83,6 +88,11 @@ def _check_the_data(settings: Settings) -> None:
         raise SettingError("dataset", f"{other} takes its place; remove one")
     if settings.dataset == OWN and not (settings.dump or settings.workload in PROGRAMS):
         raise SettingError("dataset", f'"{OWN}" needs a dump; name one, or choose another')
+    if settings.after_load and settings.dataset != OWN:
+        mend = "for the lab's own data, run the SQL in `prepare`"
+        raise SettingError(
+            "after_load", f"it is for a dump, or pgbench's or sysbench's data; {mend}"
+        )
     if (settings.load_rows or 0) > (most := CUSTOMERS.get(settings.dataset, 0)):
         raise SettingError("load_rows", f"the {settings.dataset} dataset has only {most} to copy")
 

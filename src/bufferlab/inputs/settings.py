@@ -26,8 +26,11 @@ def read_settings(written: Mapping[str, object], folder: Path = Path()) -> Setti
     if is_a_path(values.get("disk_speed")) and not values.get("drive"):
         try:
             drive = read_drive(folder / values["disk_speed"].strip())
-        except (ValueError, BadInput) as error:
+        except ValueError as error:
             raise SettingError("disk_speed", str(error)) from None
+        except BadInput as error:
+            reason = "; ".join(filter(None, [error.cause, error.hint]))
+            raise SettingError("disk_speed", reason) from None
         values["drive"] = drive.model_dump(exclude_defaults=True)
     elif values.get("drive") and not is_a_path(values.get("disk_speed")):
         raise SettingError("drive", "the lab fills this in; name a drive file in disk_speed")

@@ -15,6 +15,8 @@ from bufferlab.base.sizes import MIB
 from bufferlab.model.setting_types import WrittenFloat
 
 FILE_SIZE_MAX = MIB
+_DEPTH_MAX = 100
+_TOO_DEEP = f"its keys, tables or lists are nested deeper than the limit of {_DEPTH_MAX}"
 _ENDLESS_KEY = re.compile(
     r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}"""
 )
@@ -47,7 +49,7 @@ def locate(name_or_path: str | Path) -> Path:
     return shipped()[names.choose(name_or_path, shipped(), "experiment", hint)]
 
 
-def read_text(path: Path, most: int, mend: str) -> str:
+def read_text(path: Path, most: int, mend: str, errors: str = "strict") -> str:
     """Reads UTF-8, or UTF-16 with its mark. `mend` is the hint for more than `most` bytes."""
     try:
         with path.open("rb") as file:
@@ -59,7 +61,7 @@ def read_text(path: Path, most: int, mend: str) -> str:
             f"{path}: larger than {most // MIB} MB, the limit for such a file", hint=mend
         )
     try:
-        text: str = webencodings.decode(content, "utf-8", errors="strict")[0]
+        text: str = webencodings.decode(content, "utf-8", errors=errors)[0]
     except UnicodeError:
         raise BadInput(f"{path}: is not UTF-8 or UTF-16 text", hint="save it as UTF-8") from None
     if "\0" in text:
@@ -73,14 +75,24 @@ def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path, FILE_SIZE_MAX, mend)
     try:
         return parse_toml(text)
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise BadInput(f"{path}: is not valid TOML: {error}", hint=_mend(text, error)) from None
 
 
 def parse_toml(text: str) -> dict[str, Any]:
     if _ENDLESS_KEY.search(text):  # tomllib's memory would grow with the square of its length.
-        raise ValueError("a key has more than 100 dotted parts")
-    return tomllib.loads(text, parse_float=WrittenFloat)
+        raise ValueError(_TOO_DEEP)
+    try:
+        document = tomllib.loads(text, parse_float=WrittenFloat)
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+    level: list[Any] = [document]
+    for _ in range(_DEPTH_MAX):
+        parts = (x.values() if isinstance(x, dict) else x for x in level)
+        level = [part for each in parts for part in each if isinstance(part, dict | list)]
+    if level:
+        raise ValueError(_TOO_DEEP)
+    return document
 
 
 def _mend(text: str, error: Exception) -> str:

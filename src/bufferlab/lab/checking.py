@@ -1,20 +1,28 @@
 """Puts a cell's settings to the rules, and to the engine and the workload that they name."""
 
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from bufferlab.base import progress
 from bufferlab.base.errors import BadInput
+from bufferlab.base.paths import expanded
+from bufferlab.base.sizes import MIB, format_size
 from bufferlab.engines.base import Engine
+from bufferlab.engines.configuration import Configuration, usable_cache
 from bufferlab.engines.registry import engine_of
 from bufferlab.inputs import rules
+from bufferlab.inputs.capture import require_plain_spaces
 from bufferlab.inputs.dump import examine
 from bufferlab.inputs.experiment_file import read_experiment
 from bufferlab.inputs.own_files import path_of
+from bufferlab.inputs.settings import read_settings
+from bufferlab.inputs.sources import read_text
 from bufferlab.measure.workloads import workload_of
 from bufferlab.model.experiment import Experiment
-from bufferlab.model.profile import Profile
+from bufferlab.model.profile import STANDARD, Profile
 from bufferlab.model.setting_types import SettingError
-from bufferlab.model.settings import Settings
+from bufferlab.model.settings import Settings, setting_name
 
 
 def load_experiment(path: Path, profile: Profile) -> Experiment:
@@ -23,29 +31,71 @@ def load_experiment(path: Path, profile: Profile) -> Experiment:
         rules.check_in_an_experiment(settings)
         return reason
 
-    experiment = read_experiment(path, profile.defaults, check)
+    experiment = read_experiment(path, profile.defaults, check, partial(read_with_config, profile))
     for caution in rules.cautions([cell.settings for cell in experiment.cells]):
         progress.warn(caution)
     return experiment
 
 
+def read_with_config(profile: Profile, written: Mapping[str, object], folder: Path) -> Settings:
+    """Reads settings, and adds what their `config` holds. Those that are given outrank it."""
+    values = {setting_name(key): value for key, value in written.items()}
+    for name in values.keys() & {"configured", "not_configured"}:
+        raise SettingError(name, "the lab fills this in; name the server's file in config")
+    if not (settings := read_settings(values, folder)).config:
+        return settings
+    found = configuration_of(settings, profile, folder)
+    own: dict[str, object] = found.settings | {
+        "configured": found.variables,
+        "not_configured": found.left_out,
+    }
+    if settings.tables or settings.filesystem in ("raw", "ext3-journal"):
+        own = {name: value for name, value in own.items() if name not in found.settings}
+    if "cache" not in values:
+        engine = engine_of(profile_for(settings, profile), settings)
+        own["cache"] = format_size(usable_cache(found.caches[engine.cache_setting]))
+        found.left_out.pop(engine.cache_setting, None)
+        if engine.by_tables and not settings.tables:  # A dump may turn out to need another cache.
+            found.variables[engine.cache_setting] = str(own["cache"])
+    return read_settings(own | values, folder)
+
+
+def configuration_of(settings: Settings, profile: Profile, folder: Path) -> Configuration:
+    engine = engine_of(profile_for(settings, profile), settings)
+    if not engine.own_work:
+        raise SettingError("config", "it needs MariaDB, or PostgreSQL 15 or later")
+    return engine.own_work.read_config(folder / expanded(settings.config), engine.release)
+
+
+def profile_for(settings: Settings, profile: Profile) -> Profile:
+    """Gives the profile whose image a cell boots. Raises SettingError if there is none."""
+    for setting, parts in (
+        ("engine", {"engine": settings.engine, "engine_variant": STANDARD}),
+        ("kernel_variant", {"variant": settings.kernel_variant}),
+        ("engine_variant", {"engine_variant": settings.engine_variant}),
+    ):
+        try:
+            profile = profile.with_parts(**parts)
+        except BadInput as error:
+            raise SettingError(setting, error.cause) from None
+        chosen = getattr(profile, next(iter(parts)))
+        if chosen != getattr(settings, setting):
+            raise SettingError(setting, f"its folder is spelt {chosen!r}")
+    return profile
+
+
 def check_settings(settings: Settings, profile: Profile) -> str:
     """Raises SettingError, or gives the reason to leave a sound cell out, if there is one."""
-    try:
-        engine = engine_of(profile.with_parts(engine=settings.engine), settings)
-    except BadInput as error:
-        raise SettingError("engine", error.cause) from None
-    try:
-        chosen = profile.with_parts(variant=settings.kernel_variant).variant
-    except BadInput as error:
-        raise SettingError("kernel_variant", error.cause) from None
-    if chosen != settings.kernel_variant:
-        raise SettingError("kernel_variant", f"its folder is spelt {chosen!r}")
+    engine = engine_of(profile_for(settings, profile), settings)
     if reason := engine.reason_to_leave_out(settings):
         return reason
     rules.check_on(profile, settings)
     if settings.dump:
         _check_dump(settings, engine)
+    if settings.after_load and engine.own_work:
+        path = path_of(settings, settings.after_load)
+        text = read_text(path, MIB, "put rows in the dump")
+        require_plain_spaces(path, text, engine.own_work.backslash_escapes)
     workload_of(settings).check(engine)
     engine.check(settings)
     return ""

@@ -1,7 +1,7 @@
 """Gets the images and datasets that settings call for, building what is missing."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bufferlab.base import paths, progress
@@ -10,12 +10,11 @@ from bufferlab.base.files import hold_cache
 from bufferlab.datasets.dataset import dataset_key, get_dataset
 from bufferlab.image.pipeline import build_image
 from bufferlab.inputs.rules import cautions
-from bufferlab.inputs.settings import read_settings
 from bufferlab.lab import verified
-from bufferlab.lab.checking import check_settings
+from bufferlab.lab.checking import check_settings, profile_for, read_with_config
 from bufferlab.lab.portable import exported_dataset, open_export
 from bufferlab.model.image import Dataset, Image
-from bufferlab.model.profile import Profile
+from bufferlab.model.profile import STANDARD, Profile
 from bufferlab.model.setting_types import SettingError
 from bufferlab.model.settings import Settings
 from bufferlab.stages.cache import Cache
@@ -45,7 +44,7 @@ class Lab:
 
     def settings(self, values: Mapping[str, object]) -> Settings:
         try:
-            settings = read_settings({**self.profile.defaults, **values}, Path())
+            settings = read_with_config(self.profile, {**self.profile.defaults, **values}, Path())
             check_settings(settings, self.profile)
         except SettingError as error:
             raise BadInput(str(error), hint="docs/experiments.md lists every setting") from None
@@ -54,13 +53,13 @@ class Lab:
         return settings
 
     def image(self, settings: Settings | None = None) -> Image:
-        profile = self.profile
-        if settings:
-            profile = profile.with_parts(engine=settings.engine, variant=settings.kernel_variant)
+        return self._image_of(profile_for(settings, self.profile) if settings else self.profile)
+
+    def _image_of(self, profile: Profile) -> Image:
         hold_cache(paths.home())
         if profile.name not in self._images:
             self._images[profile.name] = image = self._obtain(profile)
-            caution = verified.caution(verified.unverified_parts(image), profile)
+            caution = verified.caution_of(image)
             if caution and self.note_unverified:
                 progress.say(f"note: {caution}")
         return self._images[profile.name]
@@ -77,6 +76,8 @@ class Lab:
 
     def dataset(self, settings: Settings) -> Dataset:
         image = self.image(settings)
+        if image.has_debians_format and not self.exported:  # Then all variants share one load.
+            image = self._image_of(replace(image.profile, engine_variant=STANDARD))
         key = f"{image.identity} {dataset_key(image, settings)}"
         if key not in self._datasets:
             try:

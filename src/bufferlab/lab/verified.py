@@ -39,3 +39,14 @@ def caution(parts: list[str], profile: Profile) -> str:
         f"Not verified on this host (`bufferlab verify {profile.flags}` checks it). "
         f"UNTESTED, and never run by this project: {', '.join(never_run)}."
     )
+
+
+def caution_of(image: Image) -> str:
+    """Gives what a result of that image must say about it. Usually empty."""
+    notes = [caution(unverified_parts(image), image.profile)]
+    if reason := image.manifest.get("no_counters"):
+        notes.append(
+            "The counters of getblk and the page cache do not fit this kernel's source, so their "
+            f"columns are empty: {reason}."
+        )
+    return " ".join(filter(None, notes))

@@ -30,14 +30,18 @@ def age_caches(stream: Stream) -> None:
     database, steps = stream.database, list[Step]()
     settings, engine = database.settings, database.engine
     pages = min(settings.total_cache, settings.memory) // engine.page_size(settings)
-    # Where it is cheap, ageing goes on until the cache evicts changed pages at its steady rate.
-    wanted = engine.turnover * pages if stream.can_hurry else _misses_to_show_a_fall(pages)
-    while not is_aged(steps, pages, wanted):
+    wanted = _misses_to_show_a_fall(pages)
+    while stream.left_for_ageing != 0 and not is_aged(steps, pages, wanted):
         done = sum(step.transactions for step in steps)
         count = min(max(_LEAST_STEP, done // 2), MOST_AT_ONCE)
         if stream.can_hurry:
             count = min(_HURRIED_STEP, pages // 8)
-        steps.append(_step_of(database, count, stream.hurry(count).counts))
+        count = min(count, stream.left_for_ageing or count)
+        counts = stream.age(count).counts
+        steps.append(_step_of(database, count, counts))
+        # Where it is cheap, ageing goes on until the cache evicts changed pages at its steady rate.
+        if stream.can_hurry and counts["db_physical_reads"] > _FEW_MISSES * count:
+            wanted = engine.turnover * pages
 
 
 def is_aged(steps: Sequence[Step], pages: int, wanted_misses: float) -> bool:

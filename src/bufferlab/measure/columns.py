@@ -28,11 +28,10 @@ def measured(
         **{f"pages_of_{name}": found.cached_pages for name, found in objects.items()},
         "steady": is_steady(probes),
     }
-    return window, {
+    return window, window.files() | {
         "results": results,
         "series": _with_progress(window),
         "probes": probes,
-        "traces": window.traces,
         "objects": {
             name: ObjectUse(
                 kind=found.kind,
@@ -69,6 +68,7 @@ def _timings(window: Window) -> dict[str, float | None]:
         "latency_mean_ms": sum(latencies) / count,
         "latency_p50_ms": latencies[(count * 50 - 1) // 100],
         "latency_p95_ms": latencies[(count * 95 - 1) // 100],
+        "latency_p99_ms": latencies[(count * 99 - 1) // 100],
         "tps_drift": ratio(count - first_half, first_half),
     }
 

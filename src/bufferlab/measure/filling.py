@@ -5,14 +5,17 @@ chance that grows with its use, so pieces are drawn at random, each weighted by 
 """
 
 import random
-from collections import Counter
 from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from bufferlab.engines.database import START_SECONDS, Database, data_dir
 from bufferlab.engines.own_work import PIECE, Piece
 from bufferlab.vm import memory_limit
 
 _NEIGHBOURS = 16  # On each side. A sample misses most pieces of a large table.
+_OWN_HEAT = 10_000  # Whole numbers add up alike on any host.
+_SCATTERED = 4  # So many lone touches show that all of a table is used now and then.
 _BATCHES = 4  # A server may sort what it is given, and the coldest must come first.
 _BATCHES_WITH_SWAP = 16
 _ONE_MORE_PAGE = "printf %4096s >>/tmp/spacer"
@@ -24,8 +27,13 @@ def fill_from_sample(database: Database, seed: str) -> None:
     folder = data_dir(settings.dataset)
     files = {int(row[0]): (row[1], int(row[2])) for row in database.query(work.files_query)}
     touched = {(int(f), int(n)): int(pages) for f, n, pages in database.query(work.cached_query)}
-    sizes = {file: max(size, database.raw_size) for file, (_, size) in files.items()}
-    pieces = hottest_first(touched, sizes, seed)
+    stretches, page_size = [], database.engine.page_size(settings)
+    for file in sorted({file for file, _ in touched} & files.keys()):
+        path, size = files[file]
+        count = -(-max(size, database.raw_size) // PIECE)
+        found = work.stretches(database.guest, f"{folder}/{path}", count, page_size)
+        stretches += [[(file, number) for number in stretch] for stretch in found]
+    pieces = hottest_first(touched, stretches, seed)
     for_database = settings.cache // PIECE
     # A buffered read leaves a copy in the kernel, so the database's own pieces take room twice.
     room = max(0, settings.memory - settings.cache) if settings.io == "buffered" else 0
@@ -36,17 +44,22 @@ def fill_from_sample(database: Database, seed: str) -> None:
 
 
 def hottest_first(
-    touched: Mapping[Piece, int], sizes: Mapping[int, int], seed: str
+    touched: Mapping[Piece, int], stretches: Sequence[Sequence[Piece]], seed: str
 ) -> Sequence[Piece]:
     """Orders the pieces at random, with the hotter ones likelier to come first.
 
-    What lies far from any use is left out: a real server would not have read it.
+    A stretch holds one table's or index's pieces, in order. What lies far from any use in its
+    own is left out: a real server would not have read it.
     """
-    heat: Counter[Piece] = Counter()
-    for (file, number), pages in touched.items():
-        end = -(-sizes.get(file, 0) // PIECE)
-        for near in range(max(0, number - _NEIGHBOURS), min(end, number + _NEIGHBOURS + 1)):
-            heat[file, near] += pages * (_NEIGHBOURS + 1) ** 2 // (1 + abs(near - number)) ** 2
+    heat: dict[Piece, float] = {}
+    spread = _OWN_HEAT // (1 + np.abs(np.arange(-_NEIGHBOURS, _NEIGHBOURS + 1))) ** 2
+    for stretch in stretches:
+        pages = np.array([touched.get(piece, 0) for piece in stretch])
+        if pages.any():
+            lone = np.count_nonzero((pages == 1) & (np.convolve(pages, [1, 1, 1])[1:-1] == 1))
+            floor = _OWN_HEAT * lone / len(stretch) if lone >= _SCATTERED else 0
+            near = np.convolve(pages, spread)[_NEIGHBOURS:-_NEIGHBOURS] + floor
+            heat |= {x: float(y) for x, y in zip(stretch, near, strict=True) if y}
     draw = random.Random(f"{seed} fill").expovariate
     return sorted(sorted(heat), key=lambda piece: draw(heat[piece]))
 

@@ -32,9 +32,10 @@ def long_run_columns(stream: Watched) -> tuple[Figures, dict[str, dict[str, floa
     database = stream.database
     flush_seconds, flushed = _cost_beyond(database, database.checkpoint, database.checkpoint)
     evidence = _evidence(stream, flushed)
+    window, is_cold = stream.runs[-1].window, len(stream.runs) == 1
     found = _by_running(stream, evidence, estimate(evidence))
     columns = {
-        "sustained_tps": found.tps,
+        **_throughput(database.settings, found.tps, window, is_cold),
         "cycle_transactions": found.load.transactions,
         "sustained_page_writes": found.load.page_writes,
         "sustained_log_bytes": found.load.log_bytes,
@@ -49,13 +50,23 @@ def long_run_columns(stream: Watched) -> tuple[Figures, dict[str, dict[str, floa
     }
 
 
+def _throughput(settings: Settings, most: float, window: Window, is_cold: bool) -> dict[str, float]:
+    """Gives `sustained_tps`. With a rate, the warm-up shows what the clients could do at most."""
+    if not (rate := settings.rate):
+        return {"sustained_tps": most}
+    if not is_cold:
+        return {"sustained_tps": min(rate, most), "capacity_tps": most}
+    by_chance = 3 / math.sqrt(window.transactions)  # Of the arrivals.
+    return {"sustained_tps": rate if window.tps >= rate * (1 - by_chance) else window.tps}
+
+
 def _by_running(stream: Watched, seen: Evidence, found: LongRun) -> LongRun:
     """Measures whole cycles where the window held them, or where clients may wait for the log.
 
     The onset of those waits is too sharp to foretell, but it takes a short cycle to come near it.
     """
     cycle = seen.cycle_as_in_the_window
-    window, may_stall = stream.runs[-1].window, found.log_pressure > _NEAR_STALLS
+    window, may_stall = stream.unpaced[-1].window, found.log_pressure > _NEAR_STALLS
     needed = (_UNSETTLED_CYCLES + (1 if may_stall else _ENOUGH_CYCLES)) * cycle
     if window.transactions < needed:
         if not (may_stall and stream.left is None and cycle <= _LONGEST_CYCLE_RUN):
@@ -109,7 +120,7 @@ def _evidence(stream: Watched, flushed: Counter[str]) -> Evidence:
 
 def _pooled(stream: Watched) -> Sequence[Run]:
     """Gives the window, with the last probe or two if it is too short to go by."""
-    *warm_up, window = stream.runs
+    *warm_up, window = stream.unpaced
     runs = [window]
     # On the host's clock, only the last two ran at the drives' speed for certain.
     for run in warm_up[:-3:-1]:

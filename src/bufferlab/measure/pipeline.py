@@ -40,6 +40,8 @@ def measure_stream(plain: Stream, dataset: Dataset, fill_seed: str, phases: Phas
     phases.begin("timing a checkpoint")
     columns, record["long_run"] = long_run_columns(stream)
     record["results"] |= columns
+    if notes := stream.notes():
+        record["traffic"] = notes
     return record | {"output": window.output[-OUTPUT_KEPT:]}
 
 
@@ -61,7 +63,7 @@ def _warm_up(stream: Watched, dataset: Dataset, fill_seed: str, phases: Phases) 
         stream.fill_by_queries(dataset, fill_seed)
 
     phases.begin("ageing the caches")
-    if stream.left is None and settings.access != "scan":
+    if settings.access != "scan":
         age_caches(stream)
     while stream.left and stream.left > kept:
         stream.hurry(min(stream.left - kept, MOST_AT_ONCE))

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from bufferlab.base.errors import LabError
 from bufferlab.engines.database import Database
 from bufferlab.engines.registry import engine_of
 from bufferlab.inputs.own_files import path_of
@@ -30,6 +31,9 @@ def prepared(
     engine = engine_of(image.profile, settings, dataset.bytes_by_kind if dataset else None)
     assembly = replace(assemble(image, settings, dataset), seed=seed, gdb_port=gdb_port)
     with boot(assembly, on_end=on_end, on_paused=on_paused) as guest:
+        if settings.trace and guest.lacks_counters:
+            cause = "trace needs the lab's counters, which do not fit this kernel's source"
+            raise LabError(cause, hint="leave trace out")
         tuning.apply(guest, settings)
         drives.describe_to_kernel(guest, settings)
         storage.apply(guest, settings)

@@ -78,6 +78,7 @@ def _run(
     workload, keep_console = workload_of(settings), partial(copy_console, target=log)
     phases.begin("booting")
     with prepared(image, dataset, settings, seed=seeds.fill, on_end=keep_console) as database:
+        database.guest.agent.line.on_turn = phases.moved
         record = workload.measure(database, dataset, seeds, phases)
         database.guest.require_health()
         record |= switches.in_force(database.guest, settings)

@@ -18,7 +18,8 @@ def shares_served(
     It is divided between zswap and the swap disk as their pages are.
     """
     logical = counts["db_logical_reads"]
-    if not logical or not engine.caches_all_reads:
+    lacks_counters = "page_hits" not in counts and settings.io == "buffered"
+    if not logical or not engine.caches_all_reads or lacks_counters:
         return {f"share_{layer}": None for layer in LAYERS}
     missed = min(1.0, counts["db_physical_reads"] / logical)
     # With direct I/O, whatever the page cache served was some other file.

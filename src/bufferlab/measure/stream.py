@@ -43,5 +43,18 @@ class Stream(ABC):
         """Reads and changes the pages that `run` would. Its timings mean nothing."""
         return self.run(count)
 
+    @property
+    def left_for_ageing(self) -> int | None:
+        """How many `age` can run. None if any number."""
+        return None if self.left is None else 0
+
+    def age(self, count: int) -> Window:
+        """Uses the pages that the stream does, and brings its window no nearer."""
+        return self.hurry(count)
+
+    def notes(self) -> list[str]:
+        """Says what a user should know of how their input was replayed."""
+        return []
+
     def fill_by_queries(self, dataset: Dataset, seed: str) -> None:  # noqa: B027
         """Fills the caches of an engine that cannot list its pages, if it knows the schema."""

@@ -64,6 +64,21 @@ class Watched(Stream):
         self.transactions += count
         return self._plain.hurry(count)
 
+    @property
+    def left_for_ageing(self) -> int | None:
+        return self._plain.left_for_ageing
+
+    def age(self, count: int) -> Window:
+        return self.hurry(count) if self.left is None else self._plain.age(count)
+
+    def notes(self) -> list[str]:
+        return self._plain.notes()
+
+    @property
+    def unpaced(self) -> list[Run]:
+        """The runs whose clients never paused. If a `rate` paced the only run, it is that one."""
+        return (self.database.settings.rate and self.runs[:-1]) or self.runs
+
     def run(self, count: int) -> Window:
         return self._watch(partial(self._plain.run, count))
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from bufferlab.base.files import digest_of
 from bufferlab.model.claims import Claim, read_claims
+from bufferlab.model.question import Question, read_question
 from bufferlab.model.settings import Settings, settings_from
 
 _OF_THE_METHOD = ("clock", "cpu_speed")
@@ -73,6 +74,8 @@ class Experiment:
     """What the run is to decide."""
     precision: Precision | None = None
     """If cells repeat until their intervals are narrow."""
+    advice: Question | None = None
+    """If `advise` wrote it."""
 
     def in_rounds(self) -> list[Repetition]:
         """Lists all the repetitions that it may need, in rounds.
@@ -116,6 +119,7 @@ class Experiment:
             "left_out": list(self.left_out),
             "claims": [claim.model_dump(exclude_defaults=True) for claim in self.claims],
             **({"precision": asdict(self.precision)} if self.precision else {}),
+            **({"advice": self.advice.model_dump()} if self.advice else {}),
         }
 
     @classmethod
@@ -132,6 +136,7 @@ class Experiment:
             tuple(stored["left_out"]),
             read_claims(stored["claims"]),
             Precision(**stored["precision"]) if "precision" in stored else None,
+            read_question(stored["advice"]) if "advice" in stored else None,
         )
 
     @property

@@ -38,6 +38,15 @@ class Image:
         """The sets of packages in which the mirror's current ones stood in for the lock's."""
         return sorted({x["used_in"] for x in self.manifest["inputs"] if x.get("locked") is False})
 
+    @property
+    def data_format(self) -> str:
+        """Equal where engines store data alike. A compiled one's outlasts an edit of its code."""
+        return str(self.manifest.get("engine_format") or self.hashes["engine"])
+
+    @property
+    def has_debians_format(self) -> bool:
+        return "engine_format" not in self.manifest
+
     def artifact(self, name: str) -> Path:
         return self.folder / str(self.manifest["artifacts"][name]["path"])
 

@@ -66,6 +66,14 @@ class EnginePart:
     """Patterns of its SQL. Rows may hold any text, so they match only outside of quotes."""
     archive_starts: list[str] = field(default_factory=list)
     """The first bytes of its dumps that are not SQL."""
+    versions: dict[str, str] = field(default_factory=dict)
+    """Its major version in each release, where the lab can also compile it."""
+    source_sign: str = ""
+    """A file that shows a folder to be its source."""
+    format_files: list[str] = field(default_factory=list)
+    """Patterns of the source files that define how it stores data."""
+    replaced: list[str] = field(default_factory=list)
+    """Patterns of the folders of Debian's build that go when the lab's own is installed."""
 
 
 @dataclass(frozen=True)

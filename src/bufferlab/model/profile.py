@@ -1,9 +1,11 @@
 """A profile: which kernel, system disk and engine make up an image."""
 
 import re
+import shlex
 import tomllib
 from dataclasses import asdict, dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from bufferlab.base import names
@@ -17,11 +19,21 @@ _RELEASES = {"i386": ("bookworm", "sarge"), "amd64": ("trixie",)}  # The newest 
 STANDARD = "standard"
 VARIANT_NAME = r"[a-z0-9][a-z0-9_-]{0,23}"
 VARIANTS_FOLDER = RESOURCES / "kernel" / "variants"
+UNPATCHED = "unpatched"
+_SOURCES = ("kernel_source", "engine_source")
 
 
 def kernel_variants() -> list[str]:
-    folders = (path.name for path in VARIANTS_FOLDER.glob("*") if path.is_dir())
-    return [STANDARD, *sorted(name for name in folders if re.fullmatch(VARIANT_NAME, name))]
+    return [STANDARD, *_variants_in(VARIANTS_FOLDER)]
+
+
+def engine_variants_folder(engine: str) -> Path:
+    return RESOURCES / "workload" / "engines" / engine / "variants"
+
+
+def _variants_in(folder: Path) -> list[str]:
+    names = (path.name for path in folder.glob("*") if path.is_dir())
+    return sorted(name for name in names if re.fullmatch(VARIANT_NAME, name))
 
 
 @dataclass(frozen=True)
@@ -38,6 +50,16 @@ class Profile:
     """Of the kernel: a folder in kernel/variants/."""
     machine: str = "study"
     """A file in images/machines/."""
+    engine_variant: str = STANDARD
+    """Debian's own build, `unpatched`, or a folder in the engine's variants/."""
+    kernel_source: str = ""
+    """The user's own tree, if that is to be built."""
+    engine_source: str = ""
+    """The same for the engine."""
+
+    @property
+    def compiles_engine(self) -> bool:
+        return self.engine_variant != STANDARD or bool(self.engine_source)
 
     @property
     def kernel_part(self) -> Kernel:
@@ -48,6 +70,7 @@ class Profile:
         """The settings whose defaults are the profile's."""
         machine = load_machine(self.machine).defaults
         own = {"engine": self.engine, "kernel_variant": self.variant}
+        own["engine_variant"] = self.engine_variant
         yielding = ["cpu_speed"]
         if "controller=virtio-scsi" not in self.kernel_part.lacks:
             yielding.append("controller")
@@ -56,14 +79,19 @@ class Profile:
     @property
     def name(self) -> str:
         """The image's folder: a profile with a part overridden has its own."""
-        words = (f"{p}-{v}" if p == "variant" else v for p, v in self._overrides.items())
-        return "+".join([self.base, *words])
+        words = [self.base]
+        for part, value in self._overrides.items():
+            label = part.replace("_", "-")
+            words.append(
+                label if part in _SOURCES else f"{label}-{value}" if "variant" in part else value
+            )
+        return "+".join(words)
 
     @property
     def flags(self) -> str:
         """What chooses it on the command line."""
         chosen = {"profile": self.base, **self._overrides}
-        return " ".join(f"--{part} {value}" for part, value in chosen.items())
+        return " ".join(f"--{k.replace('_', '-')} {shlex.quote(v)}" for k, v in chosen.items())
 
     @property
     def _overrides(self) -> dict[str, str]:
@@ -106,6 +134,7 @@ class Profile:
         system: str | None = None,
         engine: str | None = None,
         variant: str | None = None,
+        engine_variant: str | None = None,
     ) -> "Profile":
         chosen = replace(
             self,
@@ -116,6 +145,10 @@ class Profile:
         if variant and variant != self.variant:
             known = kernel_variants()
             chosen = replace(chosen, variant=names.choose(variant, known, "kernel variant"))
+        if engine_variant and (engine_variant, chosen.engine) != (self.engine_variant, self.engine):
+            known = [STANDARD, UNPATCHED, *_variants_in(engine_variants_folder(chosen.engine))]
+            what = f"variant of {chosen.engine}"
+            chosen = replace(chosen, engine_variant=names.choose(engine_variant, known, what))
         chosen._require_one_architecture()
         lack = KERNELS[chosen.kernel].lacks.get("kernel_variant")
         if lack and chosen.variant != STANDARD:
@@ -126,6 +159,11 @@ class Profile:
                 f"{chosen.engine} cannot run on Linux {chosen.kernel}: its libc needs a later one",
                 hint=f"use ENGINE={' or ENGINE='.join(others)} with KERNEL={chosen.kernel}",
             )
+        if chosen.compiles_engine and chosen.engine_release not in ENGINES[chosen.engine].versions:
+            cause = f"the lab cannot compile {chosen.engine} for Debian {chosen.engine_release}"
+            raise BadInput(cause, hint="use the default or the modern profile")
+        if chosen.kernel_source and not KERNELS[chosen.kernel].tested:
+            raise BadInput("--kernel-source needs the default or the modern profile")
         return chosen
 
     def _require_one_architecture(self) -> None:
@@ -153,9 +191,17 @@ def load_profile(
     system: str | None = None,
     engine: str | None = None,
     variant: str | None = None,
+    engine_variant: str | None = None,
 ) -> Profile:
     base = names.choose(name, _known(), "profile")
-    return _read(base).with_parts(kernel, system, engine, variant)
+    return _read(base).with_parts(kernel, system, engine, variant, engine_variant)
+
+
+def versions_of(engine: str) -> dict[str, str]:
+    """Gives an engine's major version in each profile that takes dumps, by the profile's name."""
+    releases = {name: replace(_read(name), engine=engine).engine_release for name in _known()}
+    versions = ENGINES[engine].versions
+    return {name: versions[release] for name, release in releases.items() if release in versions}
 
 
 def _known() -> list[str]:

@@ -91,6 +91,8 @@ class Record(TypedDict, total=False):
     """The server's variables that followed the guest's RAM and drive."""
     cache_setting: str
     """The server's name for `cache`, where a dump's kind of table chose it."""
+    traffic: list[str]
+    """What share of a server's log was replayed, and what was left out."""
     not_collected: list[str]
     """The paths in `collect` that the guest did not have."""
     phase_seconds: dict[str, float]
@@ -111,6 +113,8 @@ class Record(TypedDict, total=False):
     """A checksum of all the other keys."""
     traces: dict[str, bytes]
     """Only until it is stored, when each becomes a file."""
+    samples: bytes
+    """The same: the emulator's samples for `hotspots`, which become a file of named functions."""
     collected: dict[str, bytes]
     """The same: a tar archive for each path in `collect`."""
 

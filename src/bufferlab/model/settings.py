@@ -25,6 +25,7 @@ from bufferlab.model.schema import CUSTOMERS, OWN, TABLES
 from bufferlab.model.setting_types import (
     Pairs,
     SettingError,
+    as_written,
     first_fault,
     identifier,
     kernel_parameters,
@@ -84,6 +85,14 @@ def _read_cpu_speed(value: object) -> str:
     return f"{read_whole_number(speed[1], 10, 100_000)} mips"
 
 
+def _read_rate(value: object) -> float:
+    if re.fullmatch(r"\s*[0-9]{1,3}\.000\s*", text := as_written(value)):
+        raise ValueError(f"{text!r} could mean thousands; write it with no point")
+    if not re.fullmatch(r"\s*[0-9]{0,7}\.?[0-9]{1,6}\s*", text) or not 0.1 <= float(text) <= 1e6:
+        raise ValueError(f"{value!r} is not a number of transactions a second, from 0.1 to 1000000")
+    return int(float(text)) if float(text).is_integer() else float(text)
+
+
 def is_a_path(value: object) -> bool:
     return isinstance(value, str) and ("/" in value or value.strip().lower().endswith(".toml"))
 
@@ -134,6 +143,7 @@ class Settings(BaseModel):
     cmdline: Annotated[str, BeforeValidator(kernel_parameters)] = ""
     memory_limit: Annotated[int, size(64 * MIB, 1024 * GIB, step=MIB, or_none=True)] = 0
     trace: Annotated[bool, switch] = False
+    hotspots: Annotated[bool, switch] = False
     read_ahead: Annotated[int | None, size(4 * KIB, 16 * MIB, step=4 * KIB, or_none=True)] = None
     request_size: Annotated[int | None, size(4 * KIB, MIB, step=4 * KIB)] = None
     # Storage
@@ -142,6 +152,12 @@ class Settings(BaseModel):
     io: Annotated[str, one_of("buffered", "direct")] = "buffered"
     # Engine
     engine: Annotated[str, one_of(*ENGINES)] = "mariadb"
+    engine_variant: Annotated[str, BeforeValidator(_read_variant)] = STANDARD
+    config: Annotated[str, BeforeValidator(one_line)] = ""
+    configured: Annotated[Pairs, pairs(identifier, one_line)] = ()
+    """What the server is given of that file, so that a stored run does not need the file."""
+    not_configured: Annotated[Pairs, pairs(one_line, one_line)] = ()
+    """The names of its other lines, each with the reason. Their values may be secret."""
     tables: Annotated[str | None, one_of("innodb", "myisam")] = None
     cache: Annotated[int, size(8 * MIB, 64 * GIB, step=MIB)] = 256 * MIB
     page_size: Annotated[int | None, size(4 * KIB, 64 * KIB, step=4 * KIB)] = None
@@ -159,10 +175,13 @@ class Settings(BaseModel):
     # Workload
     dataset: Annotated[str, one_of(*CUSTOMERS, OWN)] = "large"
     dump: Annotated[str, BeforeValidator(one_line)] = ""
+    after_load: Annotated[str, BeforeValidator(one_line)] = ""
     scale: Annotated[int | None, whole_number(1, 500)] = None
     workload: Annotated[str, one_of(*WORKLOADS)] = "lab"
     script: Annotated[tuple[str, ...], BeforeValidator(texts)] = ()
     clients: Annotated[int, whole_number(1, 100)] = 1
+    rate: Annotated[int | float | None, BeforeValidator(_read_rate)] = None
+    """Transactions that arrive in a second. Without it, each client sends its next one at once."""
     mix: Annotated[tuple[int, ...], BeforeValidator(_read_mix)] = STUDY_MIX
     keys: Annotated[str, one_of("uniform", "skewed")] = "uniform"
     access: Annotated[str, one_of("indexed", "scan")] = "indexed"
@@ -204,8 +223,9 @@ class Settings(BaseModel):
 
     @property
     def files_for_the_guest(self) -> list[str]:
-        """The named files that a repetition reads. A dump is not one: its dataset is."""
-        return [name for name, _ in self.contents if name != self.dump or name in self.files]
+        """The named files that a repetition reads. Those of a load are not: its dataset is."""
+        loaded = {self.dump, self.after_load} - {*self.files, *self.script}
+        return [name for name, _ in self.contents if name not in loaded]
 
     def with_places(self, places: Mapping[str, Path]) -> Self:
         moved = self.model_copy()
@@ -273,7 +293,9 @@ SIZE_SETTINGS = {
     *("ram", "swap", "memory_limit", "read_ahead", "request_size"),
     *("cache", "keep_cache", "recycle_cache", "page_size", "log_buffer", "log_file"),
 }
-TABLE_SETTINGS = {"drive", "bdflush", "sysctl", "sysfs", "options", "environment", "contents"}
+FILLED_IN = {"drive", "contents", "configured", "not_configured"}
+"""By the lab, from the files that other settings name."""
+TABLE_SETTINGS = {"bdflush", "sysctl", "sysfs", "options", "environment", *FILLED_IN}
 LIST_SETTINGS = {"script", "files", "collect"}
 
 

@@ -52,7 +52,13 @@ def answer(groups: Sequence[Group]) -> list[str]:
     for kind in sorted({group.host_kind for group in groups}):
         alike = [group for group in groups if group.host_kind == kind]
         if timed := [group for group in alike if group.values(g.TPS)]:
-            paragraphs += _about_throughput(timed)
+            rates = {group.cell.settings.rate for group in timed}
+            has_one_load = rates != {None} and len(rates) == 1
+            holds = has_one_load and any(group.holds_the_load for group in timed)
+            paragraphs += _about_latency(timed) if holds else _about_throughput(timed)
+            paragraphs += [
+                about_the_load(x) for x in timed[:_LISTED_AT_MOST] if x.cell.settings.rate
+            ]
         if commands := [x for x in alike if not x.has_transactions and x.values(g.SECONDS)]:
             measures = [*g.printed_measures(commands), g.SECONDS]
             paragraphs += [_listed(commands, measure) for measure in measures]
@@ -76,6 +82,33 @@ def _rate(group: Group, measure: Measure) -> str:
 def _speed(group: Group) -> str:
     measure = g.throughput([group])
     return f"{_rate(group, measure)} {measure.label.lower()}"
+
+
+def about_the_load(group: Group, subject: str = "") -> str:
+    """Says whether a cell holds its `rate`, and with how much room."""
+    rate, subject = group.cell.settings.rate or 0, subject or group.name
+    if not group.holds_the_load:
+        most = format_rate(group.mean(g.CAPACITY) or group.mean(g.SUSTAINED_TPS))
+        verb = "barely holds" if group.mean(g.CAPACITY) > rate else "does not hold"
+        return f"{subject} {verb} {rate:,g} transactions a second: it can sustain {most}."
+    room = ""
+    if most := format_rate(group.mean(g.CAPACITY)) if group.values(g.CAPACITY) else "":
+        room = f", with room for {group.mean(g.CAPACITY) / rate:.1f} times as many ({most})"
+    slowest = f"99% of them take under {group.mean(g.LATENCY_P99):,.1f} ms"
+    return f"{subject} holds {rate:,g} transactions a second{room}; {slowest}."
+
+
+def _about_latency(groups: Sequence[Group]) -> list[str]:
+    """Ranks the cells that hold the load by their slowest transactions."""
+    holding = (group for group in groups if group.holds_the_load)
+    best, *others = sorted(holding, key=lambda group: group.mean(g.LATENCY_P99))
+    if len(groups) == 1:
+        return []
+    if not others:
+        return [f"Only {best.name} holds the load."]
+    lead = f"{best.name} had the lowest 99th percentile latency, {best.show(g.LATENCY_P99)} ms."
+    close = [other for other in others if not _differ(best, other, g.LATENCY_P99)]
+    return [f"{lead} These repetitions cannot tell it from {names_of(close)}." if close else lead]
 
 
 def _about_throughput(groups: Sequence[Group]) -> list[str]:

@@ -18,6 +18,7 @@ def caveats(groups: Sequence[Group]) -> Iterator[str]:
     if len({settings.cpus for settings in unpaced if not settings.cpu_speed}) > 1:
         yield "In results of format 2, all CPUs shared the speed of one, so more added no speed."
     yield from filter(None, [_dumps_date(groups), row_security(groups)])
+    yield from unlike_their_files(groups)
     if marked := [group for group in groups if group.late]:
         most = max(max(group.values(g.exact_measure("late_ratio"))) for group in marked)
         yield (
@@ -38,6 +39,17 @@ def caveats(groups: Sequence[Group]) -> Iterator[str]:
             "Timings on the host's clock depend on the host. Its load, with the guest's own, was "
             f"{min(loads):.1f} to {max(loads):.1f}."
         )
+
+
+def unlike_their_files(groups: Sequence[Group]) -> list[str]:
+    """Says what was not used of a server's log and of its configuration."""
+    notes = [note for group in groups for note in group.records[0].get("traffic", ())]
+    names: dict[str, dict[str, None]] = {}
+    for group in groups:
+        for name, reason in group.cell.settings.not_configured:
+            names.setdefault(reason, {})[name] = None
+    notes += [f"Not applied, since {why}: {', '.join(each)}." for why, each in names.items()]
+    return list(dict.fromkeys(notes))
 
 
 def _dumps_date(groups: Sequence[Group]) -> str:

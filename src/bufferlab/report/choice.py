@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bufferlab.report.groups import Group, throughput
+from bufferlab.report.groups import LATENCY_P99, Group, Measure, ranking
 from bufferlab.stats.intervals import shared_by
 
 MARGIN = 0.05
 """A cache whose throughput is this close to the best is as good."""
+LATENCY_MARGIN = 0.2
+"""The same for the 99th percentile of the latency, which a window's ten slowest decide."""
 _RIVALS_AT_MOST = 8  # Tests against the fastest few keep the work in proportion to the cells.
 
 
@@ -23,6 +25,10 @@ class Choice:
     """Smaller ones that are not shown to be worse."""
 
 
+def margin_of(measure: Measure) -> float:
+    return LATENCY_MARGIN if measure is LATENCY_P99 else MARGIN
+
+
 def cache_sweep(groups: Sequence[Group]) -> list[Group]:
     """Gives the cells that differ in their cache alone, if any others are only a few what-ifs."""
     families: dict[object, list[Group]] = {}
@@ -34,20 +40,24 @@ def cache_sweep(groups: Sequence[Group]) -> list[Group]:
 
 
 def choose_cache(sweep: Sequence[Group]) -> Choice:
-    """Gives the smallest that is shown to be within the margin of every other."""
-    tps = throughput(sweep)
-    ranked = sorted(sweep, key=lambda group: -group.mean(tps))
+    """Gives the smallest that is shown to be within the margin of every other.
+
+    With a `rate`, only those that hold the load are in the running, if any do.
+    """
+    sweep = [group for group in sweep if group.holds_the_load] or sweep
+    margin = margin_of(measure := ranking(sweep))
+    ranked = sorted(sweep, key=lambda group: -group.merit(measure))
     by_size = sorted(ranked, key=lambda group: group.cell.settings.cache)
     # Each size but the best might pass by luck, and only an interval's lower end can let it.
     level = shared_by(max(1, (len(sweep) - 1) / 2))
     undecided: list[Group] = []
     for group in by_size:
         rivals = (other for other in ranked[:_RIVALS_AT_MOST] if other is not group)
-        ratios = [group.against(other, tps).ratio(level) for other in rivals]
-        holds = [ratio.lies_within(1 - MARGIN, None) if ratio else None for ratio in ratios]
+        ratios = [group.gain_over(other, measure, level) for other in rivals]
+        holds = [ratio.lies_within(1 - margin, None) if ratio else None for ratio in ratios]
         if all(holds):
             return Choice(group, ranked[0], True, undecided)
         if False not in holds:
             undecided.append(group)
-    enough = (1 - MARGIN) * ranked[0].mean(tps)
-    return Choice(next(group for group in by_size if group.mean(tps) >= enough), ranked[0], False)
+    enough = (1 - margin) * ranked[0].merit(measure)
+    return Choice(next(x for x in by_size if x.merit(measure) >= enough), ranked[0], False)

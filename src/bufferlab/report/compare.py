@@ -1,13 +1,12 @@
 """What changed between two runs, and whether it is more than noise."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from bufferlab.base.errors import BadInput
 from bufferlab.model.metrics import METRICS
 from bufferlab.report import groups as g
 from bufferlab.report.groups import Group, Measure
-from bufferlab.report.text import plain_table
 from bufferlab.results.method import in_words
 from bufferlab.results.store import Results
 from bufferlab.stats.comparisons import Difference, holm
@@ -69,14 +68,15 @@ def _measures_for(group: Group) -> list[Measure]:
         ]
     compared = (metric for metric in METRICS.values() if metric.compared)
     named = (f"{m.name}/transactions" if m.unit == "count" else m.name for m in compared)
-    return [g.readable_measure(name) for name in named]
+    paced = [g.LATENCY_P99, g.CAPACITY] if group.cell.settings.rate else []
+    return [*map(g.readable_measure, named), *paced]
 
 
-def changes(pairs: list[tuple[Group, Group]]) -> list[Change]:
+def changes(pairs: list[tuple[Group, Group]], only: Sequence[Measure] = ()) -> list[Change]:
     cases = [
         (first, second, measure, second.against(first, measure).difference())
         for first, second in pairs
-        for measure in _measures_for(first)
+        for measure in only or _measures_for(first)
         if any(first.values(measure) + second.values(measure))
     ]
     adjusted = holm([test.p_value if test else 1.0 for *_, test in cases])
@@ -124,25 +124,7 @@ def _ran_other_streams(first: Group, second: Group) -> bool:
     return any(sha and theirs.get(number) not in (None, sha) for number, sha in ours.items())
 
 
-def comparison_text(before: Results, after: Results) -> str:
-    pairs = paired_groups(before, after)
-    found = changes(pairs)
-    headings = ["cell", "measure", "A", "B", "B - A", "adjusted p", "", ""]
-    count = sum(change.is_significant for change in found)
-    return "\n".join(
-        [
-            f"A: {before.folder}",
-            f"B: {after.folder}",
-            f"set up differently: {', '.join(_unlike_parts(before, after, pairs)) or 'nothing'}",
-            plain_table(headings, [_row(change) for change in found]),
-            f"{count} of {len(found)} differences are larger than the noise "
-            "(t tests, paired where the streams match, with Holm's correction at 5%; "
-            "each ± is a 95% interval).",
-        ]
-    )
-
-
-def _unlike_parts(before: Results, after: Results, pairs: list[tuple[Group, Group]]) -> list[str]:
+def unlike_parts(before: Results, after: Results, pairs: list[tuple[Group, Group]]) -> list[str]:
     def hashes(run: Results, part: str) -> set[str]:
         return {image["hashes"][part] for image in run.images.values()}
 
@@ -154,17 +136,3 @@ def _unlike_parts(before: Results, after: Results, pairs: list[tuple[Group, Grou
         if value != getattr(second.cell.settings, name)
     }
     return [f"the {part}" for part in parts] + sorted(settings)
-
-
-def _row(change: Change) -> list[str]:
-    test, places = change.test, change.measure.decimals_for(change.before.mean(change.measure))
-    return [
-        change.before.name,
-        change.measure.label,
-        change.before.show(change.measure),
-        change.after.show(change.measure),
-        f"{test.change:+,.{places}f} ± {test.half_width:,.{places}f}" if test else "too few",
-        f"{change.adjusted_p:.3f}" if test else "",
-        change.direction,
-        "changed" if change.is_significant else "",
-    ]

@@ -18,6 +18,7 @@ from bufferlab.stats.stopping import inflation
 
 ANY_HOST = "any host"
 _NAMES_AT_MOST = 8
+_ROUNDING = 0.9999  # A stored throughput has five digits.
 _MANY_EVENTS = 32  # Two Poisson counts with this mean are equal once in twenty times.
 
 
@@ -41,6 +42,8 @@ class Measure:
     """A small one is shown with more decimals."""
     step: Callable[[Sequence[Figures]], float] = lambda _: 0
     """What one more event would add to it, in these rows."""
+    name: str = ""
+    """As a claim or `--measure` spells it."""
 
     def decimals_for(self, value: float) -> int:
         return rate_decimals(value) if self.is_rate else self.decimals
@@ -84,6 +87,7 @@ def exact_measure(name: str, scale: float = 1) -> Measure:
         most=scale if not bottom and metrics and metrics[0].unit == "ratio" else math.inf,
         noise=TIMING_NOISE if any(metric.is_timing for metric in metrics) else 0,
         step=lambda rows: scale * step_of(top, bottom, rows),
+        name=name,
     )
 
 
@@ -105,6 +109,8 @@ SUSTAINED_TPS = readable_measure("sustained_tps")
 CYCLE = readable_measure("cycle_transactions")
 SECONDS = readable_measure("seconds")
 LATENCY_P95 = readable_measure("latency_p95_ms")
+LATENCY_P99 = readable_measure("latency_p99_ms")
+CAPACITY = readable_measure("capacity_tps")
 DB_HITS = readable_measure("db_hit_ratio")
 PAGE_HITS = readable_measure("page_hit_ratio")
 DATA_READS = readable_measure("data_reads/transactions")
@@ -184,6 +190,24 @@ class Group:
         return not self.cell.settings.command
 
     @property
+    def holds_the_load(self) -> bool:
+        """Whether it has a `rate`, and could sustain that in every repetition."""
+        rate, sustained = self.cell.settings.rate, self.values(SUSTAINED_TPS)
+        return bool(rate and sustained and min(sustained) >= rate * _ROUNDING)
+
+    def gain_over(
+        self, baseline: "Group", measure: Measure, level: float = LEVEL
+    ) -> Interval | None:
+        """Gives how many times better it is. For a latency, that is the baseline's over its own."""
+        first, second = (baseline, self) if measure.better == "less" else (self, baseline)
+        return first.against(second, measure).ratio(level)
+
+    def merit(self, measure: Measure) -> float:
+        """Gives a figure that is larger for the better cell, in proportion."""
+        mean = self.mean(measure)
+        return 1 / max(mean, 1e-12) if measure.better == "less" else mean
+
+    @property
     def late(self) -> int:
         """How many repetitions the host showed through in."""
         return sum(share > LATE_AT_MOST for share in self.values(exact_measure("late_ratio")))
@@ -201,8 +225,15 @@ class Group:
 
 
 def throughput(groups: Sequence[Group]) -> Measure:
-    """Gives what cells are ranked by: the sustained throughput, which some older runs lack."""
+    """Gives the sustained throughput, or the window's for the older runs that lack that."""
     return SUSTAINED_TPS if all(group.values(SUSTAINED_TPS) for group in groups) else TPS
+
+
+def ranking(groups: Sequence[Group]) -> Measure:
+    """Gives what tells those cells apart. All that hold one load tie in throughput."""
+    rates = {group.cell.settings.rate for group in groups}
+    are_tied = len(rates) == 1 and all(group.holds_the_load for group in groups)
+    return LATENCY_P99 if are_tied else throughput(groups)
 
 
 def printed_measures(groups: Sequence[Group]) -> list[Measure]:

@@ -12,11 +12,12 @@ from bufferlab.model.experiment import Experiment
 from bufferlab.model.metrics import METRICS
 from bufferlab.model.profile import Profile
 from bufferlab.model.settings import show_value
-from bufferlab.report import findings, objects, plots
+from bufferlab.report import findings, hotspots, objects, plots
 from bufferlab.report import groups as g
 from bufferlab.report.answer import TIME_SPENT, answer
 from bufferlab.report.caveats import caveats, untested_notes
 from bufferlab.report.groups import Group, Measure
+from bufferlab.report.opening import Opening
 from bufferlab.report.verdicts import verdicts
 from bufferlab.results.method import in_words
 from bufferlab.results.store import Results
@@ -46,8 +47,8 @@ _SERIES = {
     "swap_in_pages": "Pages swapped in",
 }
 _TABLES = {
-    "Speed and hit ratios": "tps sustained_tps latency_p95_ms db_hit_ratio page_hit_ratio "
-    "getblk_hit_ratio",
+    "Speed and hit ratios": "tps sustained_tps capacity_tps latency_p95_ms latency_p99_ms "
+    "db_hit_ratio page_hit_ratio getblk_hit_ratio",
     "What went wrong": "failed_transactions retries deadlocks",
     "Who served the reads": "share_database share_page_cache share_swap share_zswap share_disk",
     "Memory under pressure": "refaults scanned_pages reclaimed_pages major_faults zswap_loads "
@@ -59,7 +60,7 @@ _TABLES = {
 }
 
 
-def write_report(results: Results) -> None:
+def write_report(results: Results, opening: Opening | None = None) -> None:
     groups = g.groups_of(results)
     if curves := plots.curves_of(groups):
         groups = [group for curve in curves[1].values() for group in curve]
@@ -73,6 +74,7 @@ def write_report(results: Results) -> None:
     }
     ran = [len(group.records) for group in groups] or [0]
     common = experiment.cells[0].settings.written()
+    hidden = {*experiment.varied, "not_configured"}
     environment = Environment(
         loader=PackageLoader("bufferlab.report", "."), autoescape=True, undefined=StrictUndefined
     )
@@ -82,9 +84,11 @@ def write_report(results: Results) -> None:
         missing=len(results.pending()),
         repetitions=" to ".join(map(str, sorted({min(ran), max(ran)}))),
         groups=groups,
-        caveats=list(caveats(groups)),
+        opening=opening,
+        caveats=[x for x in caveats(groups) if not (opening and x in opening.not_copied)],
+        hotspots={group.name: hotspots.largest(results, group) for group in groups},
         methods=sorted({in_words(image["method"]) for image in results.images.values()}),
-        answer=answer(groups),
+        answer=[] if opening else answer(groups),
         findings=findings.observations(groups),
         untested=untested_notes(results),
         figures=_figures(groups[:PLOTTED_AT_MOST], experiment) if groups else None,
@@ -97,7 +101,7 @@ def write_report(results: Results) -> None:
         hosts=hosts.values(),
         datasets=datasets,
         accelerators=sorted({cell.settings.accelerator for cell in experiment.cells}),
-        settings={k: show_value(v) for k, v in common.items() if k not in experiment.varied},
+        settings={k: show_value(v) for k, v in common.items() if k not in hidden},
     )
     write_atomically(results.report_path, page)
 
@@ -168,6 +172,8 @@ def _opening(groups: Sequence[Group]) -> list[str]:
     parts, label = TIME_SPENT, "Busy time for each transaction (ms)"
     if not all(group.values(TIME_SPENT["Log"]) for group in groups):
         parts, label = {"Data disk": g.DATA_READS, "Swap": g.SWAP_READS}, "Disk reads a transaction"
+    if all(group.values(g.CAPACITY) for group in groups):
+        return [plots.interval_plot(groups, g.LATENCY_P99), plots.interval_plot(groups, g.CAPACITY)]
     return [plots.throughput_plot(groups), plots.stacked_plot(groups, parts, label)]
 
 

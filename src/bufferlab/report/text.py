@@ -20,6 +20,7 @@ _COLUMNS = {
     "getblk hit %": g.readable_measure("getblk_hit_ratio"),
     "swapped in": g.readable_measure("swap_in_pages"),
 }
+_WITH_INTERVALS = (g.TPS, g.SUSTAINED_TPS, g.CAPACITY, g.LATENCY_P99)
 
 
 def summary_table(results: Results, with_answer: bool = True) -> str:
@@ -30,13 +31,12 @@ def summary_table(results: Results, with_answer: bool = True) -> str:
         columns = {k: m for k, m in (own | columns).items() if any(x.values(m) for x in groups)}
     if any(group.values(g.SUSTAINED_TPS) for group in groups):
         columns = {"sustained tps": g.SUSTAINED_TPS} | columns
+    if any(group.cell.settings.rate for group in groups):
+        columns = {"could sustain": g.CAPACITY, "p99 ms": g.LATENCY_P99} | columns
     rows = [
         [
             group.name,
-            *(
-                m.show(group.estimate(m), interval=m in (g.TPS, g.SUSTAINED_TPS))
-                for m in columns.values()
-            ),
+            *(m.show(group.estimate(m), interval=m in _WITH_INTERVALS) for m in columns.values()),
             group.steady,
         ]
         for group in groups

@@ -37,6 +37,8 @@ class Results:
     """Why each failed one did, by its key."""
     damaged: set[str] = field(default_factory=set)
     """The keys of records that did not match their checksums when the folder was opened."""
+    format: int = RESULTS_FORMAT
+    """The one that it was stored in."""
 
     @property
     def rows(self) -> list[Figures]:
@@ -73,6 +75,9 @@ class Results:
 
     def trace_path(self, repetition: Repetition, name: str) -> Path:
         return self._path(repetition, f"{name}.csv.gz")
+
+    def hotspots_path(self, key: str) -> Path:
+        return self.folder / "repetitions" / f"{key}.hotspots.folded"
 
     def add(self, repetition: Repetition, record: Record) -> None:
         record = {**record, "format": RESULTS_FORMAT, "key": repetition.key}
@@ -147,6 +152,7 @@ def load_results(folder: str | Path) -> Results:
             raise ValueError("it was edited or damaged, and no longer matches its checksum")
         header = migrated(header)
         results = Results(folder, Experiment.from_stored(header["experiment"]), header["images"])
+        results.format = header["format"]
         _require_whole(results)
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise BadInput(

@@ -39,6 +39,8 @@ class Stage:
     """The free bytes that building it needs."""
     variant: str = ""
     """Keeps, say, each engine's history apart, so that a rebuild is explained by its own."""
+    check: Callable[[], None] = lambda: None
+    """May refuse the inputs before a build, while no other command waits for the lock."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ class Cache:
         if folder.exists() and not _fault(folder):
             self.announce(stage.name, *_CACHED)
         else:
+            stage.check()
             with exclusive(shelf / "lock", f"the {stage.name} stage"):
                 self.announce(stage.name, *_build_if_still_needed(stage, folder))
         if read_json(shelf / "last.json") != stage.inputs:
@@ -109,6 +112,7 @@ def remove_built(*, downloads: bool) -> None:
             "emulators/lock",
             "releases/*/source",
             "trees/linux-*/linux",
+            "trees/*/source",
             *(["downloads/.locks"] if downloads else []),
         ]
         ours = [mark.parent for pattern in marks for mark in home.glob(pattern)]

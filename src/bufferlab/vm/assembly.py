@@ -46,6 +46,8 @@ class Assembly:
     """Boot any kernel as 2.4 must be booted: with no ACPI and no sysfs."""
     gdb_port: int | None = None
     """With one, the guest waits for a debugger."""
+    kernel_symbols: Path | None = None
+    """The kernel's vmlinux."""
 
     @property
     def machine(self) -> Machine:
@@ -91,7 +93,8 @@ def assemble(
     qemu = emulator.unpacked(image.artifact("emulator"), image.hashes["emulator"])
     settings = settings or at_host_speed(image.profile)
     date = settings.date or (dataset and dataset.date) or USUAL_DATE
-    return Assembly(image.profile, image.artifact("kernel"), disks, settings, qemu, date=date)
+    kernel, symbols = image.artifact("kernel"), image.artifact("kernel_symbols")
+    return Assembly(image.profile, kernel, disks, settings, qemu, date=date, kernel_symbols=symbols)
 
 
 def at_host_speed(profile: Profile) -> Settings:

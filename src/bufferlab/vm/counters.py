@@ -33,7 +33,7 @@ def snapshot(guest: Guest) -> Snapshot:
     traced = ring.written(guest.folder) if guest.assembly.settings.trace else 0
     ours, stat, vmstat, meminfo, *pressures = guest.agent.read_files(*_FILES)
     disks = drives.totals(guest)
-    devices = procfs.parse_bufferlab(ours).values()
+    devices = () if guest.lacks_counters else procfs.parse_bufferlab(ours).values()
     totals = {name: sum(each.get(name, 0) for each in devices) for d in devices for name in d}
     totals |= procfs.parse_activity(stat, vmstat) | procfs.parse_stalls(*pressures)
     for group, roles in _DISK_GROUPS.items():
@@ -59,6 +59,7 @@ def with_ratios(counts: dict[str, int]) -> dict[str, float | None]:
             counts[f"{cache}_hits"], counts[f"{cache}_hits"] + counts[f"{cache}_misses"]
         )
         for cache in ("getblk", "page")
+        if f"{cache}_hits" in counts
     }
     if "late_requests" in counts:
         ratios["late_ratio"] = ratio(counts["late_requests"], counts["modelled_requests"])

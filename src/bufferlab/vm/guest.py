@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,11 @@ class Guest:
     @property
     def console_log(self) -> Path:
         return self.folder / CONSOLE_LOG
+
+    @cached_property
+    def lacks_counters(self) -> bool:
+        """Whether it runs a user's own kernel, which our hooks did not fit."""
+        return bool(self.assembly.profile.kernel_source) and not self.read("/proc/bufferlab")
 
     def attempt(self, script: str, *, stdin: bytes = b"", timeout: float = 300) -> Job:
         if len(stdin) > SERIAL_INPUT_MAX:

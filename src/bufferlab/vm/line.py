@@ -5,6 +5,7 @@ import select
 import socket
 import struct
 import time
+from collections.abc import Callable
 
 from bufferlab.base.errors import GuestLost
 from bufferlab.vm.patience import GLANCE_SECONDS, Stopwatch
@@ -24,6 +25,8 @@ class Line:
 
     instructions: int | None = None
     """How many all its CPUs have run, where that is counted."""
+    on_turn: Callable[[float], None] | None = None
+    """On the virtual clock, it is told the guest's time after each turn."""
 
     def __init__(self, connection: socket.socket, grace: float = 0) -> None:
         self.connection = connection
@@ -79,6 +82,8 @@ class TurnLine(Line):
             if self.stopwatch.read() > deadline:
                 raise Silence(f"the guest hung: QEMU did not end its turn in {TURN_SECONDS} s")
         self._nanoseconds, self.instructions, _ = _HEADER.unpack_from(answer)
+        if self.on_turn:
+            self.on_turn(self.now())
         return bytes(answer[_HEADER.size :])
 
 

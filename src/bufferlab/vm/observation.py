@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from bufferlab.base.errors import LabError
-from bufferlab.model.record import Figures
+from bufferlab.model.record import Figures, Record
 from bufferlab.model.settings import Settings
-from bufferlab.vm import ring, traces
+from bufferlab.vm import ring, sampling, traces
 from bufferlab.vm.agent import Job
 from bufferlab.vm.counters import Snapshot, snapshot, with_ratios
 from bufferlab.vm.guest import Guest
@@ -41,6 +41,14 @@ class Observation:
     """The kernel's and the disks' counts since the window began, and memory, as time passed."""
     traces: dict[str, bytes] = field(default_factory=dict)
     """With `trace`, each as a gzipped CSV file."""
+    samples: bytes | None = None
+    """With `hotspots`, as the emulator wrote them."""
+
+    def files(self) -> Record:
+        """Gives the parts of a record that are stored as files of their own."""
+        if self.samples is None:
+            return {"traces": self.traces}
+        return {"traces": self.traces, "samples": self.samples}
 
     def columns(self, settings: Settings, busy_at_most: int) -> Figures:
         """Gives what every workload's row has. It can keep at most that many CPUs busy."""
@@ -90,7 +98,12 @@ def _watch(
     until: Callable[[], bool],
     measured: bool,
 ) -> tuple[Observation, Snapshot]:
-    series: list[dict[str, float]] = []
+    settings, series = guest.assembly.settings, list[dict[str, float]]()
+    if is_sampled := measured and settings.hotspots:
+        sampling.start(guest)
+    # At a low rate, a sound workload looks as idle as a hung one.
+    length = settings.seconds or (settings.length_in_transactions or 0) / (settings.rate or 1)
+    idle_at_most = IDLE_SECONDS + (2 * length if measured and settings.rate else 0)
     every = SAMPLE_SECONDS if measured else _WARM_UP_SAMPLE_SECONDS
     last = before
     agent, wall, stalled = guest.agent, time.monotonic(), guest.agent.stopwatch.stalled
@@ -105,7 +118,7 @@ def _watch(
         is_computing = step["cpu_busy_ticks"] > step["cpu_idle_ticks"] / 10
         if is_computing or sum(step[name] for name in _SIGNS_OF_WORK) > 2 * interval:
             last_active = now
-        if now - last_active > IDLE_SECONDS or now - began > LONGEST_SECONDS:
+        if now - last_active > idle_at_most or now - began > LONGEST_SECONDS:
             raise Silence(f"the workload hung: no disk or CPU work for {now - last_active:.0f} s")
     stalled = agent.stopwatch.stalled - stalled
     if measured and not agent.virtual and stalled > STALL_SECONDS:
@@ -114,4 +127,6 @@ def _watch(
             hint='repeat the command; with clock = "virtual", a pause does no harm',
         )
     took = time.monotonic() - wall
-    return Observation(now - began, took, last.since(before), last.levels, series), last
+    found = Observation(now - began, took, last.since(before), last.levels, series)
+    found.samples = sampling.stop(guest) if is_sampled else None
+    return found, last

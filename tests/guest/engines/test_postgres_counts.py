@@ -3,7 +3,7 @@
 import pytest
 
 from bufferlab.engines.replay import replay, upload
-from bufferlab.engines.scripts import Captured
+from bufferlab.engines.scripts import Captured, Turn
 from bufferlab.measure.prepared import prepared
 
 NAMES = ["x.y/z", " two\twords\n ", 'mark"é', "other.t"]
@@ -57,7 +57,9 @@ def test_the_planner_follows_the_machine_where_the_dump_is_silent(database):
 
 def test_a_new_page_is_no_miss_until_it_has_to_be_read(database):
     before = database.objects()["log"]
-    upload(database, Captured([[rows(0, 400)], [rows(400, 400)], ["ANALYZE log"]]))
+    upload(
+        database, Captured([Turn(0, [x]) for x in (rows(0, 400), rows(400, 400), "ANALYZE log")])
+    )
     assert 0 <= replay(database).counts["db_physical_reads"] <= FREE_SPACE_MAP
     assert 0 <= database.objects()["log"].since(before).physical_reads <= FREE_SPACE_MAP
 

@@ -1,48 +1,102 @@
-"""The closing words of `advise`, from made-up records."""
+"""The cells that `advise` asks for, and its answer from made-up records."""
 
 import tomllib
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from records import stored
 
-from bufferlab.advice.answer import advice
-from bufferlab.advice.question import experiment_text
-from bufferlab.base.sizes import GIB
+from bufferlab.advice.answer import answer_to
+from bufferlab.advice.question import Asked
+from bufferlab.advice.scaling import Scale
+from bufferlab.base.errors import BadInput
+from bufferlab.base.sizes import GIB, MIB
 from bufferlab.engines.postgres.work import PostgresWork
 from bufferlab.model.machine import load_machine
 from bufferlab.model.settings import Settings
 from bufferlab.report.answer import answer
 from bufferlab.report.groups import SUSTAINED_TPS, groups_of
+from bufferlab.report.html import write_report
 
-CELLS = "".join(f'[[cell]]\nname = "cache={n}M"\ncache = "{n}M"\n' for n in (64, 128, 256))
+SIZES = {f"cache={n}M": f"{n}M" for n in (64, 128, 256)}
+CELLS = "".join(f'[[cell]]\nname = "{name}"\ncache = "{size}"\n' for name, size in SIZES.items())
 CELLS += '[[cell]]\nname = "an SSD"\ndisk_speed = "ssd"\ncache = "256M"\n'
+CELLS += '[[cell]]\nname = "cpus=4"\ncpus = 4\ncache = "256M"\n'
 
 
-def advised(folder, sustained):
-    # By `tps` alone the largest would win: it has put its writes off.
-    run = stored(folder, CELLS, lambda c, n: {"tps": 200 * c, "sustained_tps": sustained(c, n)})
+def advised(folder, figures, today="", fixed=""):
+    sizes = ", ".join(f'"{name}" = "{size}"' for name, size in SIZES.items())
+    text = (
+        f'[advice]\nsetting = "innodb_buffer_pool_size"\ntoday = "{today}"\nsizes = {{{sizes}}}\n'
+    )
+    # By `tps` alone the last would win: it has put its writes off.
+    run = stored(
+        folder,
+        f"{text}[fixed]\n{fixed}\n{CELLS}",
+        lambda c, n: {"tps": 200 * c, "workload_sha256": str(n), **figures(c, n)},
+    )
     for record in run.records.values():
         record["objects"] = {
             "orders": {"kind": "table", "cached_pages": 1, "physical_reads": 9},
             "orders_pk": {"kind": "index", "cached_pages": 1, "physical_reads": 1},
         }
-    return groups_of(run), advice(groups_of(run), ["an SSD"], "shared_buffers")
+    return run, answer_to(run)
 
 
-def test_the_choice_goes_by_sustained_throughput_and_the_report_agrees(tmp_path):
-    groups, (misses, _, choice, ssd) = advised(tmp_path, lambda c, _: (50, 100, 101, 300)[c - 1])
-    assert misses == "At 128M, the misses came from orders (table) 90%, orders_pk (index) 10%."
-    assert (
-        choice.startswith("Choose shared_buffers = 128M: at 100.0 sustained") and "shown" in choice
-    )
-    assert ssd.startswith("With an SSD and a cache of 256M: 300.0") and "3.00 times" in ssd
-    assert answer(groups)[0].startswith("Choose cache = 128M") and answer(groups)[-1] == ssd
+def sustained(*speeds):
+    return lambda cell, _: {"sustained_tps": speeds[cell - 1]}
+
+
+def test_the_answer_starts_from_todays_value_and_ranks_the_what_ifs(tmp_path):
+    run, found = advised(tmp_path, sustained(50, 100, 101, 101, 303), today="cache=64M")
+    page, figures = found.opening, found.as_json()
+    assert page.headline == "Raise innodb_buffer_pool_size from 64M to 128M."
+    assert page.line == "innodb_buffer_pool_size = 128M"
+    assert page.paragraphs[0].startswith("Against today's 64M: 2.00 times the throughput")
+    assert [name for name, _ in page.what_ifs] == ["cpus=4, at 256M", "An SSD, at 256M"]
+    assert page.what_ifs[1][1].startswith("no clear difference")
+    assert "the misses came from orders (table) 90%, orders_pk (index) 10%." in page.reasons[1]
+    assert (figures["value"], figures["today"]) == ("128M", "64M")
+    assert figures["what_ifs"][0]["gain"] == pytest.approx(3) and figures["what_ifs"][0]["shown"]
+    write_report(run, page)
+    first_screen = run.report_path.read_text().partition("<h2>")[0]
+    assert all(x in first_screen for x in (page.headline, page.line, "Speeds do not carry over"))
+
+
+@pytest.mark.parametrize(
+    ("speeds", "today", "headline"),
+    [
+        ((99, 100, 101), "", "The size of innodb_buffer_pool_size does not matter here: 64M is enough."),
+        ((99, 100, 101), "cache=256M", "The size of innodb_buffer_pool_size does not matter here: keep 256M."),
+        ((50, 100, 101), "cache=256M", "Keep innodb_buffer_pool_size at 256M: no other size is clearly better."),
+        ((50, 100, 101), "", "Choose innodb_buffer_pool_size = 128M."),
+        ((100, 100, 50), "cache=256M", "Lower innodb_buffer_pool_size from 256M to 64M."),
+    ],
+)  # fmt: skip
+def test_no_change_is_advised_for_nothing(tmp_path, speeds, today, headline):
+    assert advised(tmp_path, sustained(*speeds, 1, 1), today)[1].opening.headline == headline
 
 
 def test_a_choice_that_the_noise_does_not_allow_says_so(tmp_path):
-    groups, (*_, choice, ssd) = advised(tmp_path, lambda c, n: 100 + 30 * ((c + n) % 3))
-    assert "= 64M" in choice and "by the means alone" in choice and "no gain is shown" in ssd
-    assert "Choose" not in answer(groups)[0]
+    _, found = advised(tmp_path, lambda c, n: {"sustained_tps": 100 + 30 * ((c + n) % 3)})
+    assert "goes by the averages" in found.opening.paragraphs[0]
+
+
+def test_cells_that_hold_a_load_are_ranked_by_their_slowest_transactions(tmp_path):
+    def figures(cell, _):
+        most, slowest = ((150, 900), (400, 30), (410, 10), (800, 5), (420, 10))[cell - 1]
+        return {"sustained_tps": min(200, most), "capacity_tps": most, "latency_p99_ms": slowest}
+
+    run, found = advised(tmp_path, figures, "cache=64M", "rate = 200")
+    assert found.opening.headline == "Raise innodb_buffer_pool_size from 64M to 256M."
+    load = found.opening.paragraphs[1]
+    assert "does not hold 200 transactions a second: it can sustain 150" in load
+    assert (
+        "with room for 2.0 times as many" in load
+        and "2.00 times as quick" in found.opening.what_ifs[0][1]
+    )
+    assert answer(groups_of(run))[0].startswith("an SSD had the lowest 99th percentile latency")
 
 
 def test_one_noisy_cell_does_not_hide_a_plain_gap_between_others(tmp_path):
@@ -52,14 +106,51 @@ def test_one_noisy_cell_does_not_hide_a_plain_gap_between_others(tmp_path):
 
 
 def test_throughput_under_one_a_second_keeps_two_digits(tmp_path):
-    groups, (*_, choice, ssd) = advised(tmp_path, lambda c, _: (0.02, 0.042, 0.043, 0.5)[c - 1])
-    assert "at 0.042 sustained" in choice and "(0.043, with" in choice and ": 0.50 sust" in ssd
-    assert groups[0].show(SUSTAINED_TPS).startswith("0.020 ± 0.00")
+    run, found = advised(tmp_path, sustained(0.02, 0.042, 0.043, 0.5, 0.5))
+    assert "0.042 transactions a second instead of 0.020" in found.opening.paragraphs[0]
+    assert groups_of(run)[0].show(SUSTAINED_TPS).startswith("0.020 ± 0.00")
 
 
-@pytest.mark.parametrize(("machine", "largest"), [("study", "2048M"), ("modern", "6144M")])
+ASKED = Asked({}, Settings(), PostgresWork(), load_machine("modern"), 8 * GIB, 50 * GIB)
+
+
+def cells_of(**changes):
+    files = replace(ASKED, **changes).files(Path())
+    document = tomllib.loads(files.pop("experiment.toml"))
+    return {cell.pop("name"): cell for cell in document["cell"]}, document, files
+
+
+@pytest.mark.parametrize(("machine", "largest"), [("study", "2G"), ("modern", "6G")])
 def test_the_sizes_reach_as_far_as_each_machine_allows(machine, largest):
-    text = experiment_text({}, Settings(ram="8G"), PostgresWork(), 50 * GIB, load_machine(machine))
-    cells = {cell["name"]: cell for cell in tomllib.loads(text)["cell"]}
+    cells, document, _ = cells_of(machine=load_machine(machine))
     assert list(cells)[3] == f"cache={largest}"
-    assert ("twice the RAM" in cells) == (machine == "modern")
+    assert ("twice the RAM" in cells) == (machine == "modern") != bool(document["advice"]["notes"])
+
+
+@pytest.mark.parametrize(
+    ("speed", "faster"),
+    [("period", "ssd"), ("gp3", "nvme"), ("ssd", "nvme"), ("nvme", "faster-drive.toml")],
+)
+def test_a_faster_disk_is_always_tried(speed, faster):
+    cells, _, files = cells_of(settings=Settings(disk_speed=speed))
+    assert [cell["disk_speed"] for cell in cells.values() if "disk_speed" in cell] == [faster]
+    assert list(files) == [faster] if faster.endswith(".toml") else not files
+
+
+def test_each_what_if_differs_from_todays_cell_in_one_thing():
+    cells, *_ = cells_of(
+        today=128 * MIB, what_ifs=["cpus=8", "work_mem = '64MB'", "shared_buffers=3GB"]
+    )
+    assert cells["cpus=8"] == {"cache": "128M", "cpus": 8} and "cache=3G" in cells
+    assert cells["work_mem='64MB'"] == {"cache": "128M", "options": {"work_mem": "64MB"}}
+    with pytest.raises(BadInput, match="no such file"):
+        cells_of(what_ifs=["add-index.sql"])
+
+
+def test_a_sample_gets_its_share_of_the_memory_and_answers_at_full_size():
+    sample = {"ram": 16 * GIB, "data": 10 * GIB, "full_size": 200 * GIB, "scale": Scale(0.05)}
+    cells, document, _ = cells_of(**sample, today=GIB)
+    assert cells["cache=4G"] == {"cache": "204M"} and document["fixed"]["ram"] == "971M"
+    assert document["advice"]["today"] == "cache=1G" and "5.00%" in document["advice"]["notes"][0]
+    with pytest.raises(BadInput, match="too little to scale to"):
+        cells_of(**sample | {"scale": Scale(0.0001)})

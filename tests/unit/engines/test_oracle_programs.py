@@ -20,7 +20,8 @@ GNU89 = ["gcc", "-std=gnu89", "-Wall", "-W", "-Wdeclaration-after-statement", "-
 def replayer(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """The real replayer and driver, as gnu89, against the stand-in oci.h and library."""
     program = tmp_path_factory.mktemp("oracle") / "replay"
-    sources = [REPLAYER / "replay.c", REPLAYER / "stream.c", GUEST_FILES / "driver.c"]
+    sources = [REPLAYER / f"{name}.c" for name in ("replay", "client", "keeper", "stream")]
+    sources += [GUEST_FILES / "driver.c", "-lm"]
     flags = ["-Wno-unused-parameter", f"-I{REPLAYER}", f"-I{STAND_INS}"]
     subprocess.run([*GNU89, *flags, "-o", program, *sources, STAND_INS / "oci.c"], check=True)
     return program

@@ -7,7 +7,8 @@ from helpers import CHECKOUT
 from bufferlab.base.errors import LabError
 from bufferlab.image import kconfig
 from bufferlab.image.anchors import Hook, attach
-from bufferlab.image.kernel_tree import KernelTree
+from bufferlab.image.kernel import drop_half_written_files
+from bufferlab.image.source_tree import SourceTree
 
 SOURCE = """int wanted(int);
 
@@ -56,7 +57,7 @@ def test_a_dropped_option_is_named():
 
 
 def test_a_patch_is_applied_and_undone_touching_nothing_else(tmp_path):
-    tree = KernelTree(tmp_path / "tree")
+    tree = SourceTree(tmp_path / "tree")
     (tree.source / "fs").mkdir(parents=True)
     hooked, patched, added = (tree.source / "fs" / name for name in ("x.c", "y.c", "z.c"))
     hooked.write_text(SOURCE)
@@ -82,13 +83,13 @@ def test_a_patch_is_applied_and_undone_touching_nothing_else(tmp_path):
 
 
 def test_a_file_that_a_killed_compiler_was_writing_is_dropped(tmp_path):
-    tree = KernelTree(tmp_path)
+    tree = SourceTree(tmp_path)
     tree.source.mkdir()
     times = {"whole.o": 1, ".whole.o.cmd": 2, "cut.a": 3, ".cut.a.cmd": 2, ".config.old": 1}
     for name, time in times.items():
         (tree.source / name).touch()
         os.utime(tree.source / name, (time, time))
-    tree.drop_half_written_files()
+    drop_half_written_files(tree.source)
     assert {path.name for path in tree.source.iterdir()} == times.keys() - {"cut.a"}
 
 

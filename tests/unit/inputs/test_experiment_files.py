@@ -147,7 +147,7 @@ def test_a_ladder_accumulates_and_a_list_does_not(load):
             "at_least is given twice",
         ),
         (f"{CLAIM}test = {{measure = 'tps', at_least = 1}}\n" * 2, "two have the id 'X'"),
-        (f"a{'.b' * 30_000} = 1", "100 dotted parts"),
+        (f"a{'.b' * 30_000} = 1", "the limit of 100"),
         ('[[claim]]\nid = "X"\nsource = "y"\nsays = "z"', r"claim\[1\]: give either a test"),
         ('[[claim]]\nid = "X"\nsource = "y"\nsays = "z"\ntest = [{measure = "tsp"}]', "'tps'"),
         ("[[cell]]\ncpus = 99", r"cell\[1\].cpus"),

@@ -12,7 +12,8 @@ import pytest
 from helpers import CHECKOUT
 from xopen import xopen
 
-from bufferlab.advice.question import cache_sizes, script_seen_from, seen_from, workload_values
+from bufferlab.advice.question import cache_sizes, script_seen_from, seen_from
+from bufferlab.advice.scripts import workload_values
 from bufferlab.base.errors import BadInput
 from bufferlab.base.sizes import GIB, MIB
 from bufferlab.engines.mariadb.dump import MariaDBDump
@@ -36,6 +37,8 @@ def plan(folder, fixed):
     folder.mkdir(exist_ok=True)
     shutil.copy(DUMPS / "pg_dump-12.sql", folder / "pg.sql")
     (folder / "few.sql").write_text("SELECT 1;\n" * 19)
+    (folder / "server.log").write_text("09:30 [7] LOG:  statement: SELECT 1\n")
+    (folder / "odd.toml").write_text("read_overhead_ms\xa0= 1")
     (folder / "mine.toml").write_text(f"[fixed]\n{fixed}")
     return load_experiment(folder / "mine.toml", load_profile())
 
@@ -125,10 +128,20 @@ def test_each_workload_has_an_example(name):
         (PGBENCH + "contents.a = 1", "the lab fills this in"),
         ('workload = "pgbench"', "pgbench cannot drive mariadb"),
         ('workload = "sysbench"\ntables = "myisam"', "needs InnoDB"),
+        (PGBENCH + 'script = "server.log"', 'is a stderr log; set workload = "replay"'),
+        ('workload = "replay"\nscript = "server.log"', "of postgres, not mariadb"),
+        ('after_load = "few.sql"', "run the SQL in `prepare`"),
+        ('rate = "1,000"', "not a number of transactions a second"),
+        ('hotspots = true\nclock = "host"', "counts instructions"),
+        ('engine_variant = "mine"', "unknown variant of mariadb"),
+        ('disk_speed = "odd.toml"', "no-break space"),
+        ("sysfs = " + "[" * 150 + "]" * 150, "deeper than the limit of 100"),
+        ("sysfs = " + "[" * 5000 + "]" * 5000, "deeper than the limit of 100"),
         ('workload = "replay"', "replay takes one file"),
         ('workload = "replay"\nscript = "few.sql"\ntransactions = 10', "it has 19 .* need 20"),
         ('files = ["few.sql", "./few.sql"]', "two would land in one folder as few.sql"),
     ],
+    ids=lambda text: text[:60],
 )
 def test_what_cannot_run_is_refused_by_name(tmp_path, fixed, said):
     with pytest.raises(BadInput, match=said):
@@ -248,7 +261,8 @@ def test_the_sizes_stop_at_the_ram_the_data_or_the_machine(ram, data, sizes):
 
 def test_a_sample_fills_the_hot_table_first_and_never_an_unread_one():
     touched = {(1, n): 20 for n in range(10)} | {(2, n): 1 for n in range(0, 500, 10)}
-    pieces = hottest_first(touched, {1: 10 * MIB, 2: 500 * MIB, 3: 500 * MIB}, "1 1")
+    stretches = [[(file, n) for n in range(size)] for file, size in enumerate((10, 500, 500), 1)]
+    pieces = hottest_first(touched, stretches, "1 1")
     assert len(pieces) == 510 and {(1, n) for n in range(10)} <= set(pieces[:60])
     assert {number // 100 for file, number in pieces[:100] if file == 2} == set(range(5))
 
@@ -264,3 +278,8 @@ def test_a_compressed_dump_is_known_by_its_content_and_a_cut_one_is_named(tmp_pa
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(BadInput, match="is damaged"), opened(path) as (lines, _):
         list(lines)
+
+
+def test_a_hot_index_does_not_heat_the_table_that_lies_around_it():
+    index, table = ([(0, n) for n in range(100) if (n % 10 == 0) == hot] for hot in (True, False))
+    assert sorted(hottest_first(dict.fromkeys(index, 30), [index, table], "1 1")) == index

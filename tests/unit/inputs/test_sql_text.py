@@ -7,10 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bufferlab.base.errors import BadInput
-from bufferlab.inputs.capture import is_a_query, read_capture
+from bufferlab.inputs.capture import read_capture
+from bufferlab.inputs.statements import is_a_query
 from bufferlab.inputs.dump import examine
-from bufferlab.inputs.quoting import OpenQuote, code_of, masked, tokens
+from bufferlab.inputs.quoting import OpenQuote, code_of, masked, statements_in, tokens
 from bufferlab.lab.checking import load_experiment
+from bufferlab.measure.workloads.dealing import deal_in_turns
 from bufferlab.model.profile import load_profile
 
 seeded = settings(max_examples=60, derandomize=True, database=None, deadline=None)
@@ -163,3 +165,35 @@ def test_a_replay_refuses_a_server_without_autocommit(tmp_path):
     )
     with pytest.raises(BadInput, match="autocommit = "):
         load_experiment(tmp_path / "a.toml", load_profile())
+
+
+def test_a_lock_stays_with_its_unlock_and_a_set_reaches_every_client(folder):
+    locked = ("LOCK TABLES a WRITE", "UPDATE a", "UNLOCK TABLES")
+    found = captured(folder, ";".join([*locked, "SET @a = 1"]), True)
+    assert found == [locked, ("SET @a = 1",)]
+    alone, to_all = deal_in_turns(found, 3, backslash_escapes=True, reconnect=False)
+    assert [(turn.client, turn.is_counted) for turn in to_all] == [
+        (1, True),
+        (0, False),
+        (2, False),
+    ]
+    assert len(alone) == 1
+
+
+@pytest.mark.parametrize("escapes", [False, True])
+def test_many_comments_in_one_statement_take_linear_work(escapes):
+    class Counted(str):
+        sliced = 0
+
+        def __getitem__(self, part):
+            Counted.sliced += len(found := super().__getitem__(part))
+            return found
+
+    text = Counted("SELECT /*!1 " + "/* a */ 1" * 2000 + ";" * 2000 * escapes + "*/")
+    assert len(list(statements_in(text, escapes))) == 1 and Counted.sliced < 4 * len(text)
+
+
+def test_a_no_break_space_is_named_unless_it_is_data(folder):
+    assert len(captured(folder, "SELECT '\xa0'; -- \xa0", False)) == 1
+    with pytest.raises(BadInput, match="line 2: a no-break space"):
+        captured(folder, "DO 1;\nSELECT\xa01;", False)

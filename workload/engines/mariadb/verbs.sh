@@ -111,7 +111,16 @@ engine_survey() {
 		SELECT 'table', table_schema, table_name, data_length + index_length,
 			IF(engine = 'InnoDB', '', engine)
 		FROM information_schema.TABLES WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')
-		AND table_schema NOT IN ('mysql', 'sys', 'performance_schema')"
+		AND table_schema NOT IN ('mysql', 'sys', 'performance_schema') ORDER BY BINARY table_schema"
+}
+
+engine_enter() {
+	LAB_DATABASE=$1
+}
+
+# Routines that came as rows of this table still name their definers.
+engine_finish() {
+	client --execute "UPDATE mysql.proc SET definer = 'root@localhost' WHERE db NOT IN ('mysql', 'sys')"
 }
 
 engine_client() {

@@ -158,12 +158,26 @@ engine_survey() {
 	# Pages that came in frozen are read too, so that their free space is on record.
 	vacuumdb --all --freeze --disable-page-skipping --analyze --quiet --jobs 2
 	psql -X -A -t -d template1 -c "$(spare_logs_query $SPARE_AFTER_A_LOAD)" | add_spare_logs
+	in_each_database "SELECT 'table', current_database(),
+		translate(relid::regclass::text, chr(9) || chr(10) || chr(13), '   '),
+		pg_total_relation_size(relid), '' FROM pg_stat_user_tables"
+}
+
+in_each_database() {
 	psql -X -A -t -d template1 -c 'SELECT datname FROM pg_database WHERE datallowconn' |
 		while IFS= read -r PGDATABASE; do
-			echo "SELECT 'table', current_database(),
-				translate(relid::regclass::text, chr(9) || chr(10) || chr(13), '   '),
-				pg_total_relation_size(relid), '' FROM pg_stat_user_tables" | engine_batch
+			printf '%s\n' "$1" | engine_batch
 		done
+}
+
+engine_enter() {
+	PGDATABASE=$1
+}
+
+# Takes back the search path that the host's filter lent to the dump's functions.
+engine_finish() {
+	in_each_database "SELECT format('ALTER FUNCTION %s RESET search_path RESET bufferlab.lent',
+		oid::regprocedure) FROM pg_proc WHERE 'bufferlab.lent=on' = ANY (proconfig) \\gexec"
 }
 
 engine_client() {

@@ -66,6 +66,7 @@ class MariaDB(Engine):
     host_load_user = 0
     usual_page = 16 * KIB
     checkpoint_sql = "SET GLOBAL innodb_log_checkpoint_now = ON"
+    recovery_sql = ("ROLLBACK", "UNLOCK TABLES")
     read_back_query = "SHOW GLOBAL VARIABLES"
     own_settings: ClassVar[tuple[str, ...]] = (*_LAYOUT, *_TUNING, "tables", "huge_pages")
     data_files = "ibdata1 lab/*.ibd lab/*.MY[DI]"
@@ -104,6 +105,7 @@ class MariaDB(Engine):
             # As in Oracle, a scanning UPDATE then keeps a lock only on the row that it changes.
             **(_FOR_OWN_DATA if settings.dataset == OWN else {"tx_isolation": "READ-COMMITTED"}),
             "innodb_flush_method": "O_DIRECT" if settings.io == "direct" else "fsync",
+            **dict(settings.configured),
             **_chosen(settings, _LAYOUT | _TUNING),
             **({"large_pages": "on"} if settings.huge_pages else {}),
             **self._other_caches(),
@@ -138,10 +140,11 @@ class MariaDB(Engine):
         options = {"innodb_lru_scan_depth": "100"}
         # The one way to turn purge off, which adds page requests of its own to the workload's.
         # It also stops the timer that flushes the log where commits do not.
-        flushes = dict(settings.options).get("innodb_flush_log_at_trx_commit", "1") in ("1", "3")
+        given = dict(settings.configured + settings.options)
+        flushes = given.get("innodb_flush_log_at_trx_commit", "1") in ("1", "3")
         if flushes and settings.workload == "lab":
             options["innodb_force_recovery"] = "2"
-        return options
+        return {name: value for name, value in options.items() if name not in given}
 
     def option_line(self, name: str, value: str) -> str:
         # The variable and its start-up option have different names.

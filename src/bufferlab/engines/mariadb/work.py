@@ -1,10 +1,16 @@
 """How the lab lists and fills the caches of InnoDB, MyISAM and Aria, whatever the schema."""
 
+import shlex
 from collections.abc import Sequence
+from pathlib import Path
 
 from bufferlab.base.sizes import MIB
+from bufferlab.engines.configuration import Configuration
+from bufferlab.engines.mariadb import config, log
 from bufferlab.engines.mariadb.dump import MariaDBDump
+from bufferlab.engines.mariadb.extents import segments_in
 from bufferlab.engines.own_work import PIECE, OwnWork, Piece
+from bufferlab.vm.guest import Guest
 
 # The first pause lets the status change from that of the load before.
 _LOAD_LISTED_PAGES = """SET GLOBAL innodb_buffer_pool_load_now = ON;
@@ -26,6 +32,10 @@ def _first_loadable_page(page_size: int) -> int:
 
 class InnoDBWork(OwnWork):
     dump_reader = MariaDBDump
+    log_formats = log.FORMATS
+    how_to_log = "set general_log = ON, or slow_query_log = ON with long_query_time = 0"
+    config_file = "my.cnf"
+    current_schema = "DATABASE()"
     backslash_escapes = True
     cache_setting = "innodb_buffer_pool_size"
     usual_share = 0.75
@@ -40,6 +50,18 @@ class InnoDBWork(OwnWork):
         "FROM information_schema.INNODB_BUFFER_PAGE_LRU WHERE table_name NOT LIKE '`mysql`%' "
         "AND table_name LIKE '`%' GROUP BY 1, 2"
     )
+
+    def read_config(self, path: Path, release: str) -> Configuration:
+        return config.read_config(path, release)
+
+    def stretches(self, guest: Guest, path: str, pieces: int, page_size: int) -> list[list[int]]:
+        """Reads which segment owns each extent. A table's and its indexes' lie among each other."""
+        described = range(0, pieces * PIECE // page_size, page_size)
+        read = f"dd if={shlex.quote(path)} bs={page_size} count=1 skip=$page 2>/dev/null"
+        job = guest.attempt(f"for page in {' '.join(map(str, described))}; do {read}; done")
+        if len(job.stdout) != len(described) * page_size:  # It is on a raw partition.
+            return super().stretches(guest, path, pieces, page_size)
+        return segments_in(bytes(job.stdout), pieces, page_size)
 
     def loading(self, pieces: Sequence[Piece], page_size: int) -> tuple[dict[str, str], str]:
         pages, first = PIECE // page_size, _first_loadable_page(page_size)

@@ -39,10 +39,9 @@ def for_this_server(statement: str, changes: Counter[str]) -> str:
         changes["a database's owner, tablespace or collation rules"] += 1
     locales, made = _locales(written, changes), ""
     for name in sorted({name for name in locales.values() if not _BUILT_IN.fullmatch(name)}):
-        language, characters, modifier = re.split("[.@]", f"{name}@")[:3]
-        source = f"{language}@{modifier}".rstrip("@")
-        localedef = f"localedef -i {source} -f {characters} $LOCPATH/{name}"
-        made += f"COPY (SELECT WHERE false) TO PROGRAM 'test -d $LOCPATH/{name} || {localedef}'; "
+        made += compiling(name, re.split("[.@]", name)[1])
+    if start[1] in ("postgres", '"postgres"'):  # Ours would keep its own locale.
+        made += "DROP DATABASE IF EXISTS postgres; "
     dropped = {*_OF_THAT_HOST, *_OF_LIBC}
     if "BUILTIN_LOCALE" in written or written.get("LOCALE_PROVIDER", "").lower() == "builtin":
         dropped |= {"LOCALE_PROVIDER", "BUILTIN_LOCALE"}
@@ -51,6 +50,19 @@ def for_this_server(statement: str, changes: Counter[str]) -> str:
     if locales and "TEMPLATE" not in written:  # Only that one may have another locale.
         added += " TEMPLATE template0"
     return f"{made}{start[0]}{rest}{added}"
+
+
+def compiling(name: str, characters: str) -> str:
+    """Gives SQL that has the server compile a locale, under that name."""
+    source = re.sub(r"\.[^@]*", "", name)
+    localedef = f"localedef -i {source} -f {characters} $LOCPATH/{name}"
+    return f"COPY (SELECT WHERE false) TO PROGRAM 'test -d $LOCPATH/{name} || {localedef}'; "
+
+
+def libc_characters(written: str) -> str:
+    """Gives the character map that the end of a locale's name, such as `utf8`, stands for."""
+    plain = {re.sub(r"\W", "", name): name for name in _CHARACTER_MAPS.values()}
+    return plain.get(re.sub(r"\W", "", written).upper(), "UTF-8")
 
 
 def _locales(written: dict[str, str], changes: Counter[str]) -> dict[str, str]:

@@ -2,23 +2,49 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
+from bufferlab.base.sizes import MIB
 from bufferlab.engines.dumps import Complaint, DumpReader
 from bufferlab.engines.postgres.databases import for_this_server
+from bufferlab.engines.postgres.preludes import LEND_SEARCH_PATH, for_collations
 from bufferlab.inputs.quoting import OpenQuote, code_of, masked
 
-_STATEMENT_LINES = 100
+_STATEMENT_LINES, _STATEMENT_BYTES = 5000, 4 * MIB
+_STOPS = re.compile(rb"[;\\]")
+_ENDS = re.compile(rb"(;|\\g\w*|\*/)\s*(--[^\n]*)?$")
 
 
 def _masked(text: bytes) -> bytes:
     return masked(text.decode("latin-1"), backslash_escapes=False).encode("latin-1")
 
 
+def _whole(first: bytes, rest: Iterator[bytes], quote: OpenQuote) -> bytes:
+    """Reads on to the line that ends the statement which `first` begins."""
+    lines, size = [first], len(first)
+    while len(lines) < _STATEMENT_LINES and size < _STATEMENT_BYTES:
+        may_end = not quote and _STOPS.search(lines[-1])
+        if (may_end and _STOPS.search(_masked(b"".join(lines)))) or not (line := next(rest, b"")):
+            break
+        quote.follow(line)
+        lines.append(line)
+        size += len(line)
+    return b"".join(lines)
+
+
 class PostgresDump(DumpReader):
     heading = re.compile(rb"-- PostgreSQL database (cluster )?dump\s*$")
     ending = re.compile(rb"-- PostgreSQL database (cluster )?dump complete")
+    names_version = re.compile(rb"-- Dumped from database version ([0-9]{1,3})")
+    lost_server = re.compile(r"server closed the conn|connection to server|terminating connection")
+    _has_new_functions = False
 
+    _DEFINITION = re.compile(rb"\s*(CREATE|ALTER)\s", re.I)
+    _FUNCTION = re.compile(rb"\bCREATE\s+(OR\s+REPLACE\s+)?FUNCTION\b", re.I)
+    _CALLS_FUNCTIONS = re.compile(
+        rb"\s*(CREATE\s+(UNIQUE\s+)?INDEX|(CREATE|REFRESH)\s+MATERIALIZED|INSERT\s+INTO\s+\w+\.)",
+        re.I,
+    )
+    _JIT = re.compile(rb"\s*ALTER\s+(DATABASE|ROLE|USER|SYSTEM)\b[^;]*\bSET\s+\"?jit", re.I)
     _ROWS_FOLLOW = re.compile(rb"""\s*+(\\?COPY\b.*|[\w\s",.()]*)\bFROM\s+stdin\b""", re.I)
     _PLAIN_COPY = re.compile(rb"""(COPY ([\w".]+)(?: \([\w", ]+\))? FROM stdin);(\r?\n)""")
     # Rows that come in with a TRUNCATE need no log, and no second pass to freeze them. The server
@@ -43,6 +69,11 @@ class PostgresDump(DumpReader):
         ("settings that this server lacks",
          r'unrecognized configuration parameter|invalid value for parameter "(default_tables|lc_)',
          r"SET|ALTER|SELECT (pg_catalog\.)?set_config"),
+        ("the options of a role's membership",
+         r'syntax error at or near "(INHERIT|SET|TRUE|FALSE)"', r"GRANT (?!.* ON )"),
+        ("drops of the lab's own role", r"current user cannot be dropped", r"DROP (ROLE|USER)"),
+        ("tablespaces, whose tables go to the data disk", r"directory |tablespace ",
+         r"(CREATE|ALTER|DROP) TABLESPACE|(GRANT|REVOKE) .* ON TABLESPACE"),
         ("drops of what is not here", r".* does not exist", r"DROP|ALTER [^,]* DROP [^,]*$"),
         ("creations of what is already here", r'(role "postgres"|schema "public") already exists',
          r"CREATE"),
@@ -50,6 +81,7 @@ class PostgresDump(DumpReader):
 
     def filtered(self, lines: Iterable[bytes]) -> Iterator[bytes]:
         rest, quote, is_a_start, before = iter(lines), OpenQuote(False), True, b""
+        is_between = True  # No statement is under way.
         for line in rest:
             is_code, is_a_start = is_a_start and not quote, line.endswith(b"\n")
             self._note_comment(line, is_code)
@@ -58,7 +90,7 @@ class PostgresDump(DumpReader):
                 quote.follow(line)
             if is_code and self._ROWS_FOLLOW.match(line):
                 plain = self._PLAIN_COPY.fullmatch(line)
-                yield plain.expand(self._FROZEN_COPY) if plain else line
+                yield self._lending() + (plain.expand(self._FROZEN_COPY) if plain else line)
                 for row in rest:
                     yield row
                     if len(row) < 5 and row.rstrip() == b"\\.":
@@ -66,20 +98,34 @@ class PostgresDump(DumpReader):
             elif is_a_command:
                 yield self._command(line)
             elif is_code and self._CREATE_DATABASE.match(line):
-                yield self._database(line, rest, quote)
+                yield self._database(_whole(line, rest, quote))
+            elif is_code and is_between and self._DEFINITION.match(line):
+                line = _whole(line, rest, quote)
+                is_a_start = line.endswith(b"\n")
+                yield self._definition(line)
             else:
                 if is_code and b"SECURITY" in line.upper():
                     self._note_row_security(before + line)
-                yield line
+                is_a_use = is_code and is_between and self._CALLS_FUNCTIONS.match(line)
+                yield self._lending() + line if is_a_use else line
             before = line
+            if (end := line.rstrip()) and not end.startswith(b"--"):
+                is_between = is_a_command or bool(_ENDS.search(end[-200:]))
 
-    def _database(self, text: bytes, rest: Iterator[bytes], quote: OpenQuote) -> bytes:
-        """Reads on to the end of the statement that `text` begins."""
-        for line in islice(rest, _STATEMENT_LINES) if b";" not in _masked(text) else ():
-            quote.follow(line)
-            text += line
-            if b";" in _masked(text):
-                break
+    def _definition(self, statement: bytes) -> bytes:
+        if b"SECURITY" in statement.upper():
+            self._note_row_security(statement)
+        if self._JIT.match(statement):
+            self.changes["a setting of the JIT compiler, which this server lacks"] += 1
+        lending = self._lending() if self._CALLS_FUNCTIONS.match(statement) else b""
+        self._has_new_functions |= bool(self._FUNCTION.search(statement))
+        return lending + for_collations(statement) + statement
+
+    def _lending(self) -> bytes:
+        has_new, self._has_new_functions = self._has_new_functions, False
+        return LEND_SEARCH_PATH if has_new else b""
+
+    def _database(self, text: bytes) -> bytes:
         end = (_masked(text) + b";").index(b";")
         lines = text[:end].count(b"\n")
         fitted = for_this_server(code_of(text[:end].decode("latin-1"), False), self.changes)
@@ -103,7 +149,9 @@ class PostgresDump(DumpReader):
     def complaints(self, output: str) -> Iterator[Complaint]:
         said = re.findall(r"^psql:[^:\n]*:([0-9]+): (.*(?:\n(?!psql:).*)*)", output, re.M)
         for (line, text), (_, following) in zip(said, [*said[1:], ("", "")], strict=False):
-            if error := re.match(r"(?:ERROR|FATAL|PANIC|error): +(.*)", text, re.S):
+            if error := re.match(
+                r"(?:(?:ERROR|FATAL|PANIC|error): +|(?=server closed))(.*)", text, re.S
+            ):
                 statement = " ".join(code_of(following.removeprefix("STATEMENT:"), False).split())
                 harmless = (
                     kind

@@ -41,7 +41,9 @@ _FOR_LOADING_IN_7_4 = {"checkpoint_segments": "8", "sort_mem": "65536"}
 _ALWAYS = {
     "listen_addresses": "",
     "autovacuum": "off",  # It would read pages behind the workload's back.
-    "jit": "off",  # The engine disk has no LLVM.
+    # The engine disk has no LLVM. With no provider, a dump or a client that asks for it gets none.
+    "jit": "off",
+    "jit_provider": "none",
 }
 _FOR_THE_LABS_DATA = {"max_parallel_workers_per_gather": "0"}  # As in the study's time.
 _FOR_OWN_DATA = {"default_text_search_config": "pg_catalog.english"}  # As initdb would set it.
@@ -69,9 +71,11 @@ class Postgres(Engine):
         "db_logical_reads": ("reads", "hits"),
         "db_physical_reads": ("reads",),
     }
-    unsettled_query = (
-        "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() LIMIT 1 OFFSET 1"
-    )
+    publishing_sql = ("SELECT pg_stat_force_next_flush()",)
+
+    def unsettled_query(self, staying: int = 0) -> str:
+        others = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database()"
+        return f"{others} LIMIT 1 OFFSET {1 + staying}"
 
     @property
     def counter_queries(self) -> tuple[str, ...]:
@@ -103,9 +107,10 @@ class Postgres(Engine):
     def variables(self, settings: Settings) -> dict[str, str]:
         return {
             **(_ALWAYS_IN_7_4 if self.release == "sarge" else _usual(settings)),
-            "max_connections": "110",
+            "max_connections": "120",
             **self.from_machine(settings),
             **({"huge_pages": "on"} if settings.huge_pages else {}),
+            **dict(settings.configured),
             **dict(settings.options),
         }
 
@@ -116,9 +121,12 @@ class Postgres(Engine):
         cached = max(settings.memory * 3 // 4, min(settings.cache, settings.memory))
         chosen = {"effective_cache_size": f"{cached // MIB}MB"}
         if drive := settings.drive_model:
-            seeks = drive.rpm or drive.read_overhead_ms >= _SLOW_READ_MS
+            seeks = drive.rpm or (
+                drive.read_overhead_ms >= _SLOW_READ_MS and drive.queue_depth == 1
+            )
             chosen["random_page_cost"] = "4" if seeks else "1.1"
-        return {name: value for name, value in chosen.items() if name not in dict(settings.options)}
+        given = dict(settings.configured + settings.options)
+        return {name: value for name, value in chosen.items() if name not in given}
 
     def in_force(self, chosen: Mapping[str, str], rows: Rows) -> dict[str, str]:
         """Gives those of the lab's choices that nothing overrides.
@@ -149,11 +157,12 @@ class Postgres(Engine):
         """
         sources = {row[0].lower(): row[1] for row in rows if len(row) > 1}
         buffers = next(int(row[2]) for row in rows if row[0] == "shared_buffers")
-        a_dump_may_set = self.from_machine(settings).keys() | _FOR_OWN_DATA.keys()
+        # As on the user's server, what a dump sets for its database outranks the file.
+        ours = dict(settings.options) if settings.dump else self.variables(settings)
         problems = [
             f"{name} comes from {sources.get(name, 'nowhere')}, not from our file"
-            for name in self.variables(settings)
-            if sources.get(name) != "configuration file" and name not in a_dump_may_set
+            for name in ours
+            if sources.get(name) != "configuration file"
         ]
         if buffers * _PAGE != settings.cache:
             problems.append(f"shared_buffers is {buffers} pages, not {settings.cache // _PAGE}")

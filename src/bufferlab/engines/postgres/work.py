@@ -1,8 +1,11 @@
 """How the lab lists and fills PostgreSQL's cache, whatever the schema."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
+from bufferlab.engines.configuration import Configuration
 from bufferlab.engines.own_work import PIECE, OwnWork, Piece
+from bufferlab.engines.postgres import config, log
 from bufferlab.engines.postgres.dump import PostgresDump
 
 # The catalogues end at 12000. The lab's own tables, which load with no postmaster, come next.
@@ -22,6 +25,12 @@ def extension_sql(name: str) -> str:
 
 class PostgresWork(OwnWork):
     dump_reader = PostgresDump
+    log_formats = log.FORMATS
+    how_to_log = "set log_statement = 'all', or log_min_duration_statement = 0"
+    config_file = "postgresql.conf"
+    unit_suffix = "B"
+    unlike_a_server = "Autovacuum does not run, so its work and the tables' bloat are not measured."
+    current_schema = "current_schema()"
     backslash_escapes = False
     cache_setting = "shared_buffers"
     usual_share = 0.25
@@ -36,6 +45,12 @@ class PostgresWork(OwnWork):
         "COUNT(*) AS pages FROM bufferlab.pg_buffercache WHERE relforknumber = 0 "
         "GROUP BY 1, 2) b JOIN pg_class c USING (relfilenode)"
     )
+
+    def read_config(self, path: Path, release: str) -> Configuration:
+        return config.read_config(path, release)
+
+    def scaled(self, variables: dict[str, str], share: float) -> dict[str, str]:
+        return config.scaled(variables, share)
 
     def loading(self, pieces: Sequence[Piece], page_size: int) -> tuple[dict[str, str], str]:
         pages = PIECE // page_size

@@ -69,10 +69,9 @@ class Command(Workload):
                 [settings.prepare, settings.command, settings.environment]
             ),
         }
-        return {
+        return window.files() | {
             "results": results,
             "series": window.series,
-            "traces": window.traces,
             "output": job.text[-OUTPUT_KEPT:],
             "stderr": job.stderr[-OUTPUT_KEPT:].decode(errors="replace"),
         }

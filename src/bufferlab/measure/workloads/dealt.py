@@ -65,7 +65,7 @@ class Dealt(Stream):
             seconds=_SCAN_SECONDS if settings.access == "scan" else count / _SLOWEST_TPS,
             reconnect=settings.connection == "per-transaction",
         )
-        self.tps = window.transactions / window.seconds
+        self.tps = window.tps
         return window
 
     def hurry(self, count: int) -> Window:
@@ -84,7 +84,7 @@ class Dealt(Stream):
             count=count,
             seconds=settings.seconds,
             reconnect=settings.connection == "per-transaction",
-            measured=True,
+            measured_with=self.seed,
         )
         window.queries = sum(script.queries_in(timing.index) for timing in window.timings)
         return window

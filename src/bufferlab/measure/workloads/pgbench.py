@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from bufferlab.engines.base import Engine
 from bufferlab.engines.database import Database
 from bufferlab.engines.replay import Window
-from bufferlab.inputs.capture import is_a_query
 from bufferlab.inputs.quoting import code_of
+from bufferlab.inputs.statements import is_a_query
 from bufferlab.measure.workloads.program import TIMINGS, Program, add_timings
 from bufferlab.model.setting_types import SettingError
 
@@ -22,6 +22,8 @@ def _needs_a_scale(script: str) -> bool:
 
 
 class Pgbench(Program):
+    backslash_escapes = False
+
     def check(self, engine: Engine) -> None:
         if engine.name != "postgres":
             mend = 'set engine = "postgres", or choose sysbench'
@@ -48,7 +50,9 @@ class Pgbench(Program):
     def loading_arguments(self, scale: int) -> Sequence[str]:
         return "--initialize", "--quiet", f"--scale={scale}"
 
-    def command(self, database: Database, seed: int, count: int | None) -> Sequence[str]:
+    def command(
+        self, database: Database, seed: int, count: int | None, rate: float | None
+    ) -> Sequence[str]:
         settings = self.settings
         words = ["pgbench", "--no-vacuum", f"--client={settings.clients}", f"--random-seed={seed}"]
         words += [
@@ -60,6 +64,7 @@ class Pgbench(Program):
         words.append("--progress=3600")  # Without it, its mean latency is only a quotient.
         each = count and -(-count // settings.clients)
         words.append(f"--transactions={each}" if each else f"--time={settings.seconds}")
+        words += [f"--rate={rate}"] if rate else []
         if settings.connection == "per-transaction":
             words.append("--connect")
         words += [f"--define={name}={value}" for name, value in settings.environment]
@@ -78,7 +83,7 @@ class Pgbench(Program):
         ]
         done = []
         for line in timings.splitlines():
-            _client, _number, took, script, seconds, microseconds, retries = line.split()
+            _client, _number, took, script, seconds, microseconds, *_lag, retries = line.split()
             window.retries += int(retries)
             if took.isdigit():
                 done.append((int(seconds) * 10**6 + int(microseconds), int(took)))

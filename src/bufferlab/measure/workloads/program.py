@@ -4,18 +4,22 @@ import shlex
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from bufferlab.base.files import digest_of
 from bufferlab.base.sizes import MIB
 from bufferlab.engines.base import Engine
 from bufferlab.engines.database import SETTINGS_FOLDER, Database
+from bufferlab.engines.registry import log_in
 from bufferlab.engines.replay import Timing, Window
+from bufferlab.inputs.capture import require_plain_spaces
 from bufferlab.inputs.own_files import built_in, name_and_weight, path_of
 from bufferlab.inputs.sources import read_text
 from bufferlab.measure.stream import Stream
 from bufferlab.measure.workloads.shell import exports
 from bufferlab.measure.workloads.streamed import Streamed
 from bufferlab.model.parts import PROGRAMS
+from bufferlab.model.setting_types import SettingError
 from bufferlab.vm.counters import snapshot
 from bufferlab.vm.observation import observe
 
@@ -34,8 +38,13 @@ class UserScript:
 
 
 class Program(Streamed):
+    backslash_escapes: ClassVar[bool]
+    """Whether a backslash escapes in its scripts' quoted text."""
+
     @abstractmethod
-    def command(self, database: Database, seed: int, count: int | None) -> Sequence[str]:
+    def command(
+        self, database: Database, seed: int, count: int | None, rate: float | None
+    ) -> Sequence[str]:
         """Gives the program's command line. With no count, it runs for `seconds`."""
 
     @abstractmethod
@@ -54,9 +63,12 @@ class Program(Streamed):
             if known := built_in(settings.workload, name):
                 scripts.append(UserScript(known, weight, None))
             else:
-                text = read_text(
-                    path_of(settings, name), MIB, 'a capture needs workload = "replay"'
-                )
+                if log := log_in(path := path_of(settings, name)):
+                    raise SettingError(
+                        "script", f'{name} is a {log[1].name}; set workload = "replay"'
+                    )
+                text = read_text(path, MIB, 'a capture needs workload = "replay"')
+                require_plain_spaces(path, text, self.backslash_escapes)
                 scripts.append(UserScript(f"{SETTINGS_FOLDER}/script{number}", weight, text))
         return scripts
 
@@ -98,13 +110,16 @@ class _Runs(Stream):
         """
         database, guest, settings = self.database, self.database.guest, self.program.settings
         number = int(digest_of(seed)[:7], 16) + 1  # To sysbench, 0 means the time of day.
-        command = shlex.join(self.program.command(database, number, count))
+        rate = settings.rate if measured else None
+        command = shlex.join(self.program.command(database, number, count, rate))
         earlier, before = database.totals(), snapshot(guest)
         job = guest.agent.start(exports(settings) + command)
         guest.agent.close_input()
         window = Window(**vars(observe(guest, job, before, job.began, measured=measured)))
         if job.status:
             job.stderr += job.stdout  # Sysbench's errors are in its output.
+            if any("\xa0" in (script.text or "") for script in self.program.scripts):
+                job.stderr += b"The script has a no-break space, which SQL takes for a letter.\n"
         database.require_success(job, settings.workload)
         window.output = job.text + job.stderr.decode(errors="replace")
         database.await_counts()

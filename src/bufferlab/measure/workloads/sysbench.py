@@ -12,12 +12,14 @@ from bufferlab.model.setting_types import SettingError
 ROWS_A_SCALE = 100_000
 _DISTRIBUTIONS = {"uniform": "uniform", "skewed": "pareto"}  # timed.lua blunts its peak.
 _TABLES = (
-    "SELECT COUNT(*) FROM information_schema.tables WHERE table_name LIKE 'sbtest%' "
-    "AND table_schema NOT IN ('pg_catalog', 'information_schema')"
-)
+    "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = {} "
+    "AND SUBSTRING(table_name, 1, 7) BETWEEN 'sbtest1' AND 'sbtest9'"
+).format
 
 
 class Sysbench(Program):
+    backslash_escapes = True
+
     def check(self, engine: Engine) -> None:
         super().check(engine)
         if len(self.scripts) > 1 or self.scripts[0].weight != 1:
@@ -26,10 +28,13 @@ class Sysbench(Program):
     def loading_arguments(self, scale: int) -> Sequence[str]:
         return "oltp_read_write", f"--table-size={scale * ROWS_A_SCALE}", "--rand-seed=1", "prepare"
 
-    def command(self, database: Database, seed: int, count: int | None) -> Sequence[str]:
+    def command(
+        self, database: Database, seed: int, count: int | None, rate: float | None
+    ) -> Sequence[str]:
         settings, (script,) = self.settings, self.scripts
         test = f"/usr/share/sysbench/{script.path}.lua" if script.text is None else script.path
         words = ["env", f"LAB_TEST={test}", f"LAB_KEYS={settings.keys}"]
+        words += [f"LAB_RATE={rate}", f"LAB_SEED={seed}"] if rate else []
         words += ["sysbench", "/opt/bufferlab/timed.lua"]
         words += [f"--threads={settings.clients}", f"--events={count or 0}", f"--rand-seed={seed}"]
         words.append(f"--time={0 if count else settings.seconds}")
@@ -41,7 +46,8 @@ class Sysbench(Program):
     def _size_of_its_tables(self, database: Database) -> list[str]:
         if not self.settings.dump and not self.settings.prepare:
             return [f"--table-size={(self.settings.scale or 1) * ROWS_A_SCALE}"]
-        rows, tables = database.query(f"SELECT MAX(id) FROM sbtest1; {_TABLES}")
+        count = _TABLES(database.own_work.current_schema)
+        rows, tables = database.query(f"SELECT MAX(id) FROM sbtest1; {count}")
         return [f"--table-size={rows[0]}", f"--tables={tables[0]}"]
 
     def read(self, window: Window, timings: str) -> None:

@@ -71,7 +71,7 @@ class FiveTransactions(Streamed):
 def _timed_load(database: Database, rows: int) -> Figures:
     database.run_script(f"{LOAD_TABLE_SQL};\n")
     upload(database, loading_script(rows))
-    window = replay(database, measured=True)
+    window = replay(database)
     if (found := database.query("SELECT COUNT(*) FROM loaded")) != [[str(rows)]]:
         raise LabError(f"the timed load left {found} rows, not {rows}")
     written = {f"load_{name}": window.counts[name] for name in _LOAD_COUNTS}

@@ -2,7 +2,11 @@
 -- long it took, in microseconds, and how many queries it had. Sysbench itself keeps only a
 -- histogram, and counts a statement that changed no row together with BEGIN and COMMIT.
 local ffi = require("ffi")
-ffi.cdef('int bufferlab_time(long *, void *) asm("gettimeofday");')
+ffi.cdef([[
+int bufferlab_time(long *, void *) asm("gettimeofday");
+int bufferlab_sleep(const long *, void *) asm("nanosleep");
+double bufferlab_random(unsigned short *) asm("erand48");
+]])
 
 local C, queries, prepared = ffi.C, 0, {}
 local CONTROL = {BEGIN = true, START = true, COMMIT = true, END = true, ROLLBACK = true, ABORT = true}
@@ -102,9 +106,35 @@ local function now()
    return tonumber(time[0]) * 1e6 + tonumber(time[1])
 end
 
--- After a deadlock, sysbench calls this again for the same transaction.
+local rate, seed = tonumber(os.getenv("LAB_RATE") or ""), tonumber(os.getenv("LAB_SEED") or "0")
+local arrivals, due = ffi.new("unsigned short[3]", 1, seed % 65536, math.floor(seed / 65536)), nil
+
+-- Every thread draws the same Poisson arrivals, and takes each Nth. Sysbench's own --rate would
+-- not tell a script when a transaction was due.
+local function await_next_arrival()
+   local count = due and sysbench.opt.threads or sysbench.tid + 1
+   due = due or now()
+   for _ = 1, count do
+      due = due - math.log(1 - C.bufferlab_random(arrivals)) / rate * 1e6
+   end
+   local left = math.floor(due - now())
+   if left > 0 then
+      time[0], time[1] = math.floor(left / 1e6), left % 1e6 * 1000
+      C.bufferlab_sleep(time, nil)
+   end
+   return due
+end
+
+local TRIES_MAX, tries = 100, 0
+
+-- After a deadlock, and on PostgreSQL a duplicate key, sysbench calls this again for the same
+-- transaction.
 function event(...)
-   began, queries = began or now(), 0
+   tries = began and tries + 1 or 1
+   if tries > TRIES_MAX then
+      error("a transaction failed " .. TRIES_MAX .. " times in a row, as on a duplicate key")
+   end
+   began, queries = began or (rate and await_next_arrival()) or now(), 0
    local is_over = its_event(...)
    if not is_over then
       ends[#ends + 1] = now()

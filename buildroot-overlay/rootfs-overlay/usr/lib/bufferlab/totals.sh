@@ -18,10 +18,13 @@ database_totals() {
 # and the database's hits and misses. A number that is not kept is "-".
 totals() {
 	database=$(database_totals)
-	set -- 0 0 0 0
-	while read -r _ a b c d _; do
-		set -- $(($1 + ${a#*=})) $(($2 + ${b#*=})) $(($3 + ${c#*=})) $(($4 + ${d#*=}))
-	done </proc/bufferlab
+	set -- - - - -
+	if [ -e /proc/bufferlab ]; then # A user's own kernel may lack it.
+		set -- 0 0 0 0
+		while read -r _ a b c d _; do
+			set -- $(($1 + ${a#*=})) $(($2 + ${b#*=})) $(($3 + ${c#*=})) $(($4 + ${d#*=}))
+		done </proc/bufferlab
+	fi
 	statistics=/proc/vmstat
 	[ -f $statistics ] || statistics=/proc/stat
 	while read -r name first second _; do

@@ -1,0 +1,40 @@
+"""The command that sets one run against another, and can fail a change in CI."""
+
+from pathlib import Path
+
+import click
+
+from bufferlab.base import progress
+from bufferlab.cli.options import EXISTING_FOLDER
+from bufferlab.results.store import load_results
+
+WORSE = 3
+
+
+@click.command()
+@click.argument("before", metavar="A", type=EXISTING_FOLDER)
+@click.argument("after", metavar="B", type=EXISTING_FOLDER)
+@click.option("--fail-on", metavar="N%",
+              help="Exit with 3 if B is shown to be worse, and by more than this.")  # fmt: skip
+@click.option("--measure", "measures", multiple=True, metavar="NAME[:more|:less]",
+              help="A column to judge by. May be repeated. By default, the one that ranks cells. "
+              "For a command's own figure, add which way is better.")  # fmt: skip
+@click.option("--format", "form", default="text", show_default=True,
+              type=click.Choice(["text", "markdown", "json"], case_sensitive=False))  # fmt: skip
+def compare(
+    before: Path, after: Path, fail_on: str | None, measures: tuple[str, ...], form: str
+) -> int:
+    """Show what changed from run A to run B, and whether it is more than noise."""
+    from bufferlab.report.comparison import compare_runs
+    from bufferlab.report.comparison_formats import FORMATS
+    from bufferlab.report.gate import read_threshold
+
+    threshold = None if fail_on is None else read_threshold(fail_on)
+    comparison = compare_runs(load_results(before), load_results(after), measures, threshold)
+    for caution in comparison.cautions:
+        progress.warn(caution)
+    click.echo(FORMATS[form](comparison))
+    return WORSE if comparison.fails else 0
+
+
+COMMANDS = (compare,)

@@ -1,0 +1,43 @@
+"""What the lab takes of a server's configuration file, and what it leaves out."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from bufferlab.base.errors import BadInput
+from bufferlab.base.sizes import MIB
+from bufferlab.inputs.config_file import ConfigFiles
+
+OF_ANOTHER_VERSION = "this version of the server lacks them"
+UNKNOWN = "the lab does not know them to bear on speed"
+LEAST_CACHE = 8 * MIB
+_MISSING = "these included files are not here; copy them beside the file"
+
+
+@dataclass
+class Configuration:
+    caches: dict[str, int]
+    """The size of each of the server's caches, by its variable."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    """The lab's own that follow from it, unless the user gives them."""
+    variables: dict[str, str] = field(default_factory=dict)
+    """Those that the server is given as they are."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """The other names, each with the reason."""
+
+    def note_missing(self, files: ConfigFiles) -> None:
+        if files.missing and not files.values:
+            cause = f"{files.top}: only includes {', '.join(files.missing)}, which is not here"
+            raise BadInput(cause, hint="copy that beside it")
+        self.left_out |= {f"include {name[:200]}": _MISSING for name in files.missing}
+
+
+def reason_for(name: str, reasons: Mapping[str, str]) -> str:
+    """Says why a variable is not applied, by the first reason whose pattern its name has."""
+    return next((why for why, signs in reasons.items() if re.search(signs, name)), UNKNOWN)
+
+
+def usable_cache(size: int) -> int:
+    """Gives the nearest size that every engine takes."""
+    return max(LEAST_CACHE, round(size / (2 * MIB)) * 2 * MIB)

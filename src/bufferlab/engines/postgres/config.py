@@ -1,0 +1,110 @@
+"""Reads postgresql.conf, and chooses the variables that bear on speed."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from bufferlab.base.sizes import KIB, MIB, parse_size
+from bufferlab.engines.configuration import OF_ANOTHER_VERSION, Configuration, reason_for
+from bufferlab.inputs.config_file import ConfigFiles, Line
+
+APPLIED = """
+temp_buffers work_mem hash_mem_multiplier maintenance_work_mem effective_cache_size
+max_locks_per_transaction max_pred_locks_per_transaction max_pred_locks_per_relation
+max_pred_locks_per_page deadlock_timeout bgwriter_delay bgwriter_lru_maxpages
+bgwriter_lru_multiplier bgwriter_flush_after backend_flush_after effective_io_concurrency
+maintenance_io_concurrency max_worker_processes max_parallel_workers
+max_parallel_workers_per_gather max_parallel_maintenance_workers parallel_leader_participation
+wal_level fsync synchronous_commit wal_sync_method full_page_writes wal_log_hints wal_compression
+wal_init_zero wal_recycle wal_buffers wal_writer_delay wal_writer_flush_after wal_skip_threshold
+commit_delay commit_siblings checkpoint_timeout checkpoint_completion_target checkpoint_flush_after
+max_wal_size min_wal_size enable_async_append enable_bitmapscan enable_gathermerge enable_hashagg
+enable_hashjoin enable_incremental_sort enable_indexscan enable_indexonlyscan enable_material
+enable_memoize enable_mergejoin enable_nestloop enable_parallel_append enable_parallel_hash
+enable_partition_pruning enable_partitionwise_join enable_partitionwise_aggregate enable_seqscan
+enable_sort enable_tidscan seq_page_cost random_page_cost cpu_tuple_cost cpu_index_tuple_cost
+cpu_operator_cost parallel_setup_cost parallel_tuple_cost min_parallel_table_scan_size
+min_parallel_index_scan_size geqo geqo_threshold geqo_effort constraint_exclusion
+cursor_tuple_fraction from_collapse_limit join_collapse_limit plan_cache_mode
+recursive_worktable_factor synchronize_seqscans track_io_timing track_wal_io_timing track_functions
+track_commit_timestamp default_transaction_isolation default_toast_compression
+gin_pending_list_limit search_path timezone datestyle intervalstyle default_text_search_config
+""".split()  # noqa: SIM905
+ONLY_IN = {
+    "trixie": """
+    enable_presorted_aggregate enable_group_by_reordering io_combine_limit commit_timestamp_buffers
+    multixact_member_buffers multixact_offset_buffers notify_buffers serializable_buffers
+    subtransaction_buffers transaction_buffers
+    """.split()  # noqa: SIM905
+}
+_REASONS = {
+    "the lab runs no autovacuum, and analyses the tables itself": r"vacuum|statistics_target",
+    "the lab's server has no JIT compiler": r"^jit",
+    "the lab loads no extension at the start": r"_libraries$|\.",
+    "huge pages save no time on the lab's clock": r"^huge_page",
+    OF_ANOTHER_VERSION: r"^(checkpoint_segments|wal_keep_segments|stats_temp|old_snapshot|io_"
+    r"|force_parallel|enable_)|_buffers$",
+    "they name files or folders": r"_(file|directory|directories|path|dir)$|tablespace",
+    "they are for the network and its clients": r"^(listen_|port$|ssl|tcp_|unix_|password_|krb_"
+    r"|bonjour|auth)|connection|_timeout$",
+    "they are for replication or archiving": r"archive|replica|standby|primary_|recovery|restore_"
+    r"|wal_(sender|receiver|keep)|slot|promote|summar",
+    "they are for logging": r"^(log|syslog|debug_|event_source|cluster_name|client_min|lc_)",
+}
+_ASSIGNMENT = re.compile(
+    r"""([A-Za-z_][\w.$]*)[ \t]*+=?[ \t]*+(?:'((?:[^'\\]|\\.|'')*+)'|([-+\w./:]+))[ \t]*+(\#.*)?""",
+    re.A,
+)
+_PAGE, _USUAL_CACHE = 8 * KIB, 128 * MIB
+
+
+def read_config(path: Path, release: str) -> Configuration:
+    """Reads the file as a server would, and then the one of ALTER SYSTEM if it lies beside it."""
+    files = ConfigFiles(path, _read_lines)
+    files.follow(path)
+    if (altered := path.with_name("postgresql.auto.conf")).is_file():
+        files.follow(altered)
+    found = Configuration({"shared_buffers": _USUAL_CACHE})
+    found.note_missing(files)
+    for name, (value, line) in files.values.items():
+        if name == "shared_buffers":
+            found.caches[name] = _size(value, line)
+        elif name in APPLIED or name in ONLY_IN.get(release, ()):
+            found.variables[name] = value
+        else:
+            found.left_out[name[:100]] = reason_for(name, _REASONS)
+    if found.variables.get("wal_level") == "minimal":
+        found.variables["max_wal_senders"] = "0"  # Or it would not start.
+        found.left_out.pop("max_wal_senders", None)
+    return found
+
+
+def _read_lines(files: ConfigFiles, lines: Iterator[Line]) -> None:
+    for line in (line for line in lines if line.text and not line.text.startswith("#")):
+        if line.text.startswith(("[", "!include")):
+            raise line.fault("this is from a my.cnf", "for PostgreSQL, give postgresql.conf")
+        if not (found := _ASSIGNMENT.fullmatch(line.text)):
+            raise line.fault("it is not `name = value`", "put a value with spaces in single quotes")
+        name = found[1].lower()
+        value = found[3] or re.sub(r"\\(.)|'(')", r"\1\2", found[2])
+        if name == "include_dir":
+            files.include(line, value, "*.conf")
+        elif name in ("include", "include_if_exists"):
+            files.include(line, value)
+        else:
+            files.values[name] = value, line
+
+
+def _size(value: str, line: Line) -> int:
+    try:
+        return int(value) * _PAGE if value.strip().isdecimal() else parse_size(value)
+    except ValueError:
+        raise line.fault(f"{value!r} is not a size", "write it like 128MB") from None
+
+
+def scaled(variables: dict[str, str], share: float) -> dict[str, str]:
+    """Gives what the planner of a server with that share of the RAM would be told."""
+    if not (written := variables.get("effective_cache_size")):
+        return {}
+    size = int(written) * _PAGE if written.isdecimal() else parse_size(written)
+    return {"effective_cache_size": f"{max(1, round(size * share / MIB))}MB"}

@@ -1,0 +1,74 @@
+"""Follows a server's configuration file through the files that it includes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bufferlab.base.errors import BadInput
+from bufferlab.base.sizes import MIB
+from bufferlab.inputs.sources import read_text
+
+_FILES_MAX, _DEPTH_MAX = 1000, 10
+
+
+@dataclass(frozen=True)
+class Line:
+    path: Path
+    """Of its file."""
+    number: int
+    """From 1."""
+    text: str
+    """Without the spaces around it."""
+
+    def fault(self, what: str, mend: str) -> BadInput:
+        if not self.text.isascii() and any(c.isspace() and not c.isascii() for c in self.text):
+            what, mend = "a no-break space or the like", "type a plain space"
+        return BadInput(f"{self.path}, line {self.number}: {what}", hint=mend)
+
+
+@dataclass
+class ConfigFiles:
+    top: Path
+    """The file that the user named."""
+    read: Callable[["ConfigFiles", Iterator[Line]], None]
+    """Takes one file's lines, fills in `values`, and calls `include`."""
+    values: dict[str, tuple[str, Line]] = field(default_factory=dict)
+    """Each variable's last value, with its line."""
+    missing: list[str] = field(default_factory=list)
+    """What is included, and is not here."""
+    _depth: int = 0
+    _count: int = 0
+
+    def follow(self, path: Path) -> None:
+        self._depth, self._count = self._depth + 1, self._count + 1
+        if self._depth > _DEPTH_MAX or self._count > _FILES_MAX:
+            cause = f"{path}: includes go more than {_DEPTH_MAX} deep, or to {_FILES_MAX} files"
+            raise BadInput(cause, hint="see whether a file includes itself")
+        # A comment may be in any encoding.
+        text = read_text(path, MIB, "give the server's configuration file", errors="replace")
+        lines = enumerate(text.split("\n"), 1)
+        self.read(self, (Line(path, number, line.strip(" \t")) for number, line in lines))
+        self._depth -= 1
+
+    def include(self, line: Line, written: str, pattern: str = "") -> None:
+        """Follows a file or, with a pattern, the files of a folder that match it."""
+        is_there = Path.is_dir if pattern else Path.is_file
+        if not (place := next(filter(is_there, self._places(line, Path(written))), None)):
+            self.missing.append(written)
+            return
+        for path in sorted(place.glob(pattern)) if pattern else [place]:
+            if path.is_file() and not (pattern and path.name.startswith(".")):
+                self.follow(path)
+
+    def _places(self, line: Line, written: Path) -> Iterator[Path]:
+        """Lists where it may be. A copy from another host has left that host's paths behind."""
+        here = line.path.parent
+        if not written.is_absolute():
+            yield here / written
+            return
+        in_etc = (path.is_relative_to("/etc") for path in (written, self.top.resolve()))
+        if next(in_etc) <= next(in_etc):  # This host's /etc is another server's.
+            yield written
+        for start in range(1, len(written.parts)):
+            if (place := here.joinpath(*written.parts[start:])) != line.path:
+                yield place

@@ -1,0 +1,33 @@
+"""The table `advice` of an experiment file, which says how to read its cells as an answer."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+
+from bufferlab.base.sizes import largest_unit, parse_size
+from bufferlab.model.setting_types import first_fault
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    setting: str
+    """The server's own name for its cache's size."""
+    sizes: dict[str, Annotated[str, AfterValidator(lambda size: largest_unit(parse_size(size)))]]
+    """The cells to choose from, each with its cache on the real server. The others are what-ifs."""
+    today: str = ""
+    """The cell that has the server's present value, if that is known."""
+    notes: list[str] = []
+    """What the cells assume, and what could not be tried."""
+
+
+def read_question(table: object) -> Question:
+    """Raises ValueError, which names the key."""
+    if not isinstance(table, Mapping):
+        raise ValueError("it is a table, which `advise` writes")
+    try:
+        return Question.model_validate(table)
+    except ValidationError as failure:
+        place, reason = first_fault(failure)
+        raise ValueError(": ".join(map(str, [*place, reason]))) from None
