@@ -54,6 +54,8 @@ class Engine(ABC):
     """The variable that holds the cache's size."""
     caches_all_reads: ClassVar[bool] = True
     """Otherwise the kernel's counts include reads that never met the database's cache."""
+    counts_reads_by_object: ClassVar[bool] = True
+    """Otherwise `objects_query` gives only what is cached, and need not run before a window."""
     turnover: ClassVar[float] = 1
     """The share of its cache that misses must refill before it evicts as in a long run."""
     by_tables: ClassVar[Mapping[str, str]] = {}

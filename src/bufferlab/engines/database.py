@@ -187,11 +187,10 @@ class Database:
 
     def totals(self) -> Totals | None:
         """Reads the database's counters. Gives None if it is not up."""
-        queries = "".join(f"{query};\n" for query in self.engine.counter_queries)
-        job = self.guest.attempt(f"{CONTROL} batch", stdin=queries.encode())
+        job = self._ask(*self.engine.counter_queries)
         if job.status or not job.stdout:
             return None
-        rows = {name: int(value) for name, value in split_rows(job.text)}
+        rows = {name: int(value) for name, value in _rows_of(job)}
         return Totals(len(self.guest.read(f"{SETTINGS_FOLDER}/starts")), self.engine.counters(rows))
 
     def await_counts(self) -> None:
@@ -200,7 +199,7 @@ class Database:
             self.guest.run(f"sleep {lag}")
         query = self.engine.unsettled_query()
         for _ in range(_SETTLING_LOOKS if query else 0):
-            if not self.guest.attempt(f"{CONTROL} batch", stdin=f"{query};\n".encode()).stdout:
+            if not self._ask(query).stdout:
                 return
 
     def objects(self) -> dict[str, CachedObject]:
@@ -214,12 +213,17 @@ class Database:
         }
 
     def query(self, sql: str) -> list[list[str]]:
-        """Gives the rows. One short statement skips the SQL client, which is slow to start."""
-        if ";" in sql or len(sql) > _SHORT_QUERY or not self.engine.own_work:
-            return split_rows(self.run_script(f"{sql};\n"))
-        script, what = f"{CONTROL} replay -q -- {shlex.quote(sql)}", f"the SQL `{sql[:200]}`"
-        output = self.guest.run(script, timeout=START_SECONDS, what=what)
-        return split_rows(re.sub(r"(?m)^row\t", "", output))
+        job = self._ask(sql)
+        self.guest.require_success(job, f"the SQL `{sql[:200].strip()}`")
+        return _rows_of(job)
+
+    def _ask(self, *queries: str) -> Job:
+        """Runs short queries with the replayer, since the SQL client is slow to start."""
+        if self.engine.own_work and all(";" not in x and len(x) < _SHORT_QUERY for x in queries):
+            script = " && ".join(f"{CONTROL} replay -q -- {shlex.quote(x)}" for x in queries)
+            return self.guest.attempt(script, timeout=START_SECONDS)
+        text = "".join(f"{query};\n" for query in queries).encode()
+        return self.guest.attempt(f"{CONTROL} batch", stdin=text, timeout=START_SECONDS)
 
     def checkpoint(self) -> None:
         """Writes all that is changed, in the database's cache and in the kernel's."""
@@ -238,6 +242,11 @@ class Database:
             timeout=START_SECONDS,
             what=f"the SQL `{statements[:200].strip()}`",
         )
+
+
+def _rows_of(job: Job) -> list[list[str]]:
+    """Reads the client's rows, or the replayer's, which each begin with a word."""
+    return split_rows(re.sub(r"(?m)^row\t", "", job.text))
 
 
 def split_rows(output: str) -> list[list[str]]:

@@ -2,19 +2,23 @@
 
 A fill knows which ranges of a table are hot, but not which of their pages. Hot rows that lie
 scattered come in only as they are used, and misses keep falling until they have.
+
+Newly loaded data also cost more work at first, as their indexes' full pages split.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from bufferlab.engines.database import Database
+from bufferlab.engines.replay import Window
 from bufferlab.measure.stream import Stream
 
 _LEAST_STEP, _HURRIED_STEP, MOST_AT_ONCE = 460, 1000, 5000
 _FEW_MISSES, _NEXT_TO_NO_MISSES = 0.05, 0.01  # For each transaction.
 _LEAST_FALL = 0.05
 _MOST_FOR_A_PAGE = 4  # Transactions, for each page of the cache.
+_MOST_FOR_EASING = 50_000
 
 
 class Step(NamedTuple):
@@ -24,14 +28,21 @@ class Step(NamedTuple):
     """Pages that came into the database's cache, from its files or from swap."""
     disk_reads: int
     """Requests to the data disks."""
+    requests: int = 0
+    """For pages, of the database's cache."""
 
 
-def age_caches(stream: Stream) -> None:
+def age_caches(stream: Stream, sample: Window | None) -> None:
+    """Ages the caches. The sample that filled them shows how much work a transaction was then."""
     database, steps = stream.database, list[Step]()
     settings, engine = database.settings, database.engine
     pages = min(settings.total_cache, settings.memory) // engine.page_size(settings)
     wanted = _misses_to_show_a_fall(pages)
-    while stream.left_for_ageing != 0 and not is_aged(steps, pages, wanted):
+    changes_the_data = sample and stream.left is None and not stream.can_hurry
+    first = [_step_of(database, sample.transactions, sample.counts)] if sample else []
+    while stream.left_for_ageing != 0 and (
+        not is_aged(steps, pages, wanted) or (changes_the_data and is_easing([*first, *steps]))
+    ):
         done = sum(step.transactions for step in steps)
         count = min(max(_LEAST_STEP, done // 2), MOST_AT_ONCE)
         if stream.can_hurry:
@@ -57,7 +68,17 @@ def is_aged(steps: Sequence[Step], pages: int, wanted_misses: float) -> bool:
 
 
 def is_falling(steps: Sequence[Step]) -> bool:
-    """Says whether the later half of the steps missed clearly less than the quarter before it."""
+    return _falls(steps, lambda step: step.misses) or _falls(steps, lambda step: step.disk_reads)
+
+
+def is_easing(steps: Sequence[Step]) -> bool:
+    """Says whether a transaction still asks for fewer and fewer pages."""
+    is_early = sum(step.transactions for step in steps) < _MOST_FOR_EASING
+    return is_early and _falls(steps, lambda step: step.requests)
+
+
+def _falls(steps: Sequence[Step], count: Callable[[Step], float]) -> bool:
+    """Says whether the later half of the steps counted clearly less than the quarter before it."""
     done, so_far = sum(step.transactions for step in steps), 0
     earlier, later = list[Step](), list[Step]()
     for step in steps:
@@ -69,12 +90,10 @@ def is_falling(steps: Sequence[Step]) -> bool:
     if not (earlier and later):
         return False
     before, after = (Step(*map(sum, zip(*part, strict=True))) for part in (earlier, later))
-    for was, now in ((before.misses, after.misses), (before.disk_reads, after.disk_reads)):
-        fall = was / before.transactions - now / after.transactions
-        error = math.sqrt(was / before.transactions**2 + now / after.transactions**2)
-        if fall > max(2 * error, _LEAST_FALL * was / before.transactions, _NEXT_TO_NO_MISSES):
-            return True
-    return False
+    was, now = count(before), count(after)
+    fall = was / before.transactions - now / after.transactions
+    error = math.sqrt(was / before.transactions**2 + now / after.transactions**2)
+    return fall > max(2 * error, _LEAST_FALL * was / before.transactions, _NEXT_TO_NO_MISSES)
 
 
 def _misses_to_show_a_fall(pages: int) -> float:
@@ -88,4 +107,4 @@ def _misses_to_show_a_fall(pages: int) -> float:
 def _step_of(database: Database, transactions: int, counts: Mapping[str, int]) -> Step:
     swapped = (counts["swap_in_pages"] + counts.get("zswap_loads", 0)) * 4096
     misses = counts["db_physical_reads"] + swapped / database.engine.page_size(database.settings)
-    return Step(transactions, misses, counts["data_reads"])
+    return Step(transactions, misses, counts["data_reads"], counts["db_logical_reads"])

@@ -16,7 +16,8 @@ def measured(
 ) -> tuple[Window, Record]:
     """Runs the window, and gives it with its record."""
     settings = database.settings
-    before = database.objects() if settings.by_object else {}
+    has_reads = settings.by_object and database.engine.counts_reads_by_object
+    before = database.objects() if has_reads else {}
     window = run()
     after = database.objects() if settings.by_object else {}
     objects = {name: found.since(before.get(name)) for name, found in after.items()}

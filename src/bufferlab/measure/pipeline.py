@@ -56,15 +56,18 @@ def _warm_up(stream: Watched, dataset: Dataset, fill_seed: str, phases: Phases) 
         sample = min(sample, stream.left - kept)
 
     phases.begin("filling the caches")
+    sampled = None
     if (work := database.engine.own_work) and not work.preloading_query:
-        stream.hurry(sample)
+        sampled = stream.hurry(sample)
+        if stream.can_hurry and settings.access != "scan":  # Hurrying leaves out the inserts.
+            stream.run(TRANSACTIONS_A_SECOND)
         fill_from_sample(database, fill_seed)
     else:
         stream.fill_by_queries(dataset, fill_seed)
 
     phases.begin("ageing the caches")
     if settings.access != "scan":
-        age_caches(stream)
+        age_caches(stream, sampled)
     while stream.left and stream.left > kept:
         stream.hurry(min(stream.left - kept, MOST_AT_ONCE))
 

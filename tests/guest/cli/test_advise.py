@@ -1,5 +1,7 @@
 """`advise` from end to end, on a dump and a capture that are as small as it takes."""
 
+import json
+
 from helpers import bufferlab, read_rows
 
 
@@ -10,14 +12,21 @@ def test_advise_sweeps_and_names_the_cache_that_holds_the_tables(tmp_path):
     )
     look = "SELECT line FROM notes WHERE n = {};\n".format
     (tmp_path / "log.sql").write_text("".join(look(n * 50) for n in range(100)))
-    options = ["--script=log.sql", "--ram=128M", "--clients=1", "--disk-speed=ssd", "--out=out"]
-    result = bufferlab("advise", "notes.sql", *options, "--jobs=2", cwd=tmp_path)
+    (tmp_path / "my.cnf").write_text("[mysqld]\nkey_buffer_size = 16M\nport = 3307")
+    options = ["--script=log.sql", "--config=my.cnf", "--ram=128M", "--clients=1", "--out=out"]
+    result = bufferlab("advise", "notes.sql", *options, "--profile=default", "--json", cwd=tmp_path)
     assert result.returncode == 0, result.stderr
-    said = " ".join(result.stdout.split())
-    assert "Choose key_buffer_size = " in said and "With twice the RAM" in said
-    assert "innodb_buffer_pool_size" not in said + (tmp_path / "out/report.html").read_text()
+    found = json.loads(result.stdout)
+    assert (found["setting"], found["today"], found["value"]) == ("key_buffer_size", "16M", "16M")
+    assert {each["name"] for each in found["what_ifs"]} == {
+        "twice the RAM",
+        "a faster disk (an SSD)",
+    }
+    assert any("port" in note for note in found["not_copied"])
+    report = (tmp_path / "out/report.html").read_text()
+    assert "innodb_buffer_pool_size" not in result.stdout + report and found["answer"] in report
     rows = read_rows(tmp_path / "out")
-    assert len(rows) == 5 * 3 and {row["io"] for row in rows} == {"buffered"}
+    assert len(rows) == 6 * 3 and {row["io"] for row in rows} == {"buffered"}
     # Each look-up asks the key cache, which the warm-up has filled.
     assert all(int(row["db_logical_reads"]) >= 50 for row in rows)
     assert {row["db_physical_reads"] for row in rows} == {"0"}

@@ -139,11 +139,12 @@ def test_advise_writes_its_experiment_runs_it_and_chooses(tmp_path):
     (tmp_path / "look.sql").write_text("SELECT name FROM customers WHERE id = 7;")
     dump, out = CHECKOUT / "tests/data/dumps/pg_dump-17-custom.dump", tmp_path / "out"
     asked = ["advise", dump, "--script=look.sql", "--ram=256M", "--transactions=80", "--out", out]
+    asked.append("--profile=default")
     first = bufferlab(*asked, cwd=tmp_path)
-    assert first.returncode == 0 and "Choose shared_buffers = " in first.stdout, first.stderr
+    assert first.returncode == 0 and "shared_buffers = " in first.stdout, first.stderr
     # It only reads, so it is not charged the 0.06 s of guest time that any checkpoint takes.
     assert max(float(row["flush_seconds"]) for row in read_rows(out)) < 0.04
-    assert "With twice the RAM" in first.stdout and (out / "report.html").exists()
+    assert "Twice the RAM" in first.stdout and (out / "report.html").exists()
     again = bufferlab("run", out / "experiment.toml", "--out", out)
     assert again.returncode == 0 and "resuming" in again.stderr and "dataset" not in again.stderr
     (out / "experiment.toml").write_text("# mine")

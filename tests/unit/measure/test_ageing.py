@@ -1,6 +1,6 @@
 import math
 
-from bufferlab.measure.ageing import Step, is_aged
+from bufferlab.measure.ageing import Step, is_aged, is_easing
 
 PAGES, WANTED = 16_000, 2600
 
@@ -25,3 +25,8 @@ def test_even_misses_end_once_a_fall_would_have_shown():
 def test_scattered_hot_pages_are_waited_for():
     for hot in (1000, 8000):
         assert math.exp(-aged_after(lambda done, hot=hot: math.exp(-done / hot)) / hot) < 0.03
+
+
+def test_work_that_falls_after_a_load_is_waited_for_though_nothing_misses():
+    steps = [Step(1000, 0, 0, 1000 * requests) for requests in (49, 44, 37, 32, 31, 30, 30, 30)]
+    assert [is_easing(steps[:count]) for count in (1, 2, 4, 8)] == [False, True, True, False]

@@ -77,6 +77,7 @@ class MariaDB(Engine):
         "aria": "mariadb.myisam:Aria",
     }
     turnover = 0.42  # A page that is read once leaves through the old 37% of the list.
+    counts_reads_by_object = False
     table_type = "InnoDB"
     # Innodb_buffer_pool_reads leaves out read-ahead, and would call a cold scan mostly hits.
     counter_queries: tuple[str, ...] = (
@@ -185,7 +186,7 @@ class MariaDB(Engine):
         # The statistics name every index, so that one with no page in the pool is listed too.
         return (
             "SELECT HEX(DATABASE()), HEX(table_name), HEX(index_name), COUNT(*) "
-            "FROM information_schema.INNODB_BUFFER_PAGE WHERE index_name IS NOT NULL "
+            "FROM information_schema.INNODB_BUFFER_PAGE_LRU WHERE index_name IS NOT NULL "
             "AND table_name LIKE '`%' AND table_name NOT LIKE '`mysql`.%' "
             "GROUP BY BINARY table_name, BINARY index_name "
             f"UNION ALL SELECT DISTINCT HEX(DATABASE()), HEX({quoted}), HEX(index_name), 0 "

@@ -32,6 +32,7 @@ class MyISAM(MariaDB):
     own_settings: ClassVar[tuple[str, ...]] = ("keep_cache", "recycle_cache", "tables")
     raw_file = ""
     caches_all_reads = False
+    counts_reads_by_object = True
     turnover = 1
     cache_variable = "key_buffer_size"
     table_type = "MyISAM"
