@@ -1,6 +1,18 @@
 """The benchmarks by name. Each ratio's two sides come from the same run, on the same host."""
 
-from bufferlab.bench import builds, cpus, cycles, dumps, guests, hosts, release, traces, windows
+from bufferlab.bench import (
+    advice,
+    builds,
+    changes,
+    cpus,
+    cycles,
+    dumps,
+    guests,
+    hosts,
+    release,
+    traces,
+    windows,
+)
 
 BENCHMARKS = {
     "first-image": release.first_image,
@@ -15,6 +27,11 @@ BENCHMARKS = {
     "long": windows.against_long_windows,
     "cycles": cycles.short_cycles,
     "default-cycles": cycles.default_cycles,
+    "advise": advice.time_of_the_shop,
+    "full-size": advice.sample_against_whole,
+    "busy-loop": changes.busy_loop,
+    "false-failures": changes.false_failures,
+    "edit": changes.edit_to_verdict,
     "exec": guests.exec_overhead,
     "counters": guests.counter_cost,
     "trace": guests.trace_cost,

@@ -25,6 +25,7 @@ def describe(experiment: Experiment) -> str:
     def pairs(written: dict[str, object], *, varied: bool) -> str:
         shown = {key: show_value(value) for key, value in written.items()}
         shown.pop("not_configured")
+        shown["contents"] = "" if varied else shown["contents"]  # Their names say enough.
         chosen = (key for key in shown if shown[key] and (key in experiment.varied) == varied)
         return " ".join(f"{key}={shown[key]}" for key in chosen)
 

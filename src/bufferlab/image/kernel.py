@@ -33,9 +33,10 @@ def user_patches(version: str, variant: str = STANDARD) -> list[Path]:
     """Lists the user's patches.
 
     Those in kernel/ go to every kernel, and those in kernel/<version>/ to that one, by name.
-    A variant's own come after them all.
+    A variant's own come after them all, and may be in a version's folder too.
     """
-    return patches_in(_KERNELS, _KERNELS / version) + patches_in(VARIANTS_FOLDER / variant)
+    own = VARIANTS_FOLDER / variant
+    return patches_in(_KERNELS, _KERNELS / version) + patches_in(own, own / version)
 
 
 def tree_folder(version: str, source: Root, build_root: BuildRoot) -> Path:

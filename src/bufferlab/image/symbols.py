@@ -16,7 +16,7 @@ from bufferlab.model.image import Image
 from bufferlab.vm.elf import MAGIC, PAGE, Elf
 from bufferlab.vm.sampling import checksums, samples_in
 
-_UNNAMED, _NO_FILE = "[unnamed]", "[no file]"
+_UNNAMED, _NO_FILE = "[unnamed]", "[no-file]"
 _Pages = dict[tuple[int, int], tuple[Elf, int]]
 """By its checksums, the file and the address of each page of code."""
 
@@ -42,7 +42,7 @@ def folded(samples: bytes, image: Image) -> str:
 @cache
 def _readable(symbol: str) -> str:
     """Leaves out the parameters, and what the compiler adds to a copy of a function."""
-    name = symbol.partition(".")[0]
+    name = re.sub(r"\.(isra|part|constprop|cold|lto_priv|localalias)\b.*", "", symbol)
     with suppress(cxxfilt.InvalidName):
         name = cxxfilt.demangle(name).replace("(anonymous namespace)::", "")
     return re.sub(r"(?<!operator)\(.*", "", name)

@@ -31,9 +31,10 @@ def test_samples_change_no_figure_and_name_the_kernels_and_the_engines_functions
     counts = Counter({tuple(stack.split(";")): int(count) for stack, count in lines})
     assert counts.total() == pytest.approx(plain["results"]["instructions"], rel=0.01)
     names = {(binary, function) for _, binary, function in counts}
-    assert {("mariadbd", "MYSQLparse"), ("kernel", "__schedule"), ("libc.so.6", "malloc")} <= names
+    assert {("mariadbd", "MYSQLparse"), ("kernel", "__schedule")} <= names
+    assert any(binary == "libc.so.6" and "malloc" in function for binary, function in names)
     assert (
-        sum(n for (_, binary, _), n in counts.items() if binary == "[no file]")
+        sum(n for (_, binary, _), n in counts.items() if binary == "[no-file]")
         < counts.total() / 50
     )
     assert ("replay", "kernel") in {stack[:2] for stack in counts}

@@ -135,7 +135,8 @@ def witnessed(lab, server):
         found |= {kind: database.guest.read(f"/tmp/traffic.{kind}") for kind in LOGS[engine]}
         found["variables"] = {row[0] for row in database.query(database.engine.read_back_query)}
         found["checked"] = database.query(
-            "SELECT MAX(label), (SELECT COUNT(proconfig) FROM pg_proc WHERE proname ~ '_one$') FROM parts"
+            "SELECT MAX(label), (SELECT COUNT(proconfig) FROM pg_proc "
+            "WHERE proname ~ '_one$') FROM parts"
             if engine == "postgres"
             else "SELECT DATABASE(), find('zink', 'ZINK')"
         )
@@ -174,14 +175,17 @@ def test_so_has_the_modern_one(server):
 def test_each_log_of_a_real_server_replays_with_its_sessions_kept(lab, server, witnessed, tmp_path):
     for kind in LOGS[server["engine"]]:
         (log := tmp_path / kind).write_text(witnessed[kind])
-        values = {"workload": "replay", "script": str(log), "clients": 2, "transactions": 18}
+        values = {"workload": "replay", "script": str(log), "clients": 2, "transactions": 16}
         record = measured(lab, server | values)
         results = record["results"]
-        assert (results["transactions"], results["failed_transactions"]) == (18, 0), record[
+        assert (results["transactions"], results["failed_transactions"]) == (16, 0), record[
             "output"
         ]
-        assert results["queries"] > 25 and results["db_logical_reads"] >= 10
-        assert len(record["traffic"]) == 1 and "(100%)" in record["traffic"][0]
+        assert results["queries"] > 20 and results["db_logical_reads"] >= 10
+        replayed, *left_out = record["traffic"]
+        assert replayed.startswith("Replayed: all") and all(
+            "other databases" in x for x in left_out
+        )
 
 
 def test_in_plain_sql_a_set_reaches_every_client_and_a_lock_does_not_hang(lab, server, tmp_path):

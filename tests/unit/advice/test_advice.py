@@ -67,15 +67,16 @@ def test_the_answer_starts_from_todays_value_and_ranks_the_what_ifs(tmp_path):
 @pytest.mark.parametrize(
     ("speeds", "today", "headline"),
     [
-        ((99, 100, 101), "", "The size of innodb_buffer_pool_size does not matter here: 64M is enough."),
-        ((99, 100, 101), "cache=256M", "The size of innodb_buffer_pool_size does not matter here: keep 256M."),
-        ((50, 100, 101), "cache=256M", "Keep innodb_buffer_pool_size at 256M: no other size is clearly better."),
-        ((50, 100, 101), "", "Choose innodb_buffer_pool_size = 128M."),
-        ((100, 100, 50), "cache=256M", "Lower innodb_buffer_pool_size from 256M to 64M."),
+        ((99, 100, 101), "", "The size of X does not matter here: 64M is enough."),
+        ((99, 100, 101), "cache=256M", "The size of X does not matter here: keep 256M."),
+        ((50, 100, 101), "cache=256M", "Keep X at 256M: no other size is clearly better."),
+        ((50, 100, 101), "", "Choose X = 128M."),
+        ((100, 100, 50), "cache=256M", "Lower X from 256M to 64M."),
     ],
 )  # fmt: skip
 def test_no_change_is_advised_for_nothing(tmp_path, speeds, today, headline):
-    assert advised(tmp_path, sustained(*speeds, 1, 1), today)[1].opening.headline == headline
+    _, found = advised(tmp_path, sustained(*speeds, 1, 1), today)
+    assert found.opening.headline == headline.replace("X", "innodb_buffer_pool_size")
 
 
 def test_a_choice_that_the_noise_does_not_allow_says_so(tmp_path):

@@ -181,7 +181,8 @@ def test_a_log_that_names_no_session_is_refused_with_the_mend(folder):
 @pytest.mark.parametrize(
     "expected",
     [
-        [("SET autocommit = 0",), ("SELECT 1", "UPDATE a", "COMMIT"), ("DELETE b", "SET autocommit=1"), ("DO 1",)],
+        [("SET autocommit = 0",), ("SELECT 1", "UPDATE a", "COMMIT"),
+         ("DELETE b", "SET autocommit=1"), ("DO 1",)],
         [("LOCK TABLES a WRITE", "UPDATE a", "UNLOCK TABLES"), ("DO 1",)],
         [("SELECT GET_LOCK('a', 5)", "UPDATE a", "SELECT RELEASE_LOCK('a')"), ("DO 1",)],
         [("SET TRANSACTION READ ONLY", "BEGIN", "SELECT 1", "COMMIT")],

@@ -64,7 +64,8 @@ def test_of_the_servers_own_database_only_the_routines_stay():
     reader, text = read(
         MariaDBDump,
         "-- Server version\t11.8.2-MariaDB\n/*!40000 DROP DATABASE IF EXISTS `mysql`*/;\n"
-        "USE `mysql`;\nINSERT INTO `global_priv` VALUES\n('root');\nINSERT INTO `proc` VALUES\n(1);\n"
+        "USE `mysql`;\nINSERT INTO `global_priv` VALUES\n('root');\n"
+        "INSERT INTO `proc` VALUES\n(1);\n"
         "DROP TABLE `user`;\nCREATE DATABASE /*!32312 IF NOT EXISTS*/ `shop`;\n"
         "ALTER USER 'root'@'localhost' IDENTIFIED BY 'x';\n",
     )

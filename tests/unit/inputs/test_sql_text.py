@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from bufferlab.base.errors import BadInput
 from bufferlab.inputs.capture import read_capture
-from bufferlab.inputs.statements import is_a_query
 from bufferlab.inputs.dump import examine
 from bufferlab.inputs.quoting import OpenQuote, code_of, masked, statements_in, tokens
+from bufferlab.inputs.statements import is_a_query
 from bufferlab.lab.checking import load_experiment
 from bufferlab.measure.workloads.dealing import deal_in_turns
 from bufferlab.model.profile import load_profile

@@ -101,6 +101,8 @@ def _notes_on(traffic: Traffic, replayed: int) -> list[str]:
         f"Replayed: the first {replayed:,} of the log's {'' if is_whole else 'about '}{total:,.0f} "
         f"transactions ({100 * replayed / total:.3g}%)."
     ]
+    if replayed == total:
+        notes = [f"Replayed: all {replayed:,} transactions of the log."]
     among = f"of the {'' if is_whole else 'first '}{traffic.statements:,} statements in the log"
     return notes + [
         f"Left out: {count:,} {among}, which {reason}."

@@ -1,0 +1,75 @@
+"""How well the gate judges changes to PostgreSQL that are known, and how soon."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from bufferlab.base.errors import LabError
+from bufferlab.base.files import scratch_folder
+from bufferlab.base.paths import RESOURCES
+from bufferlab.bench.processes import cost_of
+from bufferlab.bench.ratios import Ratio
+from bufferlab.bench.session import Session
+from bufferlab.campaign.running import run_experiment
+from bufferlab.debian import downloads, packages
+from bufferlab.image.source_tree import unpack_source_package
+from bufferlab.lab.checking import load_experiment
+from bufferlab.lab.lab import Lab
+from bufferlab.report.comparison import Comparison, compare_runs
+from bufferlab.report.groups import readable_measure
+from bufferlab.results.store import load_results
+
+_GATE = RESOURCES / "experiments" / "examples" / "gate.toml"
+_LIMIT, _SEEDS, _MINUTES = 0.02, 20, 5
+
+
+def _judged(session: Session, variant: str, seed: int) -> Comparison:
+    runs = []
+    for name in ("unpatched", variant):
+        lab = Lab(session.lab.profile.with_parts(engine="postgres", engine_variant=name))
+        experiment = replace(load_experiment(_GATE, lab.profile), seed=seed)
+        runs.append(run_experiment(lab, experiment, name, session.new_folder(f"{name}-{seed}")))
+    return compare_runs(runs[0], runs[1], threshold=_LIMIT)
+
+
+def busy_loop(session: Session) -> Iterator[Ratio]:
+    found = _judged(session, "busy-loop", seed=1)
+    (judged,), (grown,) = found.judgements, found.grown.values()
+    for name in ("instructions/transactions", "sustained_tps"):
+        after, before = (x.values(readable_measure(name)) for x in (judged.after, judged.before))
+        yield Ratio(f"{name}: with the loop / without", after, before, "")
+    is_caught = found.fails and grown[0].function == "waste_time"
+    yield Ratio("failed, with the loop named first / tried", [is_caught], [1], "runs", at_least=1)
+
+
+def false_failures(session: Session) -> Iterator[Ratio]:
+    passes = sum(not _judged(session, "moved-function", n + 1).fails for n in range(_SEEDS))
+    what = "a function moved: passed / seeds"
+    yield Ratio(what, [passes], [_SEEDS], "runs", at_least=(_SEEDS - 1) / _SEEDS)
+
+
+def edit_to_verdict(session: Session) -> Iterator[Ratio]:
+    """Times a run and its comparison after one line of a tree of PostgreSQL has changed."""
+    tree = session.out.absolute() / "postgres-source"
+    _unpack_postgres(session, tree)
+    base, edited = session.new_folder("base"), session.new_folder("edited")
+    cost_of("run", _GATE, "--engine-source", tree, "--out", base)
+    file = tree / "src/backend/storage/buffer/freelist.c"
+    file.write_text(file.read_text().replace("ring_size = 256 *", "ring_size = 512 *", 1))
+    seconds = cost_of("run", _GATE, "--engine-source", tree, "--out", edited).seconds
+    seconds += cost_of("compare", base, edited, "--fail-on=2%").seconds
+    if "the engine" not in compare_runs(load_results(base), load_results(edited)).unlike:
+        raise LabError("the edit did not reach the engine")
+    yield Ratio(
+        "from an edit to the verdict / 5 minutes", [seconds], [60 * _MINUTES], "s", at_most=1
+    )
+
+
+def _unpack_postgres(session: Session, tree: Path) -> None:
+    shutil.rmtree(tree, ignore_errors=True)
+    tree.parent.mkdir(parents=True, exist_ok=True)
+    with scratch_folder("bench") as files:
+        for pin in packages.obtain(f"source-postgres-{session.lab.profile.release}").pins:
+            (files / pin.file_name).symlink_to(downloads.fetch(pin.download))
+        unpack_source_package(files, tree)
