@@ -52,7 +52,7 @@ def false_failures(session: Session) -> Iterator[Ratio]:
 def edit_to_verdict(session: Session) -> Iterator[Ratio]:
     """Times a run and its comparison after one line of a tree of PostgreSQL has changed."""
     tree = session.out.absolute() / "postgres-source"
-    _unpack_postgres(session, tree)
+    unpack_postgres(session.lab.profile.release, tree)
     base, edited = session.new_folder("base"), session.new_folder("edited")
     cost_of("run", _GATE, "--engine-source", tree, "--out", base)
     file = tree / "src/backend/storage/buffer/freelist.c"
@@ -66,10 +66,10 @@ def edit_to_verdict(session: Session) -> Iterator[Ratio]:
     )
 
 
-def _unpack_postgres(session: Session, tree: Path) -> None:
+def unpack_postgres(release: str, tree: Path) -> None:
     shutil.rmtree(tree, ignore_errors=True)
     tree.parent.mkdir(parents=True, exist_ok=True)
     with scratch_folder("bench") as files:
-        for pin in packages.obtain(f"source-postgres-{session.lab.profile.release}").pins:
+        for pin in packages.obtain(f"source-postgres-{release}").pins:
             (files / pin.file_name).symlink_to(downloads.fetch(pin.download))
         unpack_source_package(files, tree)

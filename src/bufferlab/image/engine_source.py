@@ -34,7 +34,8 @@ def compiled_stage(profile: Profile, source: Root | OwnTree, compilers: Root) ->
     script = paths.RESOURCES / "workload/engines" / engine / "build.sh"
     own = source if isinstance(source, OwnTree) else None
     # All variants take turns in one tree, so that each compiles only the files that it changes.
-    key = digest_of([str(own.folder) if own else source.inputs, compilers.inputs])[:12]
+    # So do all of the user's trees: a CI runner may check each change out in a new folder.
+    key = digest_of(["yours" if own else source.inputs, compilers.inputs])[:12]
     tree = SourceTree(paths.home() / "trees" / f"{engine}-{key}", "source", own)
     label = f"{engine}-{profile.engine_release}"
 

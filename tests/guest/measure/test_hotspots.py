@@ -54,6 +54,5 @@ def test_the_gate_passes_the_same_run_and_fails_a_slower_one_with_what_grew(tmp_
     result = bufferlab("compare", "a", "b", "--fail-on=2%", "--format=json", cwd=tmp_path)
     found = json.loads(result.stdout)
     assert result.returncode == 3 and found["set_up_differently"] == ["command"]
-    assert found["grown"][0]["binary"] == "kernel" and "zero" in found["grown"][0][
-        "function"
-    ] + "".join(x["function"] for x in found["grown"][:3])
+    assert found["grown"][0]["binary"] == "kernel"
+    assert any("zero" in each["function"] for each in found["grown"][:3])

@@ -1,5 +1,7 @@
 """A server's own log and configuration, a load at a rate, and dumps as the tools write them."""
 
+import shutil
+
 import pytest
 
 from bufferlab.base.errors import BadInput, LabError
@@ -151,6 +153,20 @@ def test_the_dump_behaves_as_on_its_server_and_each_change_is_named(lab, server,
     else:
         assert witnessed["checked"] == [["depot", "2"]]
         assert all(x in notes for x in ("`lowered`", "parser", "generated", "DEFINER", "accounts"))
+
+
+def test_a_directory_that_pg_dump_wrote_loads(lab, tmp_path):
+    (dump := tmp_path / "dump.sql").write_text(DUMPS["postgres"])
+    with started(lab, {"engine": "postgres", "dump": str(dump), "clock": "host"}) as database:
+        database.start()
+        packed = database.guest.run(
+            "in-engine /usr/lib/postgresql/15/bin/pg_dump -h /tmp -U postgres -Fd -f /tmp/d && "
+            "tar -cC /tmp d | od -An -v -tx1"
+        )
+    (archive := tmp_path / "d.tar").write_bytes(bytes.fromhex(packed))
+    shutil.unpack_archive(archive, tmp_path)
+    dataset = lab.dataset(lab.settings({"engine": "postgres", "dump": str(tmp_path / "d")}))
+    assert len(dataset.table_bytes) == 1 and all(dataset.table_bytes.values())
 
 
 def unknown_among(variables, engine, release):
