@@ -114,8 +114,8 @@ def test_parameters_are_read_back_from_stand_in_output(tmp_path: Path) -> None:
     rounded_up = read_settings({"cache": "64M", "options": {"large_pool_size": "10M"}})
     assert ENGINE.not_in_effect(rounded_up, rows) == []
     assert ENGINE.not_in_effect(read_settings({"cache": "60M", "keep_cache": "4M"}), rows) == [
-        "db_keep_cache_size is unknown to the server, not 4M",
         "db_cache_size is 67108864, not 60M",
+        "db_keep_cache_size is unknown to the server, not 4M",
     ]
 
 

@@ -28,5 +28,5 @@ def test_scattered_hot_pages_are_waited_for():
 
 
 def test_work_that_falls_after_a_load_is_waited_for_though_nothing_misses():
-    steps = [Step(1000, 0, 0, 1000 * requests) for requests in (49, 44, 37, 32, 31, 30, 30, 30)]
-    assert [is_easing(steps[:count]) for count in (1, 2, 4, 8)] == [False, True, True, False]
+    steps = [Step(1000, 0, 0, 1000 * requests) for requests in (49, 44, 37, 32, 31, *[30] * 11)]
+    assert [is_easing(steps[:count]) for count in (1, 2, 4, 16)] == [False, True, True, False]

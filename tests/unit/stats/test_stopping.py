@@ -2,12 +2,13 @@
 
 import math
 import random
+from pathlib import Path
 
 import pytest
 import tomli_w
 from records import record, stored
 
-from bufferlab.advice.question import REPETITIONS, experiment_text
+from bufferlab.advice.question import REPETITIONS, Asked
 from bufferlab.base.sizes import MIB
 from bufferlab.engines.postgres.work import PostgresWork
 from bufferlab.model.machine import load_machine
@@ -36,7 +37,8 @@ def runs(folder, text, speeds, noise, trials):
 
 def of_advise():
     """Four sizes, and two what-ifs."""
-    return experiment_text({}, Settings(), PostgresWork(), 600 * MIB, load_machine("study"))
+    asked = Asked({}, Settings(), PostgresWork(), load_machine("study"), 768 * MIB, 600 * MIB)
+    return asked.files(Path())["experiment.toml"]
 
 
 def test_advise_repeats_as_often_whatever_it_sees_and_its_intervals_cover(tmp_path):
