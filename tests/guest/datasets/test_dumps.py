@@ -49,7 +49,7 @@ def assert_is_the_shop(lab, dataset, settings):
         pytest.param("pg_dump-12.sql", "bufferlab", "roles that are not here", marks=slow),
         ("postgres-by-hand.sql", "shop", "a database's owner"),
         ("mysqldump-8-create.sql", "shop", "a collation of MySQL 8"),
-        pytest.param("mariadb-dump-10.sql", "bufferlab", "a DEFINER", marks=slow),
+        pytest.param("mariadb-dump-10.sql", "shop", "a DEFINER", marks=slow),
         ("mariadb-by-hand.sql", "shop", "users that are not here"),
     ],
 )
