@@ -71,7 +71,7 @@ def test_each_table_has_its_pages_under_its_own_name(database):
 
 def test_the_planner_does_not_use_an_invisible_index(database):
     (plan,) = database.query("EXPLAIN SELECT n FROM hidden WHERE v = 7")
-    assert plan[3:6] == ["ALL", "NULL", "NULL"]
+    assert plan[3:6] == ["ALL", "", ""]
 
 
 def test_sysbench_counts_each_statement_but_begin_and_commit(lab, database, tmp_path):

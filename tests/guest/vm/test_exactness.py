@@ -18,7 +18,7 @@ from bufferlab.vm.assembly import assemble
 from bufferlab.vm.counters import snapshot
 from bufferlab.vm.supervisor import boot
 
-PATCHES_OF_THE_MACHINE = 7
+PATCHES_OF_THE_MACHINE = 8
 HOG = "bufferlab-probe write /dev/null 110000000 || :"
 SWAPPING = {
     **{"dataset": "tiny", "ram": "160M", "cache": "16M", "cpus": 3, "cpu_speed": "300 mips"},
@@ -142,22 +142,39 @@ def test_cpus_that_have_work_run_at_once_at_their_speed(lab):
         assert speed == pytest.approx(cpus * mips, rel=0.1)
 
 
+def test_a_64_bit_kernel_copies_pages_whose_low_address_bits_are_a_programs_too():
+    """BusyBox lies at 4M, and so do some of these pages, counted from the start of the RAM."""
+    command = (
+        "dd if=/dev/zero of=/data2/zeros bs=64k count=2000; "
+        r"echo not_zero=$(tr -d '\0' </data2/zeros | wc -c)"
+    )
+    found = figures(Lab(load_profile("modern")), command=command, ram="128M")["results"]
+    assert found["out_not_zero"] == 0 < found["data_write_bytes"]
+
+
 @pytest.mark.slow
 def test_the_emulators_speed_ups_change_no_digit(copy, tmp_path):
     (path := tmp_path / "swapping.toml").write_text(
         tomli_w.dumps({"repetitions": 1, "fixed": SWAPPING})
     )
-    with_them = bufferlab("run", path, "--out", tmp_path / "with", env=copy.env)
-    assert with_them.returncode == 0, with_them.stderr
+
+    def rows(name):
+        found, said = [], ""
+        for profile in ("default", "modern"):
+            out = tmp_path / f"{name}-{profile}"
+            result = bufferlab("run", path, "--profile", profile, "--out", out, env=copy.env)
+            assert result.returncode == 0, result.stderr
+            found, said = [*found, read_rows(out)[0] | {"wall_seconds": 0}], said + result.stderr
+        return found, said
+
+    fast, _ = rows("with")
     speed_ups = sorted(copy.files.glob("images/emulator/*.patch"))[PATCHES_OF_THE_MACHINE:]
     assert speed_ups
     for patch in speed_ups:
         patch.rename(patch.with_suffix(".off"))
     try:
-        without = bufferlab("run", path, "--out", tmp_path / "without", env=copy.env)
+        slow, said = rows("without")
     finally:
         for patch in speed_ups:
             patch.with_suffix(".off").rename(patch)
-    assert without.returncode == 0 and "emulator: built" in without.stderr
-    (fast,), (slow,) = (read_rows(tmp_path / name) for name in ("with", "without"))
-    assert fast | {"wall_seconds": 0} == slow | {"wall_seconds": 0}
+    assert "emulator: built" in said and fast == slow
