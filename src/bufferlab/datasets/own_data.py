@@ -2,6 +2,7 @@
 
 import os
 import pkgutil
+import shutil
 import subprocess
 import time
 from collections import Counter
@@ -14,7 +15,7 @@ from typing import IO, Any
 
 from bufferlab.base import progress, tools
 from bufferlab.base.errors import BadInput, LabError
-from bufferlab.base.files import sha256_of, tail
+from bufferlab.base.files import scratch_folder, sha256_of, tail
 from bufferlab.base.sizes import GIB, MIB
 from bufferlab.datasets.load_job import LoadJob
 from bufferlab.datasets.pipes import as_a_pipe, beforehand, through_a_pipe
@@ -197,7 +198,10 @@ def _restored(path: Path, option: str) -> Iterator[tuple[Iterator[bytes], IO[byt
     with ExitStack() as stack:
         source, stored, pipe = subprocess.DEVNULL, None, subprocess.PIPE
         if path.is_dir():
-            program = ["--ro-bind", str(path), "/tmp/dump", *program, "/tmp/dump"]
+            # pg_dump makes it private, and in the sandbox even root is only its own files' owner.
+            copy = stack.enter_context(scratch_folder("dump")) / "dump"
+            shutil.copytree(path, copy, symlinks=True)
+            program = ["--ro-bind", str(copy), "/tmp/dump", *program, "/tmp/dump"]
         else:
             archive, stored = stack.enter_context(dump.unpacked(path))
             source = stack.enter_context(as_a_pipe(archive))

@@ -1,5 +1,6 @@
 """A server's own log and configuration, a load at a rate, and dumps as the tools write them."""
 
+import os
 import shutil
 
 import pytest
@@ -165,6 +166,8 @@ def test_a_directory_that_pg_dump_wrote_loads(lab, tmp_path):
         )
     (archive := tmp_path / "d.tar").write_bytes(bytes.fromhex(packed))
     shutil.unpack_archive(archive, tmp_path)
+    if os.getuid() == 0:  # As after `sudo -u postgres pg_dump`.
+        os.chown(tmp_path / "d", 70, 70)
     dataset = lab.dataset(lab.settings({"engine": "postgres", "dump": str(tmp_path / "d")}))
     assert len(dataset.table_bytes) == 1 and all(dataset.table_bytes.values())
 

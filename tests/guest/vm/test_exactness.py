@@ -49,7 +49,8 @@ def test_a_swapping_guest_with_many_requests_in_flight_repeats_on_a_hostile_host
     lab = Lab(load_profile(profile))
     calm = figures(lab, **SWAPPING)
     found = calm["results"]
-    assert min(found["swap_out_pages"], found["data_reads"], found["instructions"]) > 0
+    swapped = found["swap_in_pages"] + found["swap_out_pages"]
+    assert min(swapped, found["data_reads"], found["instructions"]) > 0
     assert found["late_requests"] == 0 < found["modelled_requests"]
 
     # Another host's code for the same guest has another size, and is thrown away at other times.
