@@ -34,11 +34,11 @@ class Answer:
     @property
     def opening(self) -> Opening:
         verdict = self.verdict
-        what_ifs = [(self._name(gain), _in_words(gain)) for gain in verdict.what_ifs]
+        what_ifs = [(self._name(x), _in_words(x) + _more_room(x)) for x in verdict.what_ifs]
         return Opening(
             headline=self._headline(),
             line=f"{verdict.question.setting} = {self._size(verdict.chosen)}",
-            file=self.work.config_file,
+            place=self._place(),
             paragraphs=list(filter(None, [self._evidence(), self._load()])),
             what_ifs=what_ifs + [(name, "not measured, since it failed.") for name in self.missing],
             carries_over=self._carries_over(),
@@ -56,7 +56,7 @@ class Answer:
             "What else would help, the most first:",
             *(f"- {question}: {outcome}" for question, outcome in page.what_ifs),
             " ".join([page.headline, *page.paragraphs]),
-            f"In {page.file}: {page.line}",
+            f"{page.place}: {page.line}",
         ]
 
     def as_json(self) -> dict[str, Any]:
@@ -81,6 +81,11 @@ class Answer:
 
     def _size(self, group: Group) -> str:
         return f"{self.verdict.question.sizes[group.cell.name]}{self.work.unit_suffix}"
+
+    def _place(self) -> str:
+        is_kept = self.verdict.today is self.verdict.chosen
+        then = "as it is today" if is_kept else "and then restart the server"
+        return f"In {self.work.config_file}, {then}"
 
     def _headline(self) -> str:
         verdict, setting = self.verdict, self.verdict.question.setting
@@ -208,6 +213,17 @@ def _in_words(gain: Gain) -> str:
     if not gain.is_shown:
         return f"no clear difference, at {words}."
     return f"{'' if gain.value > 1 else 'worse, at '}{words}; {figures}."
+
+
+def _more_room(gain: Gain) -> str:
+    """Says how the most that the server could sustain changes, where latency ranks the cells."""
+    if gain.measure is g.LATENCY_P99 and all(
+        x.values(g.CAPACITY) for x in (gain.cell, gain.baseline)
+    ):
+        room = Gain(gain.cell, gain.baseline, g.CAPACITY)
+        if room.is_shown and abs(room.value - 1) > margin_of(g.CAPACITY):
+            return f" The most that it could sustain is {room.value:.2f} times as high."
+    return ""
 
 
 def _figures_of(gain: Gain) -> dict[str, Any]:

@@ -10,8 +10,8 @@ class Opening:
     """What to do, in a sentence."""
     line: str
     """To paste into the server's configuration."""
-    file: str
-    """That configuration's usual name."""
+    place: str
+    """Where that goes, and what to do then."""
     paragraphs: Sequence[str]
     """The gain, and whether the load is held."""
     what_ifs: Sequence[tuple[str, str]]

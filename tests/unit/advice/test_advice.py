@@ -97,6 +97,8 @@ def test_cells_that_hold_a_load_are_ranked_by_their_slowest_transactions(tmp_pat
         "with room for 2.0 times as many" in load
         and "2.00 times as quick" in found.opening.what_ifs[0][1]
     )
+    ssd, more_cpus = (outcome for _, outcome in found.opening.what_ifs)
+    assert ssd.endswith("is 1.95 times as high.") and "sustain" not in more_cpus
     assert answer(groups_of(run))[0].startswith("an SSD had the lowest 99th percentile latency")
 
 

@@ -49,7 +49,8 @@ _REASONS = {
     r"|bonjour|auth)|connection|_timeout$",
     "they are for replication or archiving": r"archive|replica|standby|primary_|recovery|restore_"
     r"|wal_(sender|receiver|keep)|slot|promote|summar",
-    "they are for logging": r"^(log|syslog|debug_|event_source|cluster_name|client_min|lc_)",
+    "they are for logging": r"^(log|syslog|debug_|event_source|cluster_name|client_min)",
+    "they only choose a language or a format": r"^lc_",
 }
 _ASSIGNMENT = re.compile(
     r"""([A-Za-z_][\w.$]*)[ \t]*+=?[ \t]*+(?:'((?:[^'\\]|\\.|'')*+)'|([-+\w./:]+))[ \t]*+(\#.*)?""",
