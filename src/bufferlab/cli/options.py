@@ -10,7 +10,7 @@ import click
 
 from bufferlab.lab.lab import Lab
 from bufferlab.model.parts import ENGINES, KERNELS
-from bufferlab.model.profile import SYSTEMS, load_profile
+from bufferlab.model.profile import SYSTEMS, engine_variants_folder, load_profile
 
 Command = Callable[..., int | None]
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -74,6 +74,9 @@ def _lab(given: dict[str, Any], usual_profile: str) -> Lab:
     if engine_tree and not parts["engine"]:
         signs = ((engine, part.source_sign) for engine, part in ENGINES.items())
         parts["engine"] = next((x for x, sign in signs if (engine_tree / sign).is_file()), None)
+    if (variant := parts["engine_variant"]) and not parts["engine"]:
+        owners = [x for x in ENGINES if (engine_variants_folder(x) / variant).is_dir()]
+        parts["engine"] = owners[0] if len(owners) == 1 else None
     profile = replace(
         load_profile(name or usual_profile),
         kernel_source=str(kernel_tree.resolve()) if kernel_tree else "",
