@@ -65,7 +65,8 @@ def load(job: LoadJob, path: Path | None, log: Path) -> dict[str, Any]:
     for note in (notes := notes + more):
         progress.say(f"{name}: {note}")
     progress.say(
-        f"loaded {len(tables)} tables, {sum(tables.values()) // MIB} MB with their indexes"
+        f"loaded {len(tables)} table{'s' if len(tables) > 1 else ''}, "
+        f"{-(-sum(tables.values()) // MIB)} MB with the indexes"
     )
     found = {"rows_sha256": job.recipe.source, "bytes_on_disk": size, "table_bytes": tables}
     return found | told | {"database": database, "notes": notes, "bytes_by_kind": kinds}

@@ -112,9 +112,9 @@ def _verdict(found: Comparison) -> str:
 def _reach(found: Comparison) -> str:
     smallest = max(each.smallest_shown for each in found.judgements)
     count = min(len(group.records) for x in found.judgements for group in (x.before, x.after))
-    words = (
-        f"With {count} repetitions, a loss of about {smallest:.1%} or more could have been shown."
-    )
+    where = " in every row" if len(found.judgements) > 1 else ""
+    loss = f"a loss of about {smallest:.1%} or more"
+    words = f"With {count} repetitions, {loss} could have been shown{where}."
     is_blind = smallest > (found.threshold or 0) and not found.fails
     return f"{words} That is more than the limit: add repetitions." if is_blind else words
 

@@ -8,6 +8,7 @@ from bufferlab.report.groups import Group
 from bufferlab.results.store import Results
 
 SHOWN = 10
+_LEAST_GROWTH = 0.001  # Of all the instructions. Sampling alone moves a function by less.
 
 
 class Hotspot(NamedTuple):
@@ -42,4 +43,5 @@ def largest(results: Results, group: Group) -> list[Hotspot]:
 
 def grown(before: Counter[tuple[str, str]], after: Counter[tuple[str, str]]) -> list[Hotspot]:
     more = (after - before).most_common(SHOWN) if before else []
-    return [Hotspot(*place, count, count / before.total()) for place, count in more]
+    found = (Hotspot(*place, count, count / before.total()) for place, count in more)
+    return [each for each in found if each.share >= _LEAST_GROWTH]
