@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +13,7 @@ from bufferlab.base.errors import BadInput
 from bufferlab.base.files import digest_of, read_json, sha256_of, write_json
 
 # Outside git, nothing says which files a build of the user's own has left.
-_BUILT_SUFFIXES = {".o", ".a", ".so", ".ko", ".cmd", ".bc"}
+_BUILT_SUFFIXES = {".o", ".a", ".so", ".ko", ".cmd"}
 _BUILT_NAMES = {".git", ".config", "config.status", "CMakeCache.txt", "CMakeFiles", "generated"}
 
 
@@ -73,7 +74,12 @@ class OwnTree:
         write_json(listing, before | dict.fromkeys(stale, ""))
         for name in stale - set(but):
             (copy / name).unlink(missing_ok=True)
-        for name in stale & wanted.keys():
+        # For make, a copy must be newer than any object, and keep its order among the others.
+        ages = {name: (self.folder / name).lstat().st_mtime_ns for name in stale & wanted.keys()}
+        now = time.time_ns()
+        times = {age: now + 1000 * rank for rank, age in enumerate(sorted(set(ages.values())))}
+        for name, age in ages.items():
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(self.folder / name, copy / name, follow_symlinks=False)
+            os.utime(copy / name, ns=(times[age], times[age]), follow_symlinks=False)
         write_json(listing, wanted)

@@ -1,5 +1,6 @@
 """A user's own source tree is copied, kept up to date, and never written in."""
 
+import os
 import subprocess
 
 import pytest
@@ -51,3 +52,15 @@ def test_a_folder_that_is_no_kernel_or_too_old_a_one_is_named(tmp_path):
     (tmp_path / "Makefile").write_text("VERSION = 5\nPATCHLEVEL = 15\n")
     with pytest.raises(BadInput, match=r"is Linux 5\.15"):
         own_kernel(str(tmp_path))
+
+
+def test_a_copy_keeps_which_files_are_newer_and_takes_the_kernels_bc_script(tmp_path):
+    (theirs := tmp_path / "theirs").mkdir()
+    ages = {"gram.c": 5, "gram.y": 9, "scan.c": 5, "timeconst.bc": 1}
+    for name, age in ages.items():
+        (theirs / name).touch()
+        os.utime(theirs / name, (age, age))
+    (built := tmp_path / "gram.o").touch()
+    OwnTree(theirs).copy_to(tmp_path / "copy", tmp_path / "listing", but=())
+    made, source, other, script = ((tmp_path / "copy" / name).stat().st_mtime_ns for name in ages)
+    assert built.stat().st_mtime_ns <= script < made == other < source
