@@ -11,10 +11,10 @@ pytestmark = pytest.mark.slow
 LOOK = ["--", "sh", "-c", "uname -v; ls /proc/modules /proc/bufferlab"]
 
 
-def add_the_tutorials_variant(files):
-    tutorial = (CHECKOUT / "docs/tutorial-kernel.md").read_text()
+def add_the_manuals_variant(files):
+    page = (CHECKOUT / "docs/modern.md").read_text()
     (folder := files / "kernel/variants/mine").mkdir()
-    (folder / "less.patch").write_text(tutorial.split("```diff\n")[1].split("```")[0])
+    (folder / "less.patch").write_text(page.split("```diff\n")[1].split("```")[0])
 
 
 def test_a_monolithic_kernel_has_counters_and_no_modules():
@@ -24,7 +24,7 @@ def test_a_monolithic_kernel_has_counters_and_no_modules():
 
 
 def test_a_variants_patch_goes_to_that_kernel_alone(copy):
-    add_the_tutorials_variant(copy.files)
+    add_the_manuals_variant(copy.files)
     script = (
         "bufferlab-probe write /data2/f 1048576 8; echo 1 >/proc/sys/vm/drop_caches; "
         "grep ' sde ' /proc/diskstats; bufferlab-probe read /data2/f 16384 >/dev/null; "
@@ -41,7 +41,7 @@ def test_a_variants_patch_goes_to_that_kernel_alone(copy):
 
 def test_one_experiment_compares_a_patched_6_12_with_the_plain_one_in_pairs(tmp_path):
     env = copy_of_the_lab(tmp_path) | {"BUFFERLAB_HOME": str(paths.home())}
-    add_the_tutorials_variant(tmp_path / "bufferlab/data")
+    add_the_manuals_variant(tmp_path / "bufferlab/data")
     (file := tmp_path / "patched.toml").write_text(
         (CHECKOUT / "docs/modern.md").read_text().split("```toml\n")[-1].split("```")[0]
     )
