@@ -3,7 +3,7 @@
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,13 +25,13 @@ def duration(seconds: float) -> str:
 
 
 @contextmanager
-def heartbeat(what: str, logs: Path, every: float = 30) -> Iterator[None]:
-    """Says that long work goes on, with the last line of the log that it is writing."""
+def heartbeat(what: str, logs: Sequence[Path], every: float = 30) -> Iterator[None]:
+    """Says that long work goes on, with the last line of whichever of those logs it is writing."""
     ended, began = threading.Event(), time.time()
 
     def beat() -> None:
         while not ended.wait(every):
-            fresh = [log for log in logs.glob("*.log") if log.stat().st_mtime >= began]
+            fresh = [log for log in logs if log.exists() and log.stat().st_mtime >= began]
             newest = max(fresh, key=lambda log: log.stat().st_mtime, default=None)
             lines = newest.read_text(errors="replace").splitlines() if newest else []
             latest = (

@@ -123,11 +123,16 @@ def remove_built(*, downloads: bool) -> None:
             path.rename(bin_folder / str(number))  # At once, so that nothing is left half gone.
 
 
+_our_logs: list[Path] = []
+"""Another command may be writing its own in the same folder."""
+
+
 def log_file(name: str) -> Path:
     """Stages that can be built at the same time must not share a name."""
     path = paths.home() / "logs" / f"{name}.log"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(b"")
+    _our_logs.append(path)
     return path
 
 
@@ -138,7 +143,7 @@ def _build_if_still_needed(stage: Stage, folder: Path) -> tuple[str, str]:
         return _CACHED
     progress.say(f"{stage.name}: building ({why})")
     started = time.monotonic()
-    with progress.heartbeat(stage.name, paths.home() / "logs"):
+    with progress.heartbeat(stage.name, _our_logs):
         _build(stage, folder)
     return "built", f"{why}; {time.monotonic() - started:.0f} s"
 

@@ -7,7 +7,9 @@ from bufferlab.base.ownership import foreign_owner
 
 
 def test_long_work_says_how_far_its_log_has_got(tmp_path, capsys):
-    with progress.heartbeat("kernel", tmp_path, every=0.01):
+    with progress.heartbeat("kernel", [tmp_path / "kernel.log"], every=0.01):
+        (tmp_path / "theirs.log").touch()
+        os.utime(tmp_path / "theirs.log", (2**33, 2**33))
         (tmp_path / "kernel.log").write_text("  CC  a.o\n  CC  b.o\n")
         os.utime(tmp_path / "kernel.log", (2**32, 2**32))
         assert wait_for(lambda: "2 lines of log, now 'CC b.o'" in capsys.readouterr().err, 60)
