@@ -8,6 +8,8 @@ from bufferlab.bench.processes import cost_of
 from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.release import RELEASE, released_lab
 from bufferlab.bench.session import Session
+from bufferlab.lab.lab import Lab
+from bufferlab.model.profile import load_profile
 from bufferlab.report import groups as g
 from bufferlab.results.store import load_results
 
@@ -47,7 +49,7 @@ def time_of_the_shop(session: Session) -> Iterator[Ratio]:
 def sample_against_whole(session: Session) -> Iterator[Ratio]:
     """Asks the same of a table, and with --full-size of a tenth of it."""
     (folder := session.new_folder("full-size")).mkdir(parents=True)
-    runs, more = [], list[str]()
+    runs, more, modern = [], list[str](), Lab(load_profile("modern"))
     for rows in (_TIMES * _ROWS, _ROWS):
         (dump := folder / f"{rows}.sql").write_text(_DUMP.format(rows=rows))
         (script := folder / f"{rows}.lua").write_text(_SCRIPT.format(rows=rows))
@@ -56,8 +58,8 @@ def sample_against_whole(session: Session) -> Iterator[Ratio]:
             "advise", dump, "--script", script, "--ram=1G", "--disk-speed=gp3", "--out", out, *more
         )
         runs.append({group.name: group for group in g.groups_of(load_results(out))})
-        size = next(iter(runs[0].values())).records[0]["dataset"]["bytes_on_disk"]
-        more = [f"--full-size={size // MIB}M"]
+        loaded = modern.dataset(modern.settings({"engine": "mariadb", "dump": str(dump)}))
+        more = [f"--full-size={sum(loaded.table_bytes.values()) // MIB}M"]
     whole, sample = runs
     for name in (name for name in whole if name in sample):
         for measure in (g.SUSTAINED_TPS, g.DATA_READS):
