@@ -13,7 +13,7 @@ import tomli_w
 from bufferlab.advice.scaling import Scale
 from bufferlab.advice.what_ifs import MORE_RAM, faster_disk, read_what_if
 from bufferlab.base.errors import BadInput
-from bufferlab.base.sizes import MIB, format_size, largest_unit, parse_size
+from bufferlab.base.sizes import GIB, MIB, format_size, largest_unit, parse_size
 from bufferlab.engines.configuration import LEAST_CACHE
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.inputs.own_files import name_and_weight
@@ -23,7 +23,7 @@ from bufferlab.model.settings import Settings, is_a_path
 REPETITIONS = 3
 """Fixed beforehand: a run that stops once its intervals look narrow keeps the luckiest of them."""
 _SMALLER_SIZES, _POWERS = 3, 20
-_MOST_CACHE = 64 * 1024 * MIB  # The setting takes no more.
+_MOST_CACHE = 64 * GIB  # The setting takes no more.
 _FILES = ("dump", "config", "after_load", "disk_speed")
 
 Values = dict[str, Any]
@@ -123,7 +123,7 @@ class Asked:
 
     def _usual_sizes(self, ram: int) -> list[int]:
         share = self.scale.share
-        most = int(min(self._most("cache"), _MOST_CACHE) / share)
+        most = int(self._most_cache / share)
         sizes = cache_sizes(ram, int(self.data / share), most)
         return [size for size in sizes if size * share >= LEAST_CACHE - MIB]
 
@@ -133,8 +133,12 @@ class Asked:
     @property
     def _todays(self) -> int | None:
         """The present size, if the lab can run it."""
-        fits = self.today and self.scale.cache(self.today) <= min(self._most("cache"), _MOST_CACHE)
+        fits = self.today and self.scale.cache(self.today) <= self._most_cache
         return self.today if fits else None
+
+    @property
+    def _most_cache(self) -> int:
+        return min(self._most("cache"), _MOST_CACHE)
 
     def _most(self, setting: str) -> int:
         limits = self.machine.limits

@@ -62,7 +62,8 @@ class Verdict:
     @property
     def gain(self) -> Gain | None:
         """Over today's value or, where that is unknown, over the worst size."""
-        worst = min(self.sweep, key=lambda group: group.merit(measure_for(self.sweep)))
+        measure = measure_for(self.sweep)
+        worst = min(self.sweep, key=lambda group: group.merit(measure))
         if (baseline := self.today or worst) is self.chosen or not self.size_matters:
             return None
         return Gain(self.chosen, baseline, measure_for([self.chosen, baseline]))

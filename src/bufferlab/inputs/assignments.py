@@ -6,7 +6,7 @@ from typing import Any
 from bufferlab.base.errors import BadInput
 from bufferlab.base.names import choose, fold
 from bufferlab.inputs.sources import parse_toml
-from bufferlab.model.settings import TABLE_SETTINGS, Settings
+from bufferlab.model.settings import LIST_SETTINGS, TABLE_SETTINGS, Settings
 
 
 def read_assignments(assignments: Sequence[str], flag: str = "--set") -> dict[str, Any]:
@@ -26,7 +26,7 @@ def read_assignments(assignments: Sequence[str], flag: str = "--set") -> dict[st
             value = parse_toml(f"value = {text}")["value"]
         except ValueError:
             value = text
-        if fold(key) in ("files", "script", "collect"):
+        if fold(key) in LIST_SETTINGS:
             value = [*values.get(fold(key), ()), *(value if isinstance(value, list) else [value])]
         values[fold(key)] = value
     return values

@@ -96,9 +96,14 @@ def _read_lines(files: ConfigFiles, lines: Iterator[Line]) -> None:
             files.values[name] = value, line
 
 
+def _in_bytes(value: str) -> int:
+    """A size with no unit counts pages."""
+    return int(value) * _PAGE if value.strip().isdecimal() else parse_size(value)
+
+
 def _size(value: str, line: Line) -> int:
     try:
-        return int(value) * _PAGE if value.strip().isdecimal() else parse_size(value)
+        return _in_bytes(value)
     except ValueError:
         raise line.fault(f"{value!r} is not a size", "write it like 128MB") from None
 
@@ -107,5 +112,5 @@ def scaled(variables: dict[str, str], share: float) -> dict[str, str]:
     """Gives what the planner of a server with that share of the RAM would be told."""
     if not (written := variables.get("effective_cache_size")):
         return {}
-    size = int(written) * _PAGE if written.isdecimal() else parse_size(written)
+    size = _in_bytes(written)
     return {"effective_cache_size": f"{max(1, round(size * share / MIB))}MB"}
