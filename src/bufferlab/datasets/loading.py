@@ -83,6 +83,9 @@ class Loader:
 
     def _for_own_data(self, recipe: Recipe) -> Recipe:
         settings, profile = self.wanted, self.image.profile
+        if room := self.engine.room_sql(partial(workload_of(settings).updated_tables, self.engine)):
+            files = {**recipe.control_files, f"{SETTINGS_FOLDER}/room.sql": room}
+            recipe = replace(recipe, control_files=files)
         if settings.after_load:
             recipe = replace(recipe, after_load=dict(settings.contents)[settings.after_load])
         if settings.dump:

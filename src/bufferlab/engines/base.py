@@ -1,7 +1,7 @@
 """What the host must know of a database engine. Its guest half is in workload/engines/."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -169,6 +169,10 @@ class Engine(ABC):
             for table in TABLES.values()
             for constraint in key_constraints(table)
         )
+
+    def room_sql(self, updated: Callable[[], Iterable[str]]) -> str:
+        """Runs after any load, if the tables that a workload updates need room on their pages."""
+        return ""
 
     @abstractmethod
     def table_bytes_query(self, table: Table) -> str:

@@ -45,8 +45,8 @@ class OwnWork(ABC):
     """Gives each data file's number, path and bytes."""
     cached_query: ClassVar[str]
     """Gives a file's number, a piece's, and how many of that piece's pages are cached."""
-    keeps_the_first_loaded: ClassVar[bool] = False
-    """Whether its cache evicts what `loading` brought in from the last page to the first."""
+    loads_hottest_first: ClassVar[bool] = False
+    """Whether `loading` can, and had better, take the pieces in that order."""
     uses_to_stay_query: ClassVar[str] = ""
     """Gives how many separate uses a page needs to stay in the cache for long, if not just one."""
     preloading_query: ClassVar[str] = ""
@@ -66,7 +66,9 @@ class OwnWork(ABC):
         return [list(range(pieces))]
 
     @abstractmethod
-    def loading(self, pieces: Sequence[Piece], page_size: int) -> tuple[dict[str, str], str]:
+    def loading(
+        self, pieces: Sequence[Piece], page_size: int, hottest_first: bool
+    ) -> tuple[dict[str, str], str]:
         """Files for the data's folder, and the SQL that then brings these into the cache."""
 
     def path_of(self, file: str, piece: int) -> tuple[str, int]:

@@ -82,15 +82,19 @@ def _into_database(database: Database, pieces: Sequence[Piece]) -> None:
     # Swap's read-ahead pays only where the pool's pages lie askew in swap, and one stray page
     # decides that for all that follow. A page of ours with each batch varies the alignment.
     swaps = min(settings.cache, len(pieces) * PIECE) > settings.memory
-    if swaps or not database.own_work.keeps_the_first_loaded:  # Linux swaps the first ones out.
-        pieces = pieces[::-1]
+    # Linux swaps the first ones out.
+    in_order = database.own_work.loads_hottest_first and not swaps
+    pieces = pieces if in_order else pieces[::-1]
     at_once = max(1, -(-len(pieces) // (_BATCHES_WITH_SWAP if swaps else _BATCHES)))
     for at in range(0, len(pieces), at_once):
-        load_pieces(database, pieces[at : at + at_once], _ONE_MORE_PAGE if swaps else "")
+        load_pieces(database, pieces[at : at + at_once], in_order, _ONE_MORE_PAGE if swaps else "")
 
 
-def load_pieces(database: Database, pieces: Sequence[Piece], first: str = "") -> None:
-    lists, sql = database.own_work.loading(pieces, database.engine.page_size(database.settings))
+def load_pieces(
+    database: Database, pieces: Sequence[Piece], is_hottest_first: bool, first: str = ""
+) -> None:
+    page_size = database.engine.page_size(database.settings)
+    lists, sql = database.own_work.loading(pieces, page_size, is_hottest_first)
     for name, text in lists.items():
         database.guest.put(f"{data_dir(database.settings.dataset)}/{name}", text)
     database.guest.run(f"sync; {first}")

@@ -79,7 +79,8 @@ def test_an_index_that_a_dump_builds_last_has_room_for_new_rows(lab, tmp_path):
     assert 0 < int(after[0][1]) - int(before[0][1]) < 20
 
 
-def test_what_innodb_loads_first_is_the_young_part_of_its_list(lab, tmp_path):
+@pytest.mark.parametrize("hottest_first", [True, False])
+def test_innodbs_hottest_pieces_are_the_young_part_of_its_list(lab, tmp_path, hottest_first):
     """Left to itself, it would put 40% of each batch in the old part, which has 800 pages."""
     (tmp_path / "t.sql").write_text(TABLE.format(rows=ROWS["mariadb"], with_=""))
     options = {"innodb_old_blocks_pct": 40}
@@ -90,7 +91,47 @@ def test_what_innodb_loads_first_is_the_young_part_of_its_list(lab, tmp_path):
     )
     with prepared(lab.image(settings), lab.dataset(settings), settings) as database:
         database.start()
-        for first, last in ((10, 19), (20, 39)):
-            load_pieces(database, [(0, number) for number in range(first, last + 1)])
+        for first, last in ((10, 19), (20, 39))[:: 1 if hottest_first else -1]:
+            load_pieces(database, [(0, n) for n in range(first, last + 1)], hottest_first)
         ((in_the_old_part, percent),) = database.query(places)
     assert int(in_the_old_part) < 0.1 * 640 and percent == "40"
+
+
+def test_postgres_tables_that_are_updated_have_room_for_it(lab, tmp_path):
+    """Straight after a load, each page's first update would move its row and write every index."""
+    (tmp_path / "t.sql").write_text("""
+        CREATE TABLE "Named" (id INT GENERATED ALWAYS AS IDENTITY PRIMARY KEY, n INT, pad TEXT);
+        CREATE TABLE parted (id INT PRIMARY KEY, n INT, pad TEXT) PARTITION BY RANGE (id);
+        CREATE TABLE part PARTITION OF parted DEFAULT;
+        CREATE TABLE called (LIKE "Named" INCLUDING ALL);
+        CREATE TABLE growing (LIKE "Named" INCLUDING ALL);
+        INSERT INTO "Named" (n, pad) SELECT 0, repeat('x', 200) FROM generate_series(1, 34000);
+        INSERT INTO parted TABLE "Named";
+        INSERT INTO called OVERRIDING SYSTEM VALUE TABLE "Named";
+        INSERT INTO growing OVERRIDING SYSTEM VALUE TABLE "Named";
+        CREATE FUNCTION add(INT) RETURNS VOID LANGUAGE sql
+            AS 'UPDATE public.called SET n = n + 1 WHERE id = $1';
+        CREATE FUNCTION grow() RETURNS VOID LANGUAGE sql
+            AS 'UPDATE growing SET n = 1; INSERT INTO growing (n) VALUES (0)';
+        CREATE FUNCTION count_it() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN NEW.n = NEW.n + 1; RETURN NEW; END';
+        CREATE TRIGGER counting BEFORE UPDATE ON "Named" FOR EACH ROW EXECUTE FUNCTION count_it();
+    """)
+    script = 'UPDATE "Named" SET n = 1 WHERE id = 0; update PARTED set n = 1 WHERE id = 0;'
+    (tmp_path / "s.sql").write_text(script)
+    files = {"dump": str(tmp_path / "t.sql"), "script": str(tmp_path / "s.sql")}
+    settings = lab.settings({"engine": "postgres", "workload": "pgbench", **files})
+    # Says how many of 100 rows, each on a page of its own, an update moves to another page.
+    moved = (
+        "WITH was AS (SELECT id, ctid AS place FROM {0} WHERE id % 340 = 0), now AS ("
+        "UPDATE {0} t SET n = 1 FROM was WHERE t.id = was.id RETURNING place, t.ctid) "
+        "SELECT COUNT(*) FROM now WHERE (place::text::point)[0] <> (ctid::text::point)[0]"
+    ).format
+    with prepared(lab.image(settings), lab.dataset(settings), settings) as database:
+        database.start()
+        assert database.query('SELECT COUNT(*), SUM(n) FROM "Named"') == [["34000", "0"]]
+        *with_room, full = (
+            int(database.query(moved(table))[0][0])
+            for table in ('"Named"', "part", "called", "growing")
+        )
+    assert max(with_room) < 10 and full > 90

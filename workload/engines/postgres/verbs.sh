@@ -155,6 +155,7 @@ add_spare_logs() {
 }
 
 engine_survey() {
+	in_each_database "$(cat /tmp/bufferlab/room.sql)"
 	# Pages that came in frozen are read too, so that their free space is on record.
 	vacuumdb --all --freeze --disable-page-skipping --analyze --quiet --jobs 2
 	psql -X -A -t -d template1 -c "$(spare_logs_query $SPARE_AFTER_A_LOAD)" | add_spare_logs

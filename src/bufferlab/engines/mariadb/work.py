@@ -14,9 +14,9 @@ from bufferlab.vm.guest import Guest
 
 # The first pause lets the status change from that of the load before.
 # A page enters where the list's young part ends. With the old part at its smallest, the pages line
-# up behind those that are there, in the order of their loading.
+# up behind those that are there, in the order of their loading. At its largest, they go in front.
 _LOAD_LISTED_PAGES = """SET @usual = @@innodb_old_blocks_pct;
-SET GLOBAL innodb_old_blocks_pct = 5;
+SET GLOBAL innodb_old_blocks_pct = {old_percent};
 SET GLOBAL innodb_buffer_pool_load_now = ON;
 DELIMITER //
 REPEAT DO SLEEP(0.25); UNTIL EXISTS (
@@ -49,7 +49,7 @@ class InnoDBWork(OwnWork):
         "SELECT variable_value FROM information_schema.GLOBAL_STATUS "
         "WHERE variable_name = 'INNODB_DEADLOCKS'"
     )
-    keeps_the_first_loaded = True
+    loads_hottest_first = True
     uses_to_stay_query = "SELECT IF(@@innodb_old_blocks_time, 2, 1)"
     files_query = "SELECT space, filename, file_size FROM information_schema.INNODB_SYS_TABLESPACES"
     cached_query = (
@@ -70,7 +70,9 @@ class InnoDBWork(OwnWork):
             return super().stretches(guest, path, pieces, page_size)
         return segments_in(bytes(job.stdout), pieces, page_size)
 
-    def loading(self, pieces: Sequence[Piece], page_size: int) -> tuple[dict[str, str], str]:
+    def loading(
+        self, pieces: Sequence[Piece], page_size: int, hottest_first: bool
+    ) -> tuple[dict[str, str], str]:
         pages, first = PIECE // page_size, _first_loadable_page(page_size)
         listed = "".join(
             f"{space},{page}\n"
@@ -78,7 +80,8 @@ class InnoDBWork(OwnWork):
             for page in range(number * pages, (number + 1) * pages)
             if space or page >= first
         )
-        return {"ib_buffer_pool": listed}, _LOAD_LISTED_PAGES if listed else ""
+        sql = _LOAD_LISTED_PAGES.format(old_percent=5 if hottest_first else 95)
+        return {"ib_buffer_pool": listed}, sql if listed else ""
 
 
 def _for_each_table(kind: str, before: str, after: str = "", condition: str = "TRUE") -> str:

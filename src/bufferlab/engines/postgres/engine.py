@@ -1,6 +1,6 @@
 """PostgreSQL: 17 on Debian 13, 15 on 12, and 7.4 on sarge. The SQL and the counters are 7.4's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import ClassVar
 
 from bufferlab.base.sizes import KIB, MIB, format_size
@@ -9,6 +9,7 @@ from bufferlab.engines.journal import Journal
 from bufferlab.engines.object_names import Place, distinct_names, from_hex
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.engines.postgres.journal import PostgresJournal
+from bufferlab.engines.postgres.room import room_sql
 from bufferlab.engines.postgres.work import USERS_RELATION, PostgresWork, extension_sql
 from bufferlab.model.schema import OWN, Table
 from bufferlab.model.setting_types import SettingError
@@ -204,7 +205,10 @@ class Postgres(Engine):
 
     def keys_sql(self) -> str:
         # Unvacuumed, each page would be dirtied by its first reader.
-        return super().keys_sql() + "VACUUM FREEZE ANALYZE;\n"
+        return f"{super().keys_sql()}{self.room_sql(lambda: ['history'])}VACUUM FREEZE ANALYZE;\n"
+
+    def room_sql(self, updated: Callable[[], Iterable[str]]) -> str:
+        return "" if self.release == "sarge" else room_sql(updated())
 
     def table_bytes_query(self, table: Table) -> str:
         pages = "CAST(relpages AS BIGINT)"

@@ -52,7 +52,9 @@ class PostgresWork(OwnWork):
     def scaled(self, variables: dict[str, str], share: float) -> dict[str, str]:
         return config.scaled(variables, share)
 
-    def loading(self, pieces: Sequence[Piece], page_size: int) -> tuple[dict[str, str], str]:
+    def loading(
+        self, pieces: Sequence[Piece], page_size: int, hottest_first: bool
+    ) -> tuple[dict[str, str], str]:
         pages = PIECE // page_size
         listed = ",".join(f"({file},{number * pages})" for file, number in pieces)
         last = f"LEAST(page + {pages}, pg_relation_size(file) / {page_size}) - 1"

@@ -32,6 +32,10 @@ class Workload(ABC):
     def check(self, engine: Engine) -> None:  # noqa: B027
         """Raises SettingError, or BadInput about a file, if it could not run."""
 
+    def updated_tables(self, engine: Engine) -> set[str]:
+        """Names those of a user's tables whose rows it updates, and to which it seldom adds any."""
+        return set()
+
     @abstractmethod
     def identity(self, engine: Engine) -> str:
         """Changes if a release, or an edit, changes what the same settings would run."""

@@ -13,6 +13,7 @@ from bufferlab.inputs.capture import read_capture
 from bufferlab.inputs.own_files import path_of
 from bufferlab.inputs.server_log import Traffic, read_log
 from bufferlab.inputs.statements import Transaction, is_a_query, opens_transactions
+from bufferlab.inputs.updates import updated_tables
 from bufferlab.measure.pipeline import PROBES_OF_A_SHORT_STREAM, TRANSACTIONS_A_SECOND
 from bufferlab.measure.stream import Stream
 from bufferlab.measure.workloads import dealing
@@ -73,6 +74,11 @@ class Replay(Streamed):
             cause = f"{self.settings.script[0]} is a {found[1].name} of {found[0]}"
             raise SettingError("script", f'{cause}, not {engine.name}; set engine = "{found[0]}"')
         return read_log(path, found[1], engine.own_work.backslash_escapes, self._content)
+
+    def updated_tables(self, engine: Engine) -> set[str]:
+        traffic = self._traffic(engine)
+        read = [x.statements for x in traffic.transactions] if traffic else self._plain(engine)
+        return updated_tables(";".join(statement for each in read for statement in each))
 
     def stream(self, database: Database, seed: str) -> Stream:
         settings, escapes = self.settings, database.own_work.backslash_escapes

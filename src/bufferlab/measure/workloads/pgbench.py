@@ -22,6 +22,7 @@ def _needs_a_scale(script: str) -> bool:
 
 class Pgbench(Program):
     backslash_escapes = False
+    updated_by = dict.fromkeys(("tpcb-like", "simple-update"), "pgbench_accounts")
 
     def check(self, engine: Engine) -> None:
         if engine.name != "postgres":

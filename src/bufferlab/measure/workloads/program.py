@@ -2,7 +2,7 @@
 
 import shlex
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
@@ -16,6 +16,7 @@ from bufferlab.engines.replay import Timing, Window
 from bufferlab.inputs.capture import require_plain_spaces
 from bufferlab.inputs.own_files import built_in, name_and_weight, path_of
 from bufferlab.inputs.sources import read_text
+from bufferlab.inputs.updates import updated_tables
 from bufferlab.measure.stream import Stream
 from bufferlab.measure.workloads.shell import exports
 from bufferlab.measure.workloads.streamed import Streamed
@@ -50,6 +51,8 @@ class Server(Protocol):
 class Program(Streamed):
     backslash_escapes: ClassVar[bool]
     """Whether a backslash escapes in its scripts' quoted text."""
+    updated_by: ClassVar[Mapping[str, str]]
+    """The large table that a built-in script updates, and adds no row to."""
 
     @abstractmethod
     def command(
@@ -85,6 +88,11 @@ class Program(Streamed):
     def check(self, engine: Engine) -> None:
         super().check(engine)
         self.scripts  # noqa: B018
+
+    def updated_tables(self, engine: Engine) -> set[str]:
+        scripts = self.scripts
+        known = {self.updated_by[each.path] for each in scripts if each.path in self.updated_by}
+        return known | updated_tables("\n".join(each.text or "" for each in scripts))
 
     def stream(self, database: Database, seed: str) -> Stream:
         for script in self.scripts:

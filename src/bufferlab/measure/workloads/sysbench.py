@@ -18,6 +18,7 @@ _TABLES = (
 
 class Sysbench(Program):
     backslash_escapes = True
+    updated_by = dict.fromkeys(("oltp_update_index", "oltp_update_non_index"), "sbtest")
 
     def check(self, engine: Engine) -> None:
         super().check(engine)
