@@ -8,6 +8,7 @@ Newly loaded data also cost more work at first, as their indexes' full pages spl
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from bufferlab.engines.database import Database
@@ -16,8 +17,11 @@ from bufferlab.measure.stream import Stream
 from bufferlab.model.settings import Settings
 
 _LEAST_STEP, _HURRIED_STEP, MOST_AT_ONCE = 460, 1000, 5000
-_FEW_MISSES, _NEXT_TO_NO_MISSES = 0.05, 0.01  # For each transaction that takes as long as a miss.
+# For each transaction that takes as long as a miss.
+_MANY_MISSES, _FEW_MISSES, _NEXT_TO_NO_MISSES = 0.3, 0.05, 0.01
 _LEAST_FALL = 0.05
+# The lab's own hot rows are not scattered, so only a gross fall is looked for there.
+_SMALL_FALL, _GROSS_FALL = 0.125, 0.75
 _MOST_FOR_A_PAGE = 4  # Transactions, for each page of the cache.
 _MOST_FOR_BRIEF_ONES = 4  # Times as many. Each costs the host little.
 _MOST_FOR_EASING = 50_000
@@ -41,7 +45,7 @@ def age_caches(stream: Stream, sample: Window | None) -> None:
     database, steps = stream.database, list[Step]()
     settings, engine = database.settings, database.engine
     pages = min(settings.total_cache, settings.memory) // engine.page_size(settings)
-    wanted = _misses_to_show_a_fall(pages)
+    wanted = misses_to_show_a_fall(pages, _GROSS_FALL if stream.can_hurry else _SMALL_FALL)
     changes_the_data = sample and stream.left is None and not stream.can_hurry
     first = [_step_of(database, sample.transactions, sample.counts)] if sample else []
     while stream.left_for_ageing != 0 and (
@@ -68,24 +72,35 @@ def is_aged(steps: Sequence[Step], pages: int, wanted_misses: float) -> bool:
     most = _MOST_FOR_A_PAGE * pages * min(1 / length, _MOST_FOR_BRIEF_ONES)
     if rate < _NEXT_TO_NO_MISSES * length or done >= most:
         return True
-    if is_falling(steps):
-        return False
     misses = sum(step.misses for step in steps)
-    return rate < _FEW_MISSES * length or misses >= wanted_misses or done >= pages // 2
+    if is_falling(steps, min(1, misses / pages)):
+        return False
+    is_costly_to_tell = done >= pages // 2 and rate < _MANY_MISSES * length
+    return rate < _FEW_MISSES * length or misses >= wanted_misses or is_costly_to_tell
 
 
-def is_falling(steps: Sequence[Step]) -> bool:
-    return _falls(steps, lambda step: step.misses) or _falls(steps, lambda step: step.disk_reads)
+def is_falling(steps: Sequence[Step], turned_over: float) -> bool:
+    """Gives a fall the benefit of the doubt: to go on costs time, but to stop costs the result.
+
+    Only that share of the cache has been replaced, so only that share of a fall can have come.
+    """
+    counts = attrgetter("misses"), attrgetter("disk_reads")
+    return any(_falls(steps, count, _LEAST_FALL * turned_over, errors=1) for count in counts)
 
 
 def is_easing(steps: Sequence[Step]) -> bool:
     """Says whether a transaction still asks for fewer and fewer pages."""
     is_early = sum(step.transactions for step in steps) < _MOST_FOR_EASING
-    return is_early and _falls(steps, lambda step: step.requests)
+    return is_early and _falls(steps, attrgetter("requests"), _LEAST_FALL, errors=2)
 
 
-def _falls(steps: Sequence[Step], count: Callable[[Step], float]) -> bool:
-    """Says whether the later half of the steps counted clearly less than the quarter before it."""
+def _falls(
+    steps: Sequence[Step], count: Callable[[Step], float], share: float, errors: int
+) -> bool:
+    """Says whether the later half of the steps counted less than the quarter before it.
+
+    The fall must exceed that share, and so many standard errors.
+    """
     done, so_far = sum(step.transactions for step in steps), 0
     earlier, later = list[Step](), list[Step]()
     for step in steps:
@@ -100,16 +115,17 @@ def _falls(steps: Sequence[Step], count: Callable[[Step], float]) -> bool:
     was, now = count(before), count(after)
     fall = was / before.transactions - now / after.transactions
     error = math.sqrt(was / before.transactions**2 + now / after.transactions**2)
-    least = max(_LEAST_FALL * was / before.transactions, _NEXT_TO_NO_MISSES * steps[-1].length)
-    return fall > max(2 * error, least)
+    least = max(share * was / before.transactions, _NEXT_TO_NO_MISSES * steps[-1].length)
+    return fall > max(errors * error, least)
 
 
-def _misses_to_show_a_fall(pages: int) -> float:
-    """Gives how many misses it takes to notice a hot set that is as large as the cache.
+def misses_to_show_a_fall(pages: int, share: float = _SMALL_FALL) -> float:
+    """Gives how many misses it takes to notice that they will fall by that share.
 
-    After m misses such a set is missed m / pages less often, and counts of m vary by 1 / √m.
+    After m misses, m / pages of the whole fall has come. `_falls` sees 3/8 of that, with an error
+    of √(6/m).
     """
-    return float(2 * (3 * pages) ** (2 / 3))
+    return float(min(pages, (math.sqrt(6) * 8 / 3 * pages / share) ** (2 / 3)))
 
 
 def _step_of(database: Database, transactions: int, counts: Mapping[str, int]) -> Step:
