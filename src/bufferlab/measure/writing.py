@@ -81,8 +81,8 @@ class Writer:
         earliest, latest = cycle * cleaner.earliest, cycle * cleaner.latest
         # Only evictions keep it awake. Otherwise it sleeps until it must write.
         wanted = cleaner.pages_a_second / tps if stay < latest else 0
-        fewest = self._with_new_pages(writes(latest))
-        if footprint.transactions > earliest and seen.disk_writes > fewest:
+        is_seen = stay < self._stay or seen.disk_writes > self._with_new_pages(writes(latest))
+        if footprint.transactions > earliest and is_seen:
             wanted = seen.disk_writes  # It is at work already, at the pace that its disk allows.
         lag = least(earliest, latest, lambda each: self._with_new_pages(writes(each)) - wanted)
         found = writes(lag)

@@ -69,6 +69,13 @@ def test_a_cleaner_writes_no_fewer_pages_for_evictions_than_the_window_saw():
     assert burst.load.page_writes < 0.2
 
 
+def test_a_window_in_which_the_cleaner_was_at_work_is_not_charged_for_that_twice():
+    small = BUSY.settings.model_copy(update={"cache": 64 << 20})
+    cycle = Cycle(math.inf, 2e6, replace(CLEANER, pages_a_second=5000))
+    seen = replace(BUSY, settings=small, cycle=cycle, misses=0.9, disk_writes=0.7)
+    assert estimate(seen).load.page_writes == pytest.approx(0.7, rel=0.15)
+
+
 def test_whole_pages_in_the_log_make_a_window_slower_than_a_long_run():
     imaging = {"log_bytes": 8200, "image_bytes": 8000, "log_byte": Costs(cpu=0.001 / 8000)}
     assert estimate(replace(BUSY, **imaging)).tps == pytest.approx(645, rel=0.02)
