@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator
 
-from bufferlab.base.paths import RESOURCES
 from bufferlab.base.sizes import MIB
 from bufferlab.bench.processes import cost_of
 from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.release import RELEASE, released_lab
 from bufferlab.bench.session import Session
+from bufferlab.bench.shops import SCRIPTS, dump_of
 from bufferlab.lab.lab import Lab
 from bufferlab.model.profile import load_profile
 from bufferlab.report import groups as g
 from bufferlab.results.store import load_results
 
-_EXAMPLES = RESOURCES / "experiments" / "examples"
-SHOPS = {"mariadb": "buy.lua", "postgres": "buy.sql"}
 _ROWS, _TIMES = 100_000, 10
 _DUMP = """CREATE TABLE notes (id INT PRIMARY KEY, body VARCHAR(704) NOT NULL) ENGINE=InnoDB;
 INSERT INTO notes SELECT seq, REPEAT(MD5(seq), 22) FROM seq_1_to_{rows};
@@ -28,19 +26,11 @@ end
 
 def time_of_the_shop(session: Session) -> Iterator[Ratio]:
     """Times the tutorial's shop on the default profile, which is all that the release had."""
-    for engine, script in SHOPS.items():
+    for engine, script in SCRIPTS.items():
         seconds = []
         for variables in ({}, released_lab()):
-            asked = [
-                "advise",
-                str(_EXAMPLES / f"shop-{engine}.sql"),
-                f"--script={_EXAMPLES / script}",
-            ]
-            asked += [
-                "--ram=1G",
-                "--profile=default",
-                f"--out={session.new_folder(f'shop-{engine}')}",
-            ]
+            asked = ["advise", str(dump_of(engine)), f"--script={script}", "--ram=1G"]
+            asked += ["--profile=default", f"--out={session.new_folder(f'shop-{engine}')}"]
             cost_of(*asked, "--dry-run", variables=variables)  # Builds and loads.
             seconds.append([cost_of(*asked, variables=variables).seconds])
         yield Ratio(f"advise on {engine} / {RELEASE}'s", seconds[0], seconds[1], "s", at_most=1)

@@ -9,9 +9,9 @@ import numpy as np
 
 from bufferlab.advice.scripts import TRANSACTIONS
 from bufferlab.base.errors import LabError
-from bufferlab.base.paths import RESOURCES
 from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import Session
+from bufferlab.bench.shops import shop
 from bufferlab.campaign.capacity import usable_cores
 from bufferlab.lab.lab import Lab
 from bufferlab.measure.repetition import measure
@@ -21,7 +21,6 @@ Values = Mapping[str, object]
 
 _LONGER, _CYCLES = 16, 3
 _UNSETTLED = 0.25  # Of a cycle, after what the warm-up ran.
-_EXAMPLES = RESOURCES / "experiments" / "examples"
 _ENGINES: dict[str, Values] = {
     "mariadb": {"io": "direct", "log_file": "8M"},
     "postgres": {"options": {"max_wal_size": "64MB", "min_wal_size": "64MB"}},
@@ -78,16 +77,14 @@ def short_cycle_cells(folder: Path) -> dict[str, Values]:
 
 
 def default_cycle_cells(folder: Path) -> dict[str, Values]:
-    shop = {"dump": str(_EXAMPLES / "shop-postgres.sql"), "script": str(_EXAMPLES / "buy.sql")}
+    mariadb = {**notes(folder, "mariadb"), "io": "direct", "cache": "128M"}
+    postgres = dict(engine="postgres", workload="pgbench", clients=8, ram="256M", cache="64M")
     return {
-        "mariadb, its own log of 96M": {
-            **notes(folder, "mariadb"),
-            "io": "direct",
-            "cache": "128M",
-        },
-        "postgres, its own 5 minutes": {
-            **{"engine": "postgres", "workload": "pgbench", "clients": 8, **shop},
-            **{"ram": "256M", "cache": "64M"},
+        "mariadb, its own log of 96M": mariadb,
+        **{
+            f"postgres, its own 5 minutes, {kind}": postgres
+            | shop(folder / kind, "postgres", grows=kind == "growing")
+            for kind in ("steady", "growing")
         },
     }
 

@@ -11,19 +11,17 @@ import tomli_w
 from bufferlab.advice.answer import answer_to
 from bufferlab.advice.question import REPETITIONS
 from bufferlab.advice.scripts import CLIENTS, TRANSACTIONS
-from bufferlab.base.paths import RESOURCES
-from bufferlab.bench.advice import SHOPS
 from bufferlab.bench.native_server import NativeServer, native_server
 from bufferlab.bench.processes import cost_of
 from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import Session
+from bufferlab.bench.shops import SCRIPTS, shop
 from bufferlab.lab.checking import load_experiment
 from bufferlab.lab.lab import Lab
 from bufferlab.model.profile import load_profile
 from bufferlab.report.groups import Group, exact_measure, groups_of
 from bufferlab.results.store import load_results
 
-_EXAMPLES = RESOURCES / "experiments" / "examples"
 _RAM, _DRIVE = "512M", "gp3"
 # A cycle then ends by its log and not by the clock, and holds some tens of windows.
 _CONFIGS = {
@@ -52,7 +50,7 @@ _IN_THE_LAB = {
 
 def at_the_advised_sizes(session: Session) -> Iterator[Ratio]:
     """Asks `advise` about a shop that takes no new orders, and runs each size on the host."""
-    for engine in SHOPS:
+    for engine in SCRIPTS:
         files = _write_files(folder := session.new_folder(f"native-{engine}"), engine, grows=False)
         options = [f"--{name}={files[name]}" for name in ("script", "config")]
         options += [f"--ram={_RAM}", f"--disk-speed={_DRIVE}", f"--out={folder / 'advice'}"]
@@ -85,14 +83,9 @@ def where_they_differ(session: Session) -> Iterator[Ratio]:
 
 
 def _write_files(folder: Path, engine: str, grows: bool) -> dict[str, str]:
-    folder.mkdir(parents=True, exist_ok=True)
-    name, text = _CONFIGS[engine]
+    files, (name, text) = shop(folder, engine, grows), _CONFIGS[engine]
     (config := folder / name).write_text(text)
-    lines = (_EXAMPLES / SHOPS[engine]).read_text().splitlines(keepends=True)
-    kept = (line for line in lines if grows or "INSERT" not in line)
-    (script := folder / SHOPS[engine]).write_text("".join(kept))
-    dump = _EXAMPLES / f"shop-{engine}.sql"
-    return {"dump": str(dump), "script": str(script), "config": str(config)}
+    return files | {"config": str(config)}
 
 
 def _against_the_host(
