@@ -15,6 +15,7 @@ from bufferlab.bench.shops import shop
 from bufferlab.campaign.capacity import usable_cores
 from bufferlab.lab.lab import Lab
 from bufferlab.measure.repetition import measure
+from bufferlab.model.profile import load_profile
 from bufferlab.model.record import Record, number
 
 Values = Mapping[str, object]
@@ -107,12 +108,23 @@ def short_cycles(session: Session) -> Iterator[Ratio]:
 
 
 def default_cycles(session: Session) -> Iterator[Ratio]:
-    def ratio(name: str, values: Values) -> Ratio:
-        short = run(session.lab, values, TRANSACTIONS)
-        count = round((_CYCLES + 0.9) * number(short["results"], "cycle_transactions"), -3)
-        return _against_cycles(name, short, run(session.lab, values, int(count)))
+    return _over_foretold_cycles(session.lab, default_cycle_cells(session.out / "cycles"))
 
-    cells = default_cycle_cells(session.out / "cycles")
+
+def crowded_cycles(session: Session) -> Iterator[Ratio]:
+    """Takes a page cache that holds the data, but not the log beside them, under MGLRU."""
+    values = {**notes(session.out / "cycles", "postgres"), "cache": "20M", "ram": "256M"}
+    values |= {"keys": "uniform", "options": {"max_wal_size": "128MB", "min_wal_size": "128MB"}}
+    cells = {f"postgres, {drive}": values | {"disk_speed": drive} for drive in ("gp3", "period")}
+    return _over_foretold_cycles(Lab(load_profile("modern")), cells)
+
+
+def _over_foretold_cycles(lab: Lab, cells: Mapping[str, Values]) -> Iterator[Ratio]:
+    def ratio(name: str, values: Values) -> Ratio:
+        short = run(lab, values, TRANSACTIONS)
+        count = round((_CYCLES + 0.9) * number(short["results"], "cycle_transactions"), -3)
+        return _against_cycles(name, short, run(lab, values, int(count)))
+
     with ThreadPoolExecutor(usable_cores()) as pool:
         yield from pool.map(ratio, cells, cells.values())
 

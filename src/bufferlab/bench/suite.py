@@ -29,6 +29,7 @@ BENCHMARKS = {
     "long": windows.against_long_windows,
     "cycles": cycles.short_cycles,
     "default-cycles": cycles.default_cycles,
+    "crowded-cycles": cycles.crowded_cycles,
     "advise": advice.time_of_the_shop,
     "full-size": advice.sample_against_whole,
     "native-counts": native_counts.at_the_advised_sizes,

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from bufferlab.stats.footprint import Page
 from bufferlab.vm.guest import Guest
@@ -61,6 +62,8 @@ class Journal(ABC):
     """Where the server runs."""
     query: Query
     """Runs SQL there, and gives the rows."""
+    takes_new_files: ClassVar[bool] = False
+    """Whether it goes through the kernel's cache into one file after another."""
 
     @abstractmethod
     def position(self) -> int:
@@ -75,6 +78,9 @@ class Journal(ABC):
 
     def reserve(self, log_bytes: int) -> None:  # noqa: B027
         """Makes the files for so much more log, which a server that has run for long has."""
+
+    def uncache(self) -> None:  # noqa: B027
+        """Drops those files from the kernel's cache."""
 
     def filler_sql(self, log_bytes: int) -> str:
         """Gives a statement that logs so much and changes nothing, if the log holds whole pages."""

@@ -9,6 +9,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+from bufferlab.measure.crowding import displaced_reads
 from bufferlab.measure.evidence import Evidence
 from bufferlab.measure.writing import Load, Writer, least
 from bufferlab.stats.queueing import Station, throughput
@@ -85,13 +86,16 @@ class _Model:
         cpu += seen.log_byte.cpu * (load.log_bytes - window.log_bytes)
         is_parallel = drive and drive.queue_depth > 1 and settings.controller != "lsi"
         at_once = math.inf if is_parallel else 1
+        reads = displaced_reads(seen, load)
+        cpu += page.cpu * reads  # A page's way up through the kernel costs about as its way down.
+        reading = self._reading + (reads * drive.random_read_ms / 1000 if drive else 0)
         swap = max(0, own.swap - page.swap * window.page_writes)
         # Commits are written in groups, so each waits for the bytes of all.
         for_the_log = min(waiting, settings.clients * own.log)
         commit = for_the_log * max(0.1, 1 - seen.tps * seen.log_byte.log * window.log_bytes)
         return [
             Station(max(cpu, own.cpu / 10, _LEAST_CPU), page.cpu * load.page_writes, settings.cpus),
-            Station(self._reading, load.disk_writes * load.seconds_a_write, at_once, 1),
+            Station(reading, load.disk_writes * load.seconds_a_write, at_once, 1),
             Station(swap, page.swap * load.page_writes, at_once, 1),
             Station(commit, seen.log_byte.log * load.log_bytes, math.inf, 1),
             Station(waiting - for_the_log, servers=math.inf),

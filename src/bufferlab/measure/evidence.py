@@ -23,6 +23,18 @@ class Costs:
 
 
 @dataclass(frozen=True)
+class PageCache:
+    """The kernel's cache under the database's. All is in bytes."""
+
+    size: float
+    """The memory that it can have."""
+    data_in_use: float
+    """The parts of the data files that the workload reads."""
+    windows_log: float
+    """The log that it held at the window's end."""
+
+
+@dataclass(frozen=True)
 class Evidence:
     """Counts and costs are the window's, for each transaction, unless they say otherwise."""
 
@@ -58,6 +70,8 @@ class Evidence:
     """By the checkpoint after the window."""
     page: Costs
     """What each of those cost."""
+    page_cache: PageCache | None = None
+    """Where the log would crowd the data out of it, and was kept from doing so."""
 
     @property
     def cycle_as_in_the_window(self) -> float:

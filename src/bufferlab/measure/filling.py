@@ -22,8 +22,11 @@ _BATCHES_WITH_SWAP = 16
 _ONE_MORE_PAGE = "printf %4096s >>/tmp/spacer"
 
 
-def fill_from_sample(database: Database, seed: str) -> None:
-    """Fills both caches. The database's must hold what the sample read, and nothing else."""
+def fill_from_sample(database: Database, seed: str) -> int:
+    """Fills both caches, and gives the bytes of data that the workload seems to use.
+
+    The database's cache must hold what the sample read, and nothing else.
+    """
     settings, work = database.settings, database.own_work
     folder = data_dir(settings.dataset)
     files = {int(row[0]): (row[1], int(row[2])) for row in database.query(work.files_query)}
@@ -43,6 +46,7 @@ def fill_from_sample(database: Database, seed: str) -> None:
     places = (work.path_of(files[file][0], number) for file, number in for_kernel)
     into_page_cache(database, [(number, f"{folder}/{path}") for path, number in places])
     _into_database(database, pieces[:for_database])
+    return len(pieces) * PIECE
 
 
 def hottest_first(

@@ -10,8 +10,9 @@ from bufferlab.base.sizes import KIB
 from bufferlab.engines.database import Database
 from bufferlab.engines.journal import Cycle, Journal
 from bufferlab.engines.replay import Window
+from bufferlab.measure.crowding import displaced_reads
 from bufferlab.measure.cycles import LongRun, estimate
-from bufferlab.measure.evidence import Costs, Evidence
+from bufferlab.measure.evidence import Costs, Evidence, PageCache
 from bufferlab.measure.settling import PROBE_TRANSACTIONS
 from bufferlab.measure.watching import Run, Watched
 from bufferlab.model.record import Figures
@@ -47,6 +48,7 @@ def long_run_columns(stream: Watched) -> tuple[Figures, dict[str, dict[str, floa
         "transaction": asdict(evidence.transaction),
         "window": {"cycle_transactions": min(evidence.cycle_as_in_the_window, 1e9)},
         "page": asdict(evidence.page),
+        "displaced": {"data_reads": round(displaced_reads(evidence, found.load), _DIGITS)},
     }
 
 
@@ -68,12 +70,14 @@ def _by_running(stream: Watched, seen: Evidence, found: LongRun) -> LongRun:
     cycle = seen.cycle_as_in_the_window
     window, may_stall = stream.unpaced[-1].window, found.log_pressure > _NEAR_STALLS
     needed = (_UNSETTLED_CYCLES + (1 if may_stall else _ENOUGH_CYCLES)) * cycle
+    before = sum(run.window.transactions for run in stream.unpaced[:-1]) / cycle
+    unsettled = max(0, _UNSETTLED_CYCLES - before)
     if window.transactions < needed:
         if not (may_stall and stream.left is None and cycle <= _LONGEST_CYCLE_RUN):
             return found
-        window = stream.run(math.ceil(needed))
+        window, unsettled = stream.run(math.ceil(needed)), _UNSETTLED_CYCLES
     ends = sorted(timing.ended_ms / 1000 for timing in window.timings)
-    count = round(max(1, int(len(ends) / cycle - _UNSETTLED_CYCLES)) * cycle)
+    count = round(max(1, int(len(ends) / cycle - unsettled)) * cycle)
     if not 0 < count < len(ends):  # Its transactions were too slow, or too many of them failed.
         return found
     load = replace(found.load, transactions=cycle, log_bytes=seen.log_bytes)
@@ -115,7 +119,16 @@ def _evidence(stream: Watched, flushed: Counter[str]) -> Evidence:
         log_byte=_log_byte(database, journal) if journal and log_sizes[1] else Costs(),
         pages_flushed=pages_flushed,
         page=_costs(settings, flushed, pages_flushed),
+        page_cache=_page_cache(stream) if stream.shielded_bytes else None,
     )
+
+
+def _page_cache(stream: Watched) -> PageCache:
+    settings, last = stream.database.settings, stream.unpaced[-1]
+    # The database's own cache is shared memory, which Linux counts as cached or as huge pages.
+    names = "cached_kb", "mem_free_kb", "huge_pages_kb"
+    both = min(settings.memory, KIB * sum(last.window.levels.get(name, 0) for name in names))
+    return PageCache(max(0, both - settings.total_cache), stream.shielded_bytes, last.log_bytes)
 
 
 def _pooled(stream: Watched) -> Sequence[Run]:

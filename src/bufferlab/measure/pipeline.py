@@ -5,6 +5,7 @@ import random
 from bufferlab.engines.database import Database
 from bufferlab.measure.ageing import MOST_AT_ONCE, age_caches
 from bufferlab.measure.columns import measured
+from bufferlab.measure.crowding import is_crowded_by_the_log
 from bufferlab.measure.filling import fill_from_sample
 from bufferlab.measure.long_run import long_run_columns
 from bufferlab.measure.phases import Phases
@@ -61,7 +62,9 @@ def _warm_up(stream: Watched, dataset: Dataset, fill_seed: str, phases: Phases) 
         sampled = stream.hurry(sample)
         if stream.can_hurry and settings.access != "scan":  # Hurrying leaves out the inserts.
             stream.run(TRANSACTIONS_A_SECOND)
-        fill_from_sample(database, fill_seed)
+        data_in_use = fill_from_sample(database, fill_seed)
+        if is_crowded_by_the_log(database):
+            stream.shielded_bytes = data_in_use
     else:
         stream.fill_by_queries(dataset, fill_seed)
 

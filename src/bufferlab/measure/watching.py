@@ -40,6 +40,8 @@ class Watched(Stream):
         """Those that were not hurried. The window is the last."""
         self.transactions = 0
         """Hurried ones too."""
+        self.shielded_bytes = 0
+        """Of data. If there are any, the warm-up's log is dropped from the kernel's cache."""
         self.start_up: Window | None = None
         self.at_first = snapshot(self.database.guest)
         self._logged: list[tuple[Run, Changes]] = []
@@ -62,14 +64,14 @@ class Watched(Stream):
         if not self.can_hurry:
             return self.run(count)
         self.transactions += count
-        return self._plain.hurry(count)
+        return self._shielding(self._plain.hurry(count))
 
     @property
     def left_for_ageing(self) -> int | None:
         return self._plain.left_for_ageing
 
     def age(self, count: int) -> Window:
-        return self.hurry(count) if self.left is None else self._plain.age(count)
+        return self.hurry(count) if self.left is None else self._shielding(self._plain.age(count))
 
     def notes(self) -> list[str]:
         return self._plain.notes()
@@ -80,7 +82,7 @@ class Watched(Stream):
         return (self.database.settings.rate and self.runs[:-1]) or self.runs
 
     def run(self, count: int) -> Window:
-        return self._watch(partial(self._plain.run, count))
+        return self._shielding(self._watch(partial(self._plain.run, count)))
 
     def run_window(self) -> Window:
         return self._watch(self._plain.run_window)
@@ -98,6 +100,11 @@ class Watched(Stream):
             by_time = (settings.seconds or 0) * last.window.transactions / last.window.seconds
             count = before_the_window + (settings.length_in_transactions or by_time)
             journal.reserve(int(last.log_bytes / last.window.transactions * count))
+
+    def _shielding(self, ended: Window) -> Window:
+        if self.shielded_bytes and (journal := self.database.journal):
+            journal.uncache()
+        return ended
 
     def _watch(self, run: Callable[[], Window]) -> Window:
         guest, journal = self.database.guest, self.database.journal

@@ -12,7 +12,7 @@ from bufferlab.engines.journal import Cleaner, Cycle
 from bufferlab.measure.evidence import Evidence
 from bufferlab.stats.footprint import Values
 
-_LONGEST = 1e9  # Transactions. A workload that logs nothing has no cycle.
+LONGEST = 1e9  # Transactions. A workload that logs nothing has no cycle.
 _KERNEL = Cycle()
 _DIRTY_RATIO = 0.2  # Of the memory: past that, Linux makes those who write wait.
 _QUANTILES = -np.log(1 - (np.arange(32) + 0.5) / 32)  # Of an exponential law with mean 1.
@@ -116,7 +116,7 @@ class Writer:
             others = max(0, seen.misses - float(footprint.rates(stay).sum())) + footprint.new_pages
             return pages - float(footprint.pages(stay).sum()) - others * stay
 
-        longest = pages / max(seen.misses + footprint.new_pages, pages / _LONGEST)
+        longest = pages / max(seen.misses + footprint.new_pages, pages / LONGEST)
         shortest = least(1, longest, lambda n: float(footprint.rates(n).sum()) - seen.misses)
         return least(shortest, longest, room_left)
 
@@ -141,13 +141,13 @@ class Writer:
     def _transactions_to_change(self, pages: float) -> float:
         footprint = self.seen.footprint
         return least(
-            1, _LONGEST, lambda n: pages - footprint.pages(n).sum() - footprint.new_pages * n
+            1, LONGEST, lambda n: pages - footprint.pages(n).sum() - footprint.new_pages * n
         )
 
     @cached_property
     def _cycle_by_log(self) -> float:
         most = min(self.seen.cycle.log_bytes, 1e30)
-        return least(1, _LONGEST, lambda n: most - n * self._log_bytes(n))
+        return least(1, LONGEST, lambda n: most - n * self._log_bytes(n))
 
     def _log_bytes(self, cycle: float) -> float:
         images = float(self.seen.footprint.pages(cycle).sum()) / cycle

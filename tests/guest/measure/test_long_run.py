@@ -4,9 +4,11 @@ import math
 
 import pytest
 
+from bufferlab.lab.lab import Lab
 from bufferlab.measure.filling import load_pieces
 from bufferlab.measure.prepared import prepared
 from bufferlab.measure.repetition import measure
+from bufferlab.model.profile import load_profile
 
 ROWS = {
     "mariadb": "(SELECT seq AS n FROM seq_1_to_20000) x",
@@ -30,7 +32,8 @@ def run(lab, folder, engine, event, **values):
     settings = lab.settings(fixed | values)
     dataset = lab.dataset(settings)
     record = measure(lab.image(settings), dataset, settings, seed=1, repetition=1)
-    return record["results"], dataset.table_bytes["t"]
+    displaced = {"displaced": record["long_run"]["displaced"]["data_reads"]}
+    return record["results"] | displaced, dataset.table_bytes["t"]
 
 
 def test_postgres_writes_and_logs_each_page_once_a_cycle_whatever_the_window(lab, tmp_path):
@@ -41,6 +44,19 @@ def test_postgres_writes_and_logs_each_page_once_a_cycle_whatever_the_window(lab
     assert short["sustained_log_bytes"] < short["log_write_bytes"] / short["transactions"] / 3
     long, _ = run(lab, tmp_path, "postgres", UPDATE, transactions=3200)
     assert long["sustained_tps"] == pytest.approx(short["sustained_tps"], rel=0.1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mglru", ["y", "n"])
+def test_under_mglru_a_long_run_is_charged_for_the_data_that_its_log_displaces(tmp_path, mglru):
+    values = {"ram": "192M", "cache": "8M", "sysfs": {"kernel.mm.lru_gen.enabled": mglru}}
+    modern = Lab(load_profile("modern"))
+    found, _ = run(modern, tmp_path, "postgres", UPDATE, transactions=500, **values)
+    assert found["db_physical_reads"] > 300
+    if mglru == "y":
+        assert found["data_reads"] < 25 < 500 * found["displaced"]
+    else:
+        assert found["displaced"] == 0
 
 
 def test_innodbs_cycle_is_once_round_its_log(lab, tmp_path):

@@ -1,6 +1,8 @@
 """The estimate of a long run, on made-up evidence whose answer can be worked out by hand."""
 
 import math
+import random
+from collections import OrderedDict
 from dataclasses import replace
 
 import pytest
@@ -9,8 +11,9 @@ from hypothesis import strategies as st
 
 from bufferlab.engines.journal import Cleaner, Cycle
 from bufferlab.inputs.settings import read_settings
+from bufferlab.measure.crowding import displaced_reads
 from bufferlab.measure.cycles import estimate
-from bufferlab.measure.evidence import Costs, Evidence
+from bufferlab.measure.evidence import Costs, Evidence, PageCache
 from bufferlab.stats.footprint import Footprint
 
 PAGES = 10_000
@@ -41,6 +44,45 @@ def test_a_page_that_stays_cached_is_written_once_a_cycle():
     assert found.load.transactions == pytest.approx(300 * found.tps)
     assert found.load.page_writes == pytest.approx(PAGES / found.load.transactions, rel=0.01)
     assert found.tps == pytest.approx((2 - 0.001 * PAGES / 300) / 0.004, rel=0.005)
+
+
+def crowded(room, **changed):
+    """Half a miss for each transaction, and a page of log for every eight."""
+    cache = PageCache(size=room * 8192, data_in_use=2000 * 8192, windows_log=0)
+    logged = {"log_bytes": 1024, "plain_log_bytes": 1024}
+    return replace(BUSY, misses=0.5, page_cache=cache, **logged, **changed)
+
+
+def reads_of_a_queue(room, log_pages):
+    cache, draw, reads = OrderedDict(), random.Random(1), []
+    for transaction in range(200_000):
+        wanted = [draw.randrange(2000)] if transaction % 2 else []
+        reads.append(sum(page not in cache for page in wanted))
+        logged = [-1 - transaction] if log_pages and transaction % 8 == 0 else []
+        cache.update(dict.fromkeys(wanted + logged))
+        while len(cache) > room:
+            cache.popitem(last=False)
+    return sum(reads[50_000:]) / 150_000
+
+
+@pytest.mark.parametrize("room", [1500, 2500, 5000])
+def test_the_log_displaces_as_many_pages_as_it_does_in_a_simulated_queue(room):
+    seen, more = crowded(room), reads_of_a_queue(room, True) - reads_of_a_queue(room, False)
+    assert displaced_reads(seen, estimate(seen).load) == pytest.approx(more, rel=0.1)
+
+
+def test_a_log_whose_files_fit_beside_the_data_displaces_nothing():
+    seen = crowded(2500, cycle=Cycle(log_bytes=200 * 8192))
+    assert displaced_reads(seen, estimate(seen).load) == 0
+
+
+def test_displaced_pages_cost_their_reads():
+    one = read_settings({"clients": 1, "cache": "256M", "disk_speed": "ssd"})
+    seen = crowded(2500, settings=one, tps=250, page=Costs())
+    reads = displaced_reads(seen, estimate(seen).load)
+    waited = 1 / estimate(seen).tps - 1 / estimate(replace(seen, page_cache=None)).tps
+    assert reads > 0.1
+    assert waited == pytest.approx(reads * one.drive_model.random_read_ms / 1000, rel=0.02)
 
 
 def test_a_small_cache_writes_nearly_every_change():

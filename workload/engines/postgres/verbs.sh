@@ -143,11 +143,11 @@ spare_logs_query() {
 
 # A server that has run for a while reuses its log's files. Without spare ones, a window would
 # pay for making them, and its speed would depend on how much the load had logged.
-# Their names, which that query gives, are on stdin.
+# Their names, which that query gives, are on stdin. Any arguments are for dd.
 add_spare_logs() {
 	while read -r name; do
 		[ ! -f "$LOG_DIR/pg_wal/$name" ] || continue
-		dd if=/dev/zero of="$LOG_DIR/spare" bs=1M count=16 2>/dev/null
+		dd if=/dev/zero of="$LOG_DIR/spare" bs=1M count=16 "$@" 2>/dev/null
 		chown $POSTGRES:$POSTGRES "$LOG_DIR/spare"
 		ln "$LOG_DIR/spare" "$LOG_DIR/pg_wal/$name" 2>/dev/null || true # It has just made it.
 		rm "$LOG_DIR/spare"
@@ -188,8 +188,15 @@ engine_client() {
 	psql | pgbench) "$program" "$@" ;;
 	pg_waldump) pg_waldump --path="$LOG_DIR/pg_wal" "$@" ;;
 	spare-logs)
-		spare_logs_query "$1" | engine_batch | add_spare_logs
+		# Direct, or their zeros would push the data out of the kernel's cache.
+		spare_logs_query "$1" | engine_batch | add_spare_logs oflag=direct
 		sync "$LOG_DIR"/pg_wal/0*
+		;;
+	uncache-logs)
+		for file in "$LOG_DIR"/pg_wal/0*; do
+			# A checkpoint may have renamed it since.
+			dd if="$file" iflag=nocache count=0 status=none || [ ! -f "$file" ]
+		done
 		;;
 	sysbench)
 		sysbench --db-driver=pgsql --pgsql-host=$PGHOST --pgsql-user=$PGUSER \

@@ -14,6 +14,8 @@ _BLOCK = re.compile(r"blkref #(\d+): rel \d+/\d+/(\d+) blk (\d+)( FPW)?")
 
 
 class PostgresJournal(Journal):
+    takes_new_files = True
+
     def position(self) -> int:
         return int(self.query("SELECT pg_current_wal_flush_lsn() - '0/0'")[0][0])
 
@@ -34,6 +36,9 @@ class PostgresJournal(Journal):
     def reserve(self, log_bytes: int) -> None:
         count = int(min(log_bytes, 2 * self.cycle().log_bytes)) // _SEGMENT + 1
         self.guest.run(f"{CONTROL} client spare-logs {count}", timeout=3600)
+
+    def uncache(self) -> None:
+        self.guest.run(f"{CONTROL} client uncache-logs")
 
     def filler_sql(self, log_bytes: int) -> str:
         text = f"repeat(repeat('x', {KIB}), {log_bytes // KIB})"
