@@ -54,6 +54,8 @@ class Changes:
     """How many whole pages it holds, for their first change since a checkpoint."""
     image_bytes: int = 0
     """The size of those."""
+    tidied: Sequence[Page] = ()
+    """Those from which a reader cleared what a change had left. They are not in `pages`."""
 
 
 @dataclass(frozen=True)

@@ -146,7 +146,8 @@ class Watched(Stream):
         apart = min(_OVERLAP * self.database.settings.clients, self._logged_count / 10)
         stretches = [(run.window.transactions, changes) for run, changes in self._logged]
         counts, new = count_changes(stretches, apart)
-        return Footprint.of(counts, new, self._logged_count)
+        tidied = [page for _, changes in stretches for page in changes.tidied]
+        return Footprint.of(counts, new, self._logged_count, tidied)
 
 
 def count_changes(

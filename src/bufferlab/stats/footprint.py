@@ -35,6 +35,8 @@ class Region:
     """How many pages it has, changed or not."""
     pages_by_changes: Mapping[int, float]
     """How many of them were changed once, twice, and so on."""
+    pace: float = 1
+    """How many times as often they change in a long run, when readers tidy up after changes."""
 
     def changed(self, times: int) -> float:
         return self.pages_by_changes.get(times, 0)
@@ -44,6 +46,12 @@ class Region:
         """The share of its unchanged pages that another run of the same length would change."""
         unseen = self.span - sum(self.pages_by_changes.values())
         return self.changed(1) / max(unseen, 0.5)
+
+    def rates(self, runs: Values) -> Values:
+        """Gives how fast further pages turn up, after so many runs of the watched one's length."""
+        within, beyond = np.maximum(1 - runs, 0), np.maximum(runs - 1, 0)
+        seen = sum(k * pages * within ** (k - 1) for k, pages in self.pages_by_changes.items())
+        return np.asarray(seen * np.exp(-self.depletion * beyond))
 
 
 @dataclass(frozen=True)
@@ -56,9 +64,15 @@ class Footprint:
     """For each transaction: pages that are added, filled and left."""
 
     @classmethod
-    def of(cls, changes: Mapping[Page, int], new_pages: int, transactions: int) -> "Footprint":
-        """Makes one from the number of times that each page was changed."""
-        return cls(transactions, list(_regions(changes)), new_pages / transactions)
+    def of(
+        cls,
+        changes: Mapping[Page, int],
+        new_pages: int,
+        transactions: int,
+        tidied: Sequence[Page] = (),
+    ) -> "Footprint":
+        """Makes one from the number of times that each page was changed, and readers' changes."""
+        return cls(transactions, list(_regions(changes, tidied)), new_pages / transactions)
 
     @classmethod
     def even(cls, changed: float, pages: float, transactions: int) -> "Footprint":
@@ -89,13 +103,10 @@ class Footprint:
     @cached_property
     def _rates(self) -> Values:
         """A row for each region, and a column for each of _AGES."""
-        runs = _AGES / self.transactions
-        within, beyond = np.maximum(1 - runs, 0), np.maximum(runs - 1, 0)
-        fading = self._fading(beyond)
+        runs = {region.pace: region.pace * _AGES / self.transactions for region in self.regions}
+        fading = {pace: self._fading(np.maximum(each - 1, 0)) for pace, each in runs.items()}
         rows = [
-            sum(k * pages * within ** (k - 1) for k, pages in region.pages_by_changes.items())
-            * np.exp(-region.depletion * beyond)
-            * fading
+            region.pace * region.rates(runs[region.pace]) * fading[region.pace]
             for region in self.regions
         ]
         return np.asarray(np.reshape(rows, (-1, len(_AGES))) / self.transactions)
@@ -128,13 +139,18 @@ def _at(table: Values, age: float) -> Values:
     )
 
 
-def _regions(changes: Mapping[Page, int]) -> Iterator[Region]:
-    for _, of_a_file in groupby(sorted(changes), key=lambda page: page[0]):
+def _regions(changes: Mapping[Page, int], tidied: Sequence[Page]) -> Iterator[Region]:
+    by_readers = Counter(page[0] for page in tidied if page in changes)
+    for file, of_a_file in groupby(sorted(changes), key=lambda page: page[0]):
         pages = list(of_a_file)
+        # A reader's change needs an earlier one, so a short run has few, and they would pass for
+        # the repeats of hot pages. Their share of the repeats is how often one follows a change.
+        repeats = by_readers[file] + sum(changes[page] - 1 for page in pages)
+        pace = 1 + by_readers[file] / max(1, repeats)
         count = max(1, len(pages) // _PAGES_A_REGION)
         cuts = [len(pages) * number // count for number in range(count + 1)]
         for start, end in pairwise(cuts):
             gaps = [b - a for (_, a), (_, b) in pairwise(pages[start : end + 1])] or [1]
             widest = _WIDEST_GAP * statistics.median(gaps)
             span = (end - start) * statistics.fmean(min(gap, widest) for gap in gaps)
-            yield Region(span, Counter(changes[page] for page in pages[start:end]))
+            yield Region(span, Counter(changes[page] for page in pages[start:end]), pace)

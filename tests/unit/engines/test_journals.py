@@ -1,5 +1,6 @@
 """The logs here are made up. tests/guest/measure/test_long_run.py reads real ones."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -72,6 +73,14 @@ def test_postgres_pages_images_and_new_pages():
     )
     found = postgres_journal.changes_in(listing)
     assert found == Changes([(16400, 3), (16400, 9), (16400, 3)], frozenset({(16400, 9)}), 1, 7935)
+
+
+@pytest.mark.parametrize("prune", ["PRUNE", "PRUNE_ON_ACCESS"])
+def test_a_readers_pruning_is_told_from_a_writers(prune):
+    line = "rmgr: Heap len (rec/tot): 58/ 58, tx: 7, desc: {}, blkref #0: rel 1663/5/9 blk {}\n"
+    records = [(prune, 1), (prune, 2), ("HOT_UPDATE", 3), ("HOT_UPDATE", 2)]
+    found = postgres_journal.changes_in("".join(line.format(*each) for each in records))
+    assert (found.pages, found.tidied) == ([(9, 3), (9, 2)], ((9, 1),))
 
 
 def test_a_transactions_second_change_of_a_page_is_not_a_repeat():

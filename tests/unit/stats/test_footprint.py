@@ -33,6 +33,26 @@ def test_the_pages_of_a_run_of_another_length(law, length, error):
     assert footprint.pages(length).sum() == pytest.approx(right, rel=error)
 
 
+def test_readers_who_tidy_up_make_the_pages_change_sooner_and_not_fewer():
+    draws, untidy = iter(np.random.default_rng(1).integers(0, 10_000, (100_000, 2))), set()
+
+    def run(transactions):
+        changes, tidied = Counter(), []
+        for _, (read, changed) in zip(range(transactions), draws):  # noqa: B905
+            tidied += [(1, int(read))] if read in untidy else []
+            untidy.discard(read)
+            untidy.add(changed)
+            changes[1, int(changed)] += 1
+        return changes, tidied
+
+    changes, tidied = run(4000)
+    footprint = Footprint.of(changes, 0, 4000, tidied)
+    run(50_000)
+    changes, tidied = run(10_000)
+    assert footprint.pages(10_000).sum() == pytest.approx(len({*changes, *tidied}), rel=0.1)
+    assert footprint.pages(10**7).sum() == pytest.approx(10_000, rel=0.1)
+
+
 def test_the_space_between_two_tables_of_one_file_is_not_taken_for_pages():
     drawn = np.random.default_rng(1).integers(0, 10_000, SAMPLE)
     changes = Counter((0, int(page + (page >= 5000) * 10**6)) for page in drawn)

@@ -11,6 +11,7 @@ _SEGMENT = 16 * MIB
 _SETTING = "(SELECT setting FROM pg_settings WHERE name = '{}')".format
 _RECORD = re.compile(r"^rmgr: .*?len \(rec/tot\): *(\d+)/ *(\d+),.*? desc: (\S+)(.*)", re.M)
 _BLOCK = re.compile(r"blkref #(\d+): rel \d+/\d+/(\d+) blk (\d+)( FPW)?")
+_INTERLEAVED = 8  # Other clients' changes, between a writer's pruning and its own change.
 
 
 class PostgresJournal(Journal):
@@ -52,14 +53,20 @@ def changes_in(listing: str) -> Changes:
     """
     pages: list[Page] = []
     new: set[Page] = set()
+    pruned: list[tuple[Page, int]] = []
     images = image_bytes = 0
     for plain, whole, action, rest in _RECORD.findall(listing):
         image_bytes += int(whole) - int(plain)
         for number, file, block, is_image in _BLOCK.findall(rest):
-            pages.append(page := (int(file), int(block)))
+            page = int(file), int(block)
             images += bool(is_image)
+            if action.startswith("PRUNE"):
+                pruned.append((page, len(pages)))
+                continue
+            pages.append(page)
             if (action.endswith("+INIT") and number == "0") or (
                 action.startswith("SPLIT") and number == "1"
             ):
                 new.add(page)
-    return Changes(pages, frozenset(new), images, image_bytes)
+    tidied = tuple(page for page, at in pruned if page not in pages[at : at + _INTERLEAVED])
+    return Changes(pages, frozenset(new), images, image_bytes, tidied)
