@@ -54,7 +54,9 @@ def test_under_mglru_a_long_run_is_charged_for_the_data_that_its_log_displaces(t
     found, _ = run(modern, tmp_path, "postgres", UPDATE, transactions=500, **values)
     assert found["db_physical_reads"] > 300
     if mglru == "y":
-        assert found["data_reads"] < 25 < 500 * found["displaced"]
+        assert found["data_reads"] < 25
+        # The table is about as large as the room beside it, so a page of log displaces about one.
+        assert 0.3 < found["displaced"] / (found["sustained_log_bytes"] / 8192) < 3
     else:
         assert found["displaced"] == 0
 
