@@ -139,10 +139,10 @@ def test_postgres_tables_that_are_updated_have_room_for_it(lab, tmp_path):
     (tmp_path / "s.sql").write_text(script)
     files = {"dump": str(tmp_path / "t.sql"), "script": str(tmp_path / "s.sql")}
     settings = lab.settings({"engine": "postgres", "workload": "pgbench", **files})
-    # Says how many of 100 rows, each on a page of its own, an update moves to another page.
+    # Says how many rows an update moves to another page, of one row on each of the 1,000 pages.
     moved = (
-        "WITH was AS (SELECT id, ctid AS place FROM {0} WHERE id % 340 = 0), now AS ("
-        "UPDATE {0} t SET n = 1 FROM was WHERE t.id = was.id RETURNING place, t.ctid) "
+        "WITH was AS (SELECT id, ctid AS place FROM {0} WHERE (ctid::text::point)[1] = 7), "
+        "now AS (UPDATE {0} t SET n = 1 FROM was WHERE t.id = was.id RETURNING place, t.ctid) "
         "SELECT COUNT(*) FROM now WHERE (place::text::point)[0] <> (ctid::text::point)[0]"
     ).format
     with prepared(lab.image(settings), lab.dataset(settings), settings) as database:
@@ -152,4 +152,4 @@ def test_postgres_tables_that_are_updated_have_room_for_it(lab, tmp_path):
             int(database.query(moved(table))[0][0])
             for table in ('"Named"', "part", "called", "growing")
         )
-    assert max(with_room) < 10 and full > 90
+    assert max(with_room) == 0 and full == 1000
