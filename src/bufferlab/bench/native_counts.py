@@ -9,7 +9,6 @@ import numpy as np
 import tomli_w
 
 from bufferlab.advice.answer import answer_to
-from bufferlab.advice.question import REPETITIONS
 from bufferlab.advice.scripts import CLIENTS, TRANSACTIONS
 from bufferlab.bench.native_server import NativeServer, native_server
 from bufferlab.bench.processes import cost_of
@@ -37,6 +36,7 @@ _ON_THE_HOST = {
     },
     "postgres": {"fsync": "off", "autovacuum": "on"},
 }
+_NO_AUTOVACUUM = {"autovacuum": "off"}
 _UNSETTLED, _CYCLES, _SECONDS_AT_ONCE = 1.3, 3, 6
 _LEAST = 0.01  # For each transaction. A cache that holds all has no misses to divide by.
 _IN_THE_LAB = {
@@ -51,7 +51,7 @@ _IN_THE_LAB = {
 def at_the_advised_sizes(session: Session) -> Iterator[Ratio]:
     """Asks `advise` about a shop that takes no new orders, and runs each size on the host."""
     for engine in SCRIPTS:
-        files = _write_files(folder := session.new_folder(f"native-{engine}"), engine, grows=False)
+        files = _write_files(folder := session.new_folder(f"native-{engine}"), engine)
         options = [f"--{name}={files[name]}" for name in ("script", "config")]
         options += [f"--ram={_RAM}", f"--disk-speed={_DRIVE}", f"--out={folder / 'advice'}"]
         cost_of("advise", files["dump"], *options)
@@ -60,30 +60,25 @@ def at_the_advised_sizes(session: Session) -> Iterator[Ratio]:
         for group in answer.verdict.sweep:
             chosen = ", chosen" if group is answer.verdict.chosen else ""
             title = f"{engine}, {group.name}{chosen}"
-            yield from _against_the_host(title, group, folder / "advice/experiment.toml")
+            yield from _against_the_host(title, group, file := folder / "advice/experiment.toml")
+            if engine == "postgres":
+                yield from _against_the_host(f"{title}, no autovacuum", group, file, _NO_AUTOVACUUM)
 
 
-def where_they_differ(session: Session) -> Iterator[Ratio]:
-    """Measures two things that the lab leaves out: a table's growth, and InnoDB's empty pages."""
-    cases: list[tuple[str, str, bool, dict[str, str]]] = [
-        ("growing", "mariadb", True, {}),
-        ("growing", "postgres", True, {}),
-        ("scan-depth", "mariadb", False, {"innodb_lru_scan_depth": "1536"}),
-    ]
-    for name, engine, grows, changed in cases:
-        files = _write_files(folder := session.new_folder(f"{name}-{engine}"), engine, grows)
-        workload = "pgbench" if engine == "postgres" else "sysbench"
-        fixed = {"engine": engine, "workload": workload, "cache": "128M", "ram": _RAM, **files}
-        sizes = {"disk_speed": _DRIVE, "clients": CLIENTS, "transactions": TRANSACTIONS}
-        text = tomli_w.dumps({"repetitions": REPETITIONS, "fixed": fixed | sizes})
-        (file := folder / "experiment.toml").write_text(text)
-        cost_of("run", file, "--profile=modern", "--out", folder / "run")
-        (group,) = groups_of(load_results(folder / "run"))
-        yield from _against_the_host(f"{engine}, {name}", group, file, changed)
+def with_plain_lru(session: Session) -> Iterator[Ratio]:
+    """Takes InnoDB's smallest cache again, with no wait before a page may stay in it."""
+    files = _write_files(folder := session.new_folder("native-lru"), "mariadb")
+    fixed = {"engine": "mariadb", "workload": "sysbench", "io": "direct", "cache": "64M"}
+    sizes = {"ram": _RAM, "disk_speed": _DRIVE, "clients": CLIENTS, "transactions": TRANSACTIONS}
+    values = fixed | files | sizes | {"options": {"innodb_old_blocks_time": 0}}
+    (file := folder / "lru.toml").write_text(tomli_w.dumps({"repetitions": 1, "fixed": values}))
+    cost_of("run", file, "--profile=modern", "--out", folder / "run")
+    (group,) = groups_of(load_results(folder / "run"))
+    return _against_the_host("mariadb, 64M, innodb_old_blocks_time = 0", group, file)
 
 
-def _write_files(folder: Path, engine: str, grows: bool) -> dict[str, str]:
-    files, (name, text) = shop(folder, engine, grows), _CONFIGS[engine]
+def _write_files(folder: Path, engine: str) -> dict[str, str]:
+    files, (name, text) = shop(folder, engine, grows=False), _CONFIGS[engine]
     (config := folder / name).write_text(text)
     return files | {"config": str(config)}
 

@@ -33,7 +33,7 @@ BENCHMARKS = {
     "advise": advice.time_of_the_shop,
     "full-size": advice.sample_against_whole,
     "native-counts": native_counts.at_the_advised_sizes,
-    "native-limits": native_counts.where_they_differ,
+    "native-lru": native_counts.with_plain_lru,
     "native-cpu": native_cpu.cpu_time,
     "busy-loop": changes.busy_loop,
     "false-failures": changes.false_failures,

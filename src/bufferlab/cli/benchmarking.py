@@ -25,7 +25,7 @@ def bench(chosen: tuple[str, ...], out: Path, traces: tuple[str, ...], profile: 
     """Measure the lab itself, each figure as a ratio.
 
     NAME is drives, hosts, cpus, windows, deviation, fills, busy, release, first-image, long,
-    cycles, default-cycles, advise, full-size, native-counts, native-limits, native-cpu, busy-loop,
+    cycles, default-cycles, advise, full-size, native-counts, native-lru, native-cpu, busy-loop,
     false-failures, edit, exec, counters, trace, replayer, datasets, dumps or builds. With none,
     all run, which takes about six hours. Keep the host idle.
     """
