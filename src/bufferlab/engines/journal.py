@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -83,6 +83,10 @@ class Journal(ABC):
 
     def uncache(self) -> None:  # noqa: B027
         """Drops those files from the kernel's cache."""
+
+    def cached_pages(self) -> Mapping[int, int]:
+        """Gives each file's pages in the engine's cache, where no count shows its evictions."""
+        return {}
 
     def filler_sql(self, log_bytes: int) -> str:
         """Gives a statement that logs so much and changes nothing, if the log holds whole pages."""

@@ -1,7 +1,8 @@
 """All that the estimate of a long run rests on."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from bufferlab.engines.journal import Cycle
 from bufferlab.model.settings import Settings
@@ -72,6 +73,8 @@ class Evidence:
     """What each of those cost."""
     page_cache: PageCache | None = None
     """Where the log would crowd the data out of it, and was kept from doing so."""
+    cached_pages: Mapping[int, int] = field(default_factory=dict)
+    """Of each file, in the database's cache at the end, if the engine tells."""
 
     @property
     def cycle_as_in_the_window(self) -> float:

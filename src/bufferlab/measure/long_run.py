@@ -102,6 +102,7 @@ def _evidence(stream: Watched, flushed: Counter[str]) -> Evidence:
     pages_flushed = max(0, flushed["data_write_bytes"]) / cycle.copies / page_size
     counts, count = _counts_of(runs, stream.start_up)
     middles = [_middle(run) for run in runs]
+    evicts = settings.warmup_seconds and counts["db_physical_reads"]
     return Evidence(
         settings=settings,
         page_size=page_size,
@@ -120,6 +121,7 @@ def _evidence(stream: Watched, flushed: Counter[str]) -> Evidence:
         pages_flushed=pages_flushed,
         page=_costs(settings, flushed, pages_flushed),
         page_cache=_page_cache(stream) if stream.shielded_bytes else None,
+        cached_pages=journal.cached_pages() if journal and evicts else {},
     )
 
 

@@ -15,6 +15,7 @@ from bufferlab.stats.footprint import Values
 LONGEST = 1e9  # Transactions. A workload that logs nothing has no cycle.
 _KERNEL = Cycle()
 _DIRTY_RATIO = 0.2  # Of the memory: past that, Linux makes those who write wait.
+_NEARLY_ALL = 0.9  # Of the pages that may change, whose number is an estimate.
 _QUANTILES = -np.log(1 - (np.arange(32) + 0.5) / 32)  # Of an exponential law with mean 1.
 
 
@@ -118,7 +119,20 @@ class Writer:
 
         longest = pages / max(seen.misses + footprint.new_pages, pages / LONGEST)
         shortest = least(1, longest, lambda n: float(footprint.rates(n).sum()) - seen.misses)
-        return least(shortest, longest, room_left)
+        return least(shortest, self._stay_in_its_share(longest), room_left)
+
+    def _stay_in_its_share(self, longest: float) -> float:
+        """Goes by the file that changes most: it cannot hold more changed pages than cached ones.
+
+        The rest of the cache may be taken by pages that neither change nor miss, as an index's.
+        """
+        footprint = self.seen.footprint
+        files, changed = footprint.files, footprint.pages(longest)
+        busiest = max(np.unique(files), key=lambda file: changed[files == file].sum(), default=0)
+        own, cached = files == busiest, self.seen.cached_pages.get(int(busiest), math.inf)
+        if cached > _NEARLY_ALL * footprint.spans[own].sum():
+            return longest
+        return least(1, longest, lambda n: cached - footprint.pages(n)[own].sum())
 
     @cached_property
     def _stay_as_seen(self) -> float:

@@ -37,6 +37,8 @@ class Region:
     """How many of them were changed once, twice, and so on."""
     pace: float = 1
     """How many times as often they change in a long run, when readers tidy up after changes."""
+    file: int = 0
+    """As in a `Page`."""
 
     def changed(self, times: int) -> float:
         return self.pages_by_changes.get(times, 0)
@@ -84,6 +86,10 @@ class Footprint:
     @cached_property
     def spans(self) -> Values:
         return np.array([region.span for region in self.regions], dtype=float)
+
+    @cached_property
+    def files(self) -> Values:
+        return np.array([region.file for region in self.regions], dtype=float)
 
     def pages(self, transactions: float) -> Values:
         """Gives, for each region, the different pages that so many transactions change."""
@@ -153,4 +159,4 @@ def _regions(changes: Mapping[Page, int], tidied: Sequence[Page]) -> Iterator[Re
             gaps = [b - a for (_, a), (_, b) in pairwise(pages[start : end + 1])] or [1]
             widest = _WIDEST_GAP * statistics.median(gaps)
             span = (end - start) * statistics.fmean(min(gap, widest) for gap in gaps)
-            yield Region(span, Counter(changes[page] for page in pages[start:end]), pace)
+            yield Region(span, Counter(changes[page] for page in pages[start:end]), pace, file)

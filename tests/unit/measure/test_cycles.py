@@ -101,6 +101,15 @@ def test_where_every_page_is_changed_each_miss_is_a_write(cycle, megabytes):
     assert found.load.page_writes == pytest.approx(missed, rel=0.04)
 
 
+def test_pages_that_neither_change_nor_miss_leave_less_room_for_those_that_do():
+    sized = BUSY.settings.model_copy(update={"cache": 64 << 20})
+    seen = replace(BUSY, settings=sized, cycle=Cycle(seconds=3000), misses=0.7)
+    beside_an_index = replace(seen, cached_pages={0: 4000, 1: 4192}, misses=0.6)
+    assert estimate(beside_an_index).load.page_writes == pytest.approx(0.6, rel=0.02)
+    nearly_whole = replace(seen, cached_pages={0: 9500})
+    assert estimate(nearly_whole).load.page_writes == estimate(seen).load.page_writes
+
+
 def test_a_cleaner_writes_no_fewer_pages_for_evictions_than_the_window_saw():
     """Pages that are only read may hold much of the cache, and the log does not show those."""
     small = BUSY.settings.model_copy(update={"cache": 64 << 20})

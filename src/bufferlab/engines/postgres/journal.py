@@ -1,6 +1,7 @@
 """PostgreSQL's write-ahead log, as pg_waldump prints it."""
 
 import re
+from collections.abc import Mapping
 
 from bufferlab.base.sizes import KIB, MIB
 from bufferlab.engines.database import CONTROL
@@ -9,6 +10,9 @@ from bufferlab.stats.footprint import Page
 
 _SEGMENT = 16 * MIB
 _SETTING = "(SELECT setting FROM pg_settings WHERE name = '{}')".format
+_CACHED = (
+    "SELECT relfilenode, COUNT(*) FROM bufferlab.pg_buffercache WHERE relforknumber = 0 GROUP BY 1"
+)
 _RECORD = re.compile(r"^rmgr: .*?len \(rec/tot\): *(\d+)/ *(\d+),.*? desc: (\S+)(.*)", re.M)
 _BLOCK = re.compile(r"blkref #(\d+): rel \d+/\d+/(\d+) blk (\d+)( FPW)?")
 _INTERLEAVED = 8  # Other clients' changes, between a writer's pruning and its own change.
@@ -40,6 +44,9 @@ class PostgresJournal(Journal):
 
     def uncache(self) -> None:
         self.guest.run(f"{CONTROL} client uncache-logs")
+
+    def cached_pages(self) -> Mapping[int, int]:
+        return {int(file): int(pages) for file, pages in self.query(_CACHED)}
 
     def filler_sql(self, log_bytes: int) -> str:
         text = f"repeat(repeat('x', {KIB}), {log_bytes // KIB})"
