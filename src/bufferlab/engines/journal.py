@@ -56,6 +56,8 @@ class Changes:
     """The size of those."""
     tidied: Sequence[Page] = ()
     """Those from which a reader cleared what a change had left. They are not in `pages`."""
+    clearings: Sequence[tuple[int, int]] = ()
+    """The file and the log's bytes of each such clearing, by a reader or by the next writer."""
 
 
 @dataclass(frozen=True)

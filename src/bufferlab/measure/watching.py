@@ -1,7 +1,8 @@
 """Notes what each run of a stream did, for the estimate of a long run."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -135,6 +136,7 @@ class Watched(Stream):
     def log_sizes(self) -> tuple[float, float]:
         """Gives the log's bytes for a transaction without whole pages, and for one such page."""
         plain = sum(run.log_bytes - changes.image_bytes for run, changes in self._logged)
+        plain += clearings_to_come([changes for _, changes in self._logged])
         images = sum(changes.images for _, changes in self._logged)
         image_bytes = sum(changes.image_bytes for _, changes in self._logged)
         return plain / self._logged_count, image_bytes / max(1, images)
@@ -148,6 +150,24 @@ class Watched(Stream):
         counts, new = count_changes(stretches, apart)
         tidied = [page for _, changes in stretches for page in changes.tidied]
         return Footprint.of(counts, new, self._logged_count, tidied)
+
+
+def clearings_to_come(stretches: Sequence[Changes]) -> float:
+    """Gives the log's bytes that were saved because a page's first change had nothing to clear."""
+    changed, sizes = defaultdict[int, list[int]](list), defaultdict[int, list[int]](list)
+    new = {page for changes in stretches for page in changes.new}
+    for changes in stretches:
+        for file, number in changes.pages:
+            changed[file] += [] if (file, number) in new else [number]
+        for file, size in changes.clearings:
+            sizes[file].append(size)
+    saved = 0.0
+    for file, seen in sizes.items():
+        count, first = len(changed[file]), len(set(changed[file]))
+        # As often as after an earlier change, but a change leaves only one thing to clear.
+        missing = min(first * len(seen) / max(1, count - first), count - len(seen))
+        saved += max(0, missing) * statistics.fmean(seen)
+    return saved
 
 
 def count_changes(

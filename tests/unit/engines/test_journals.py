@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from bufferlab.engines.journal import Changes
 from bufferlab.engines.mariadb import journal as innodb_journal
 from bufferlab.engines.postgres import journal as postgres_journal
-from bufferlab.measure.watching import count_changes
+from bufferlab.measure.watching import clearings_to_come, count_changes
 
 INIT, EXTENDED, WRITE = 0x10, 0x20, 0x30
 seeded = settings(derandomize=True, max_examples=150, deadline=None)
@@ -72,7 +72,7 @@ def test_postgres_pages_images_and_new_pages():
         + start.format(34, 34, "COMMIT 2037-01-01")
     )
     found = postgres_journal.changes_in(listing)
-    assert found == Changes([(16400, 3), (16400, 9), (16400, 3)], frozenset({(16400, 9)}), 1, 7935)
+    assert found == Changes([(16400, 3), (16400, 9), (16400, 3)], frozenset({(16400, 9)}), 1, 7958)
 
 
 @pytest.mark.parametrize("prune", ["PRUNE", "PRUNE_ON_ACCESS"])
@@ -87,3 +87,11 @@ def test_a_transactions_second_change_of_a_page_is_not_a_repeat():
     a, b, added = (1, 1), (1, 2), (1, 3)
     stretches = [(100, Changes([a, a, *[added] * 96, b, a], frozenset({added})))]
     assert count_changes(stretches, apart=10) == ({a: 2, b: 1}, 1)
+
+
+def test_in_a_long_run_first_changes_find_as_much_to_clear_as_later_ones():
+    table, index = [(1, n) for n in range(100)], [(2, n) for n in range(100)]
+    first = Changes(table + index)
+    for clearings, missing in ((5, 50), (10, 100), (20, 90)):
+        later = Changes(table[:10] + index[:10], clearings=[(1, 56)] * clearings)
+        assert clearings_to_come([first, later]) == missing * 56

@@ -15,6 +15,7 @@ _CACHED = (
 )
 _RECORD = re.compile(r"^rmgr: .*?len \(rec/tot\): *(\d+)/ *(\d+),.*? desc: (\S+)(.*)", re.M)
 _BLOCK = re.compile(r"blkref #(\d+): rel \d+/\d+/(\d+) blk (\d+)( FPW)?")
+_WITH_PAGE_HEADERS = 8192 / (8192 - 24)  # Those of the log's own pages.
 _INTERLEAVED = 8  # Other clients' changes, between a writer's pruning and its own change.
 
 
@@ -61,6 +62,7 @@ def changes_in(listing: str) -> Changes:
     pages: list[Page] = []
     new: set[Page] = set()
     pruned: list[tuple[Page, int]] = []
+    clearings: list[tuple[int, int]] = []
     images = image_bytes = 0
     for plain, whole, action, rest in _RECORD.findall(listing):
         image_bytes += int(whole) - int(plain)
@@ -69,6 +71,7 @@ def changes_in(listing: str) -> Changes:
             images += bool(is_image)
             if action.startswith("PRUNE"):
                 pruned.append((page, len(pages)))
+                clearings.append((int(file), int(plain)))
                 continue
             pages.append(page)
             if (action.endswith("+INIT") and number == "0") or (
@@ -76,4 +79,5 @@ def changes_in(listing: str) -> Changes:
             ):
                 new.add(page)
     tidied = tuple(page for page, at in pruned if page not in pages[at : at + _INTERLEAVED])
-    return Changes(pages, frozenset(new), images, image_bytes, tidied)
+    image_bytes = round(image_bytes * _WITH_PAGE_HEADERS)
+    return Changes(pages, frozenset(new), images, image_bytes, tidied, tuple(clearings))
