@@ -36,6 +36,12 @@ class Forecast:
             needs.append(max(self._expected(cell) - spent, 0) or spent / 2)
         return max(*needs, sum(needs) / self._side_by_side)
 
+    def next_of(self, waiting: Sequence[Repetition]) -> Repetition:
+        """Gives the longest of the earliest round, or the first while no time is known."""
+        if not self._errors:
+            return waiting[0]
+        return min(waiting, key=lambda each: (each.number, -self._expected(each.cell)))
+
     def _expected(self, cell: Cell) -> float:
         if took := self._took.get(cell.number):
             return statistics.fmean(took)

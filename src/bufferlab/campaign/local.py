@@ -71,7 +71,13 @@ def side_by_side(
         disable=not sys.stderr.isatty(),
     )
 
-    def run(repetition: Repetition, materials: Materials) -> Outcome:
+    waiting, choosing = {task[0].key: task for task in tasks}, threading.Lock()
+
+    def run_the_next() -> Outcome:
+        with choosing:
+            chosen = timing.next_of([each for each, _ in waiting.values()])
+            repetition, materials = waiting.pop(chosen.key)
+
         def announce(phase: str) -> None:
             display.update(line, description=f"{repetition.label}: {phase}")
 
@@ -89,7 +95,7 @@ def side_by_side(
     pool = ThreadPoolExecutor(jobs or _usual_jobs(tasks))
     try:
         with display:
-            running = {pool.submit(run, *task) for task in tasks}
+            running = {pool.submit(run_the_next) for _ in tasks}
             said = time.monotonic()
             while running:
                 ended, running = wait(running, GLANCE_SECONDS, FIRST_COMPLETED)
