@@ -136,10 +136,10 @@ class Watched(Stream):
     def log_sizes(self) -> tuple[float, float]:
         """Gives the log's bytes for a transaction without whole pages, and for one such page."""
         plain = sum(run.log_bytes - changes.image_bytes for run, changes in self._logged)
-        plain += clearings_to_come([changes for _, changes in self._logged])
+        to_come = clearings_to_come([changes for _, changes in self._logged])
         images = sum(changes.images for _, changes in self._logged)
         image_bytes = sum(changes.image_bytes for _, changes in self._logged)
-        return plain / self._logged_count, image_bytes / max(1, images)
+        return (plain + to_come) / self._logged_count, image_bytes / max(1, images)
 
     def footprint(self) -> Footprint | None:
         """Gives the pages that the runs changed, or None if no part of the log could be read."""
