@@ -137,9 +137,7 @@ def _in_plain_words(verdict: Verdict) -> Iterator[str]:
 
 def _how_it_ran(run: Results) -> str:
     titles = {read_toml(path)["title"]: name for name, path in shipped().items()}
-    profiles = {Profile(**image["profile"]).name for image in run.images.values()}
-    words = [f"EXPERIMENT={titles.get(run.experiment.title, 'FILE.toml')}"]
-    words += (f"PROFILE={name}" for name in sorted(profiles - {load_profile().name}))
+    words = [f"EXPERIMENT={titles.get(run.experiment.title, 'FILE.toml')}", *_make_variables(run)]
     command = f"`make run-experiment {' '.join(words)}`"
     phases = (record.get("phase_seconds", {}) for record in run.records.values())
     minutes = sum(sum(seconds.values()) for seconds in phases) / 60
@@ -150,3 +148,15 @@ def _how_it_ran(run: Results) -> str:
     if unsteady := sum(not record["results"]["steady"] for record in checked):
         sentence += f" Not steady: {unsteady}."
     return sentence
+
+
+def _make_variables(run: Results) -> Iterator[str]:
+    """Gives those that choose the run's images. A part that differs between them is the file's."""
+    profiles = [Profile(**image["profile"]) for image in run.images.values()]
+    base = load_profile(profiles[0].base)
+    if base.name != load_profile().name:
+        yield f"PROFILE={base.name}"
+    for part in ("kernel", "system", "engine"):
+        used = {getattr(profile, part) for profile in profiles}
+        if len(used) == 1 and used != {getattr(base, part)}:
+            yield f"{part.upper()}={used.pop()}"

@@ -1,10 +1,13 @@
 """The shipped experiments, the scorecard, and the report's parts that serve them."""
 
+import json
 import re
+import shutil
+from dataclasses import asdict
 
 import pytest
 from helpers import CHECKOUT, MODERN_EXPERIMENTS, bufferlab
-from records import stored
+from records import IMAGE, stored
 
 from bufferlab.base.errors import BadInput
 from bufferlab.bench.ratios import Ratio
@@ -44,10 +47,29 @@ def test_the_shipped_files_hold_each_claim_once_about_cells_that_they_have():
         assert named <= {cell.name for cell in experiment.cells}
 
 
-def test_the_published_scorecard_has_every_claim_and_every_experiment():
-    page = (CHECKOUT / "docs/scorecard.md").read_text()
-    assert sorted(re.findall(r"^\| \*\*(\w+)\*\*", page, re.M)) == CLAIM_IDS
-    assert sorted(re.findall(r"EXPERIMENT=([\w-]+)", page)) == sorted(STUDIES)
+@pytest.mark.parametrize(
+    ("page", "names", "profile"),
+    [
+        ("scorecard.md", set(STUDIES), "default"),
+        ("scorecard-modern.md", set(MODERN_EXPERIMENTS) - {"innodb-cliff", "side-load"}, "modern"),
+    ],
+)
+def test_a_published_scorecard_is_one_whole_run_of_one_commit(page, names, profile, tmp_path):
+    experiments = {name: load_experiment(shipped()[name], load_profile(profile)) for name in names}
+    scored = {name: each for name, each in experiments.items() if each.claims}
+    text = (CHECKOUT / "docs" / page).read_text()
+    assert sorted(re.findall(r"EXPERIMENT=([\w-]+)", text)) == sorted(scored)
+    sections = {x["title"]: x for x in json.loads((CHECKOUT / f"docs/{page}.json").read_bytes())}
+    for experiment in scored.values():
+        section = sections[experiment.title]
+        assert [x["id"] for x in section["claims"]] == [x.id for x in experiment.claims]
+        assert set(section["digits"]) == {each.label for each in experiment.in_rounds()}
+    (commit,) = {commit for section in sections.values() for commit in section["commits"]}
+    assert re.fullmatch(r"[0-9a-f]+", commit) and f"commit {commit}." in text
+    for path in (CHECKOUT / "docs").glob(f"{page}.*"):
+        shutil.copy(path, tmp_path)
+    update_page(tmp_path / page, [])
+    assert (tmp_path / page).read_text() == text
 
 
 def test_a_contradiction_names_the_counter_that_changed_and_text_stays_text(tmp_path):
