@@ -22,7 +22,7 @@ _MANY_MISSES, _FEW_MISSES, _NEXT_TO_NO_MISSES = 0.3, 0.05, 0.01
 _LEAST_FALL = 0.05
 # The lab's own hot rows are not scattered, so only a gross fall is looked for there.
 _SMALL_FALL, _GROSS_FALL = 0.125, 0.75
-_MOST_FOR_A_PAGE = 4  # Transactions, for each page of the cache.
+MOST_FOR_A_PAGE = 4  # Transactions, for each page of the cache.
 _MOST_FOR_BRIEF_ONES = 4  # Times as many. Each costs the host little.
 _MOST_FOR_EASING = 50_000
 
@@ -43,8 +43,7 @@ class Step(NamedTuple):
 def age_caches(stream: Stream, sample: Window | None) -> None:
     """Ages the caches. The sample that filled them shows how much work a transaction was then."""
     database, steps = stream.database, list[Step]()
-    settings, engine = database.settings, database.engine
-    pages = min(settings.total_cache, settings.memory) // engine.page_size(settings)
+    settings, engine, pages = database.settings, database.engine, pages_in_memory(database)
     wanted = misses_to_show_a_fall(pages, _GROSS_FALL if stream.can_hurry else _SMALL_FALL)
     changes_the_data = sample and stream.left is None and not stream.can_hurry
     first = [_step_of(database, sample.transactions, sample.counts)] if sample else []
@@ -52,9 +51,7 @@ def age_caches(stream: Stream, sample: Window | None) -> None:
         not is_aged(steps, pages, wanted) or (changes_the_data and is_easing([*first, *steps]))
     ):
         done = sum(step.transactions for step in steps)
-        count = min(max(_LEAST_STEP, done // 2), MOST_AT_ONCE)
-        if stream.can_hurry:
-            count = min(_HURRIED_STEP, pages // 8)
+        count = next_step(stream, done)
         count = min(count, stream.left_for_ageing or count)
         counts = stream.age(count).counts
         length = 1 if stream.can_hurry else _length_of(settings, count, counts)
@@ -64,12 +61,24 @@ def age_caches(stream: Stream, sample: Window | None) -> None:
             wanted = engine.turnover * pages
 
 
+def pages_in_memory(database: Database) -> int:
+    settings = database.settings
+    return min(settings.total_cache, settings.memory) // database.engine.page_size(settings)
+
+
+def next_step(stream: Stream, done: int) -> int:
+    """Gives how many transactions to run at once, after so many."""
+    if stream.can_hurry:
+        return min(_HURRIED_STEP, pages_in_memory(stream.database) // 8)
+    return min(max(_LEAST_STEP, done // 2), MOST_AT_ONCE)
+
+
 def is_aged(steps: Sequence[Step], pages: int, wanted_misses: float) -> bool:
     if not steps:
         return False
     done, rate = sum(step.transactions for step in steps), steps[-1].misses / steps[-1].transactions
     length = steps[-1].length
-    most = _MOST_FOR_A_PAGE * pages * min(1 / length, _MOST_FOR_BRIEF_ONES)
+    most = MOST_FOR_A_PAGE * pages * min(1 / length, _MOST_FOR_BRIEF_ONES)
     if rate < _NEXT_TO_NO_MISSES * length or done >= most:
         return True
     misses = sum(step.misses for step in steps)

@@ -17,7 +17,8 @@ class Phases:
     def begin(self, name: str) -> None:
         now = time.monotonic()
         if self._current:
-            self.seconds[self._current] = round(now - self._since, 2)
+            earlier = self.seconds.get(self._current, 0)
+            self.seconds[self._current] = round(earlier + now - self._since, 2)
         self._current, self._since = name, now
         self._announce(name)
 

@@ -6,6 +6,7 @@ from bufferlab.engines.database import Database
 from bufferlab.measure.ageing import MOST_AT_ONCE, age_caches
 from bufferlab.measure.columns import measured
 from bufferlab.measure.crowding import is_crowded_by_the_log
+from bufferlab.measure.draining import drain_swap, may_be_draining
 from bufferlab.measure.filling import fill_from_sample
 from bufferlab.measure.long_run import long_run_columns
 from bufferlab.measure.phases import Phases
@@ -74,6 +75,15 @@ def _warm_up(stream: Watched, dataset: Dataset, fill_seed: str, phases: Phases) 
     while stream.left and stream.left > kept:
         stream.hurry(min(stream.left - kept, MOST_AT_ONCE))
 
+    probes = _settled(stream, first, probe, phases)
+    if stream.left is None and settings.access != "scan" and may_be_draining(settings, probes):
+        phases.begin("ageing the caches")
+        drain_swap(stream)
+        probes = _settled(stream, first, probe, phases)
+    return probes
+
+
+def _settled(stream: Watched, first: int, probe: int, phases: Phases) -> list[Probe]:
     phases.begin("waiting for a steady state")
     stream.measure_start_up()
     stream.reserve_log(first + PROBES_OF_A_SHORT_STREAM * probe)

@@ -13,7 +13,7 @@ STEADY_COUNTS = ("db_physical_reads", "data_reads", "data_writes", "swap_reads")
 
 _SCAN_PROBES_MAX = 3  # One scan can take minutes of the host's time.
 # Requests a transaction. Writes come in batches, and so small a change moves no timing.
-_NEGLIGIBLE = 0.1
+NEGLIGIBLE = 0.1
 
 Probe = dict[str, float]
 
@@ -30,7 +30,7 @@ def agree(earlier: Probe, later: Probe) -> bool:
     for name in STEADY_COUNTS:
         rates = [probe[name] / probe["transactions"] for probe in both]
         error = math.sqrt(sum(probe[name] / probe["transactions"] ** 2 for probe in both))
-        if abs(rates[0] - rates[1]) > max(STEADY_MARGIN * sum(rates) / 2 + 2 * error, _NEGLIGIBLE):
+        if abs(rates[0] - rates[1]) > max(STEADY_MARGIN * sum(rates) / 2 + 2 * error, NEGLIGIBLE):
             return False
     return True
 

@@ -160,3 +160,11 @@ def test_a_kill_by_the_limit_is_the_guests_own_lack_of_memory(modern):
     values = {"memory_limit": "64M", "swap": "none", "allow_oom": True}
     record = record_of(modern, command="bufferlab-probe write /dev/null 100000000", **values)
     assert record["results"] == {"out_of_memory": 1} and "Memory cgroup" in record["cause"]
+
+
+def test_a_pool_that_fits_is_not_measured_while_it_comes_back_from_swap(modern):
+    """MGLRU swaps 140 MB of it out, once. After 100,000 transactions, next to none is read."""
+    values = {"dataset": "large", "ram": "768M", "cache": "512M", "transactions": 2300}
+    found = record_of(modern, **values)["results"]
+    assert found["swap_used_kb"] > 50_000
+    assert found["swap_reads"] < 0.1 * found["data_reads"]
