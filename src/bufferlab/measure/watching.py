@@ -19,6 +19,7 @@ from bufferlab.vm.counters import snapshot
 _TRANSACTIONS_READ = 6000
 # One transaction may change a page twice, with so many of each other client's in between.
 _OVERLAP = 6
+_FAR_MORE = 1.5
 
 
 @dataclass(frozen=True)
@@ -122,11 +123,12 @@ class Watched(Stream):
         growth = (window.levels.get("dirty_kb", 0) - waiting) * 1024
         self.runs.append(Run(window, end - start, growth))
         self.transactions += window.transactions
-        is_wanted = (
-            not self._logged or self._logged_count + window.transactions <= _TRANSACTIONS_READ
-        )
+        kept = without_first_costs(self._logged, self.runs)
+        count = sum(run.window.transactions for run, _ in kept) + window.transactions
+        is_wanted = not kept or count <= _TRANSACTIONS_READ
         if journal and is_wanted and (changes := journal.read(start, end)):
-            self._logged.append((self.runs[-1], changes))
+            kept.append((self.runs[-1], changes))
+        self._logged = kept or self._logged
         return window
 
     @property
@@ -150,6 +152,25 @@ class Watched(Stream):
         counts, new = count_changes(stretches, apart)
         tidied = [page for _, changes in stretches for page in changes.tidied]
         return Footprint.of(counts, new, self._logged_count, tidied)
+
+
+def without_first_costs(
+    logged: Sequence[tuple[Run, Changes]], runs: Sequence[Run]
+) -> list[tuple[Run, Changes]]:
+    """Leaves out the first runs, for as long as they logged far more than all that followed.
+
+    After a load, the first inserts split full pages, and can log ten times the usual. Where whole
+    pages are logged, the fall is theirs, and is allowed for elsewhere.
+    """
+
+    def rate(some: Sequence[Run]) -> float:
+        return sum(run.log_bytes for run in some) / sum(run.window.transactions for run in some)
+
+    for index, (run, changes) in enumerate(logged):
+        later = runs[[each is run for each in runs].index(True) + 1 :]
+        if changes.images or rate([run]) <= _FAR_MORE * rate(later):
+            return list(logged[index:])
+    return []
 
 
 def clearings_to_come(stretches: Sequence[Changes]) -> float:

@@ -153,3 +153,11 @@ def test_postgres_tables_that_are_updated_have_room_for_it(lab, tmp_path):
             for table in ('"Named"', "part", "called", "growing")
         )
     assert max(with_room) == 0 and full == 1000
+
+
+@pytest.mark.slow
+def test_the_splits_after_a_load_are_not_charged_to_a_long_run(lab):
+    settings = lab.settings({"dataset": "small", "cache": "32M", "transactions": 920})
+    record = measure(lab.image(settings), lab.dataset(settings), settings, seed=1, repetition=1)
+    by_the_window = record["long_run"]["window"]["cycle_transactions"]
+    assert record["results"]["cycle_transactions"] == pytest.approx(by_the_window, rel=0.25)
