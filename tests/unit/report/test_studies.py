@@ -102,6 +102,22 @@ def test_a_new_run_replaces_its_own_part_of_a_scorecard_and_no_other(tmp_path):
     assert page.read_text() == "My notes"
 
 
+@pytest.mark.parametrize(
+    ("base", "engines", "variables"),
+    [
+        ("default", ["mariadb"], ""),
+        ("default", ["mariadb", "postgres"], ""),
+        ("default", ["postgres"], " ENGINE=postgres"),
+        ("modern", ["postgres"], " PROFILE=modern ENGINE=postgres"),
+    ],
+)
+def test_a_scorecard_gives_a_command_that_make_takes(base, engines, variables, tmp_path):
+    run = stored(tmp_path / "run", CLAIM)
+    profiles = [load_profile(base).with_parts(engine=engine) for engine in engines]
+    run.images = {each.name: IMAGE | {"profile": asdict(each)} for each in profiles}
+    assert f"`make run-experiment EXPERIMENT=FILE.toml{variables}`" in scorecard([run])
+
+
 def test_a_run_is_checked_against_a_page_in_every_column_but_the_hosts(tmp_path):
     def check(name, text=CLAIM, **changed):
         def results(cell, n):
