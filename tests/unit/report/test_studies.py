@@ -58,6 +58,8 @@ def test_a_published_scorecard_is_one_whole_run_of_one_commit(page, names, profi
     experiments = {name: load_experiment(shipped()[name], load_profile(profile)) for name in names}
     scored = {name: each for name, each in experiments.items() if each.claims}
     text = (CHECKOUT / "docs" / page).read_text()
+    claims = sorted(claim.id for each in scored.values() for claim in each.claims)
+    assert sorted(re.findall(r"^\| \*\*(\w+)\*\*", text, re.M)) == claims
     assert sorted(re.findall(r"EXPERIMENT=([\w-]+)", text)) == sorted(scored)
     sections = {x["title"]: x for x in json.loads((CHECKOUT / f"docs/{page}.json").read_bytes())}
     for experiment in scored.values():
