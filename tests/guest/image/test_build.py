@@ -90,7 +90,7 @@ def test_touching_every_file_rebuilds_nothing(copy):
         ("buildroot-overlay/rootfs-overlay/etc/motd", "", "hello", {"system", "image"}),
         ("workload/replayer/replay.c", "a second", "per second", {"engine", "image"}),
         ("packer.json", '"2m"', '"3m"', {"image"}),
-        ("experiments/cache-size.toml", "seed = 1", "seed = 2", set()),
+        ("experiments/cache-size.toml", "", "# An edit.\n", set()),
     ],
 )
 def test_an_edit_rebuilds_exactly_what_depends_on_it(copy, name, old, new, stages):
