@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -30,6 +30,10 @@ class Run:
     """0 for an engine whose log the lab cannot read."""
     kernels_growth: int
     """Of the bytes that wait in the kernel's cache to be written."""
+
+
+def _transactions_of(runs: Iterable[Run]) -> int:
+    return sum(run.window.transactions for run in runs)
 
 
 class Watched(Stream):
@@ -124,7 +128,7 @@ class Watched(Stream):
         self.runs.append(Run(window, end - start, growth))
         self.transactions += window.transactions
         kept = without_first_costs(self._logged, self.runs)
-        count = sum(run.window.transactions for run, _ in kept) + window.transactions
+        count = _transactions_of(run for run, _ in kept) + window.transactions
         is_wanted = not kept or count <= _TRANSACTIONS_READ
         if journal and is_wanted and (changes := journal.read(start, end)):
             kept.append((self.runs[-1], changes))
@@ -133,7 +137,7 @@ class Watched(Stream):
 
     @property
     def _logged_count(self) -> int:
-        return sum(run.window.transactions for run, _ in self._logged)
+        return _transactions_of(run for run, _ in self._logged)
 
     def log_sizes(self) -> tuple[float, float]:
         """Gives the log's bytes for a transaction without whole pages, and for one such page."""
@@ -164,7 +168,7 @@ def without_first_costs(
     """
 
     def rate(some: Sequence[Run]) -> float:
-        return sum(run.log_bytes for run in some) / sum(run.window.transactions for run in some)
+        return sum(run.log_bytes for run in some) / _transactions_of(some)
 
     for index, (run, changes) in enumerate(logged):
         later = runs[[each is run for each in runs].index(True) + 1 :]
