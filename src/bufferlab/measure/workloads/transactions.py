@@ -69,6 +69,7 @@ class FiveTransactions(Streamed):
 
 
 def _timed_load(database: Database, rows: int) -> Figures:
+    database.checkpoint()  # Whole cycles may have been run since the last one.
     database.run_script(f"{LOAD_TABLE_SQL};\n")
     upload(database, loading_script(rows))
     window = replay(database)
