@@ -34,5 +34,9 @@ class GuestLost(LabError):
     exit_status = 125
 
 
+class Disconnected(GuestLost):
+    """QEMU closed a connection, so it is ending. Its exit status will say why."""
+
+
 class EmulatorLost(GuestLost):
     """QEMU itself failed or was killed, which says nothing about the guest."""

@@ -7,7 +7,7 @@ import struct
 import time
 from collections.abc import Callable
 
-from bufferlab.base.errors import GuestLost
+from bufferlab.base.errors import Disconnected, GuestLost
 from bufferlab.vm.patience import GLANCE_SECONDS, Stopwatch
 
 TURN_SECONDS = 120
@@ -41,7 +41,7 @@ class Line:
         try:
             self.connection.sendall(content)
         except OSError:
-            raise GuestLost("the guest stopped") from None
+            raise Disconnected("the guest stopped") from None
 
     def receive(self, seconds: float) -> bytes:
         """Lets at most that much time pass, and gives what the guest wrote, if anything."""
@@ -52,7 +52,7 @@ class Line:
         except OSError:
             received = b""
         if is_ready and not received:
-            raise GuestLost("the guest stopped")
+            raise Disconnected("the guest stopped")
         return received
 
 

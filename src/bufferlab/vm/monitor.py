@@ -8,9 +8,9 @@ from concurrent.futures import wait
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from qemu.qmp import QMPClient, QMPError
+from qemu.qmp import ExecuteError, QMPClient, QMPError
 
-from bufferlab.base.errors import GuestLost
+from bufferlab.base.errors import Disconnected, GuestLost
 from bufferlab.vm.patience import GLANCE_SECONDS, Stopwatch
 
 ANSWER_SECONDS = 120
@@ -36,8 +36,11 @@ class Monitor:
                 raise GuestLost(f"QEMU did not answer {what}: it is silent")
         try:
             return future.result()
-        except (QMPError, OSError, EOFError) as error:
-            raise GuestLost(f"QEMU did not answer {what}: {error}") from None
+        except ExecuteError as error:
+            raise GuestLost(f"QEMU refused {what}: {error}") from None
+        # The library asserts if the line closes just after the greeting.
+        except (QMPError, OSError, EOFError, AssertionError) as error:
+            raise Disconnected(f"QEMU did not answer {what}: {error}") from None
 
     @classmethod
     @contextmanager

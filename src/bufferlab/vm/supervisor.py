@@ -7,11 +7,11 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from bufferlab.base import tools
-from bufferlab.base.errors import BadInput, EmulatorLost, GuestLost, LabError
+from bufferlab.base.errors import BadInput, Disconnected, EmulatorLost, GuestLost, LabError
 from bufferlab.base.files import last_lines, scratch_folder
 from bufferlab.model.machine import DEVICE_NAMES
 from bufferlab.vm import console
@@ -67,7 +67,7 @@ def boot(
                 start_new_session=True,  # Ctrl-C is ours to handle.
             )
         try:
-            with attach(assembly, folder, process.poll, on_paused) as guest:
+            with attach(assembly, folder, process, on_paused) as guest:
                 yield guest
                 if any(disk.keep_writes for disk in assembly.disks):
                     guest.quit()
@@ -102,14 +102,14 @@ def _swap_header(size: int) -> bytes:
 def attach(
     assembly: Assembly,
     folder: Path,
-    exit_status: Callable[[], int | None] = lambda: None,
+    process: subprocess.Popen[bytes] | None = None,
     on_paused: Callable[[], None] = lambda: None,
 ) -> Iterator[Guest]:
     """Takes over a paused QEMU in this folder, ours or Packer's, and boots it."""
     try:
         with ExitStack() as cleanup:
-            connection = cleanup.enter_context(connect(folder, AGENT_SOCKET, exit_status))
-            monitor = cleanup.enter_context(Monitor.on(connect(folder, QMP_SOCKET, exit_status)))
+            connection = cleanup.enter_context(connect(folder, AGENT_SOCKET, process))
+            monitor = cleanup.enter_context(Monitor.on(connect(folder, QMP_SOCKET, process)))
             grace = 0 if assembly.gdb_port is None else DEBUGGER_SECONDS
             line = TurnLine if assembly.settings.clock == "virtual" else Line
             guest = Guest(assembly, folder, Agent(line(connection, grace)), monitor)
@@ -123,17 +123,17 @@ def attach(
             _check_disk_names(guest)
             yield guest
     except GuestLost as lost:
-        raise _diagnosed(lost, assembly, folder, exit_status) from None
+        raise _diagnosed(lost, assembly, folder, process) from None
 
 
 def connect(
-    folder: Path, name: str, exit_status: Callable[[], int | None] = lambda: None
+    folder: Path, name: str, process: subprocess.Popen[bytes] | None = None
 ) -> socket.socket:
     tries = iter(range(START_SECONDS * 200))  # Counted, so that a pause of the host uses none up.
     # A socket's path holds 107 bytes; through a descriptor, the folder's own length is no limit.
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        while exit_status() is None and next(tries, None) is not None:
+        while (not process or process.poll() is None) and next(tries, None) is not None:
             line = socket.socket(socket.AF_UNIX)
             if line.connect_ex(f"/proc/self/fd/{descriptor}/{name}") == 0:
                 return line
@@ -165,12 +165,13 @@ def _check_disk_names(guest: Guest) -> None:
 
 
 def _diagnosed(
-    lost: GuestLost, assembly: Assembly, folder: Path, exit_status: Callable[[], int | None]
+    lost: GuestLost, assembly: Assembly, folder: Path, process: subprocess.Popen[bytes] | None
 ) -> GuestLost:
+    if process and isinstance(lost, Disconnected):
+        with suppress(subprocess.TimeoutExpired):  # Its sockets close before it can be reaped.
+            process.wait(EXIT_SECONDS)
+    status = process.poll() if process else None
     log_tail = last_lines(folder / CONSOLE_LOG)
-    if not isinstance(lost, Silence):
-        time.sleep(0.2)  # Its sockets close just before it can be reaped.
-    status = exit_status()
     if not status and (fault := console.find_fault(folder / CONSOLE_LOG)):
         return GuestLost(fault.cause, hint=fault.hint, log_tail=log_tail)
     if not log_tail and assembly.settings.accelerator == "kvm":
