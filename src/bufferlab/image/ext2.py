@@ -7,18 +7,20 @@ import stat
 import struct
 import tarfile
 import uuid
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from bufferlab.base import tools
 from bufferlab.base.sizes import MIB
 from bufferlab.debian.roots import SOURCE_DATE_EPOCH
-from bufferlab.image import qcow2, toolbox
+from bufferlab.image import large_folders, qcow2, toolbox
 from bufferlab.model.machine import Machine
 from bufferlab.stages.inputs import is_a_program, source_files
 
 BLOCK = 4096
 PARTITION_START = MIB
+_LEAST_INODES = 32768
 _FORMATS = {
     "ext2": (["-I", "128", "-O", "none,filetype,sparse_super,large_file"], "", []),
     # Or, at a random time after each mount, Linux would zero the inode tables and read every
@@ -137,10 +139,13 @@ def make_disk(
     options = f"offset={PARTITION_START},root_owner=0:0,hash_seed={identity},no_copy_xattrs"
     options += f",nodiscard,lazy_itable_init=0{extended}"
     contents = ["-d", str(tree)] if tree else []
+    large = large_folders.spread_out(tree) if tree else []
+    names = sorted(f"/{path.relative_to(tree)}" for path in tree.rglob("*")) if tree else []
+    inode_count = max(_LEAST_INODES, 2 * len(names))
     tools.run(
         [
             toolbox.program("mke2fs"),
-            "-q", "-F", "-t", shape.filesystem, "-b", str(BLOCK), "-N", "32768", "-m", "0",
+            "-q", "-F", "-t", shape.filesystem, "-b", str(BLOCK), "-N", str(inode_count), "-m", "0",
             "-L", shape.label, "-U", str(identity), *features, "-E", options, *contents,
             raw.name, str((shape.size - PARTITION_START) // BLOCK),
         ],
@@ -148,8 +153,13 @@ def make_disk(
         env=_ON_ANY_HOST,
         what=f"making the {shape.label} disk",
     )  # fmt: skip
-    if commands := edits + (_finishing(tree, private=private) if tree else []):
-        _edit(raw, commands)
+    inodes = _inodes_of(raw, names)
+    commands = edits + (_finishing(tree, inodes, private=private) if tree else [])
+    commands += [each for folder in large for each in large_folders.joining(folder, inodes, work)]
+    if commands:
+        _debugfs(raw, commands, "-w")
+    if large:
+        _repair(raw)
     if tree:
         shutil.rmtree(tree, ignore_errors=True)  # Now, so that the host never holds three copies.
     qcow2.convert(raw, disk)
@@ -174,14 +184,25 @@ def take_files(disk: Path, tree: Path) -> None:
     raw.unlink()
 
 
-def _finishing(tree: Path, *, private: bool) -> list[str]:
+def _inodes_of(raw: Path, names: Sequence[str]) -> dict[str, int]:
+    """Gives each file's inode by its path, since debugfs would search for a path at every use."""
+    folders = sorted({name.rpartition("/")[0] for name in names})
+    plain = list(filter(large_folders.PLAIN_PATH.fullmatch, folders))
+    listings = _debugfs(raw, [f'ls -p "{folder}/"' for folder in plain]) if plain else ""
+    inodes = {"": 2}
+    for folder, listing in zip(
+        plain, re.split(r"(?m)^debugfs: ls -p .*", listings)[1:], strict=False
+    ):
+        found = re.findall(r"(?m)^/(\d+)/\d+/\d+/\d+/([^/\n]+)/\d*/$", listing)
+        inodes |= {f"{folder}/{name}": int(number) for number, name in found}
+    return {name: inodes[name] for name in ("", *names) if name in inodes}
+
+
+def _finishing(tree: Path, inodes: Mapping[str, int], *, private: bool) -> list[str]:
     """Gives the commands that replace what mke2fs took from the host, and that fill the holes."""
     commands = []
-    for name in sorted(str(path.relative_to(tree)) for path in tree.rglob("*")):
-        # A dump may have named a file, and debugfs would take a quote for the start of a command.
-        if not re.fullmatch(r"[\w./@#-]+", name):
-            continue
-        status = (tree / name).lstat()
+    for name in filter(None, inodes):
+        status, inode = (tree / name[1:]).lstat(), f"<{inodes[name]}>"
         kind = stat.S_IFMT(status.st_mode)
         rights = 0o644 if kind == stat.S_IFREG else 0o755
         fields = {
@@ -189,22 +210,29 @@ def _finishing(tree: Path, *, private: bool) -> list[str]:
             **dict.fromkeys(("uid", "gid"), 0),
             **dict.fromkeys(("atime", "ctime", "mtime"), f"@{SOURCE_DATE_EPOCH}"),
         }
-        commands += [f'set_inode_field "/{name}" {key} {value}' for key, value in fields.items()]
+        commands += [f"set_inode_field {inode} {key} {value}" for key, value in fields.items()]
         # mke2fs leaves zeros as holes, and a commit into a hole would pay for allocating it.
         if kind == stat.S_IFREG and status.st_size >= MIB:
-            commands.append(f'fallocate "/{name}" 0 {(status.st_size - 1) // BLOCK}')
+            commands.append(f"fallocate {inode} 0 {(status.st_size - 1) // BLOCK}")
     return commands
 
 
-def _edit(raw: Path, commands: list[str]) -> None:
+def _debugfs(raw: Path, commands: list[str], *options: str) -> str:
     (raw.parent / "commands").write_text("".join(f"{command}\n" for command in commands))
     partition = f"{raw.name}?offset={PARTITION_START}"
-    tools.run(
-        [toolbox.program("debugfs"), "-w", "-f", "commands", partition],
+    return tools.run(
+        [toolbox.program("debugfs"), *options, "-f", "commands", partition],
         cwd=raw.parent,
         env=_ON_ANY_HOST,
         what=f"finishing the {raw.stem} disk",
     )
+
+
+def _repair(raw: Path) -> None:
+    check = '"$0" -fy "$1" || [ $? = 1 ]'  # 1 says that it corrected the counts.
+    partition = f"{raw.name}?offset={PARTITION_START}"
+    command: list[str | Path] = ["sh", "-c", check, toolbox.program("e2fsck"), partition]
+    tools.run(command, cwd=raw.parent, env=_ON_ANY_HOST, what=f"checking the {raw.stem} disk")
 
 
 def _partition_table(size: int) -> bytes:

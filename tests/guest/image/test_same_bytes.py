@@ -147,3 +147,18 @@ def test_qemu_reads_our_qcow2_as_the_raw_disk(tmp_path, megabytes):
     qemu_img(tmp_path, "compare", "-f", "raw", "-F", "qcow2", "raw", "disk")
     for name in ("raw", "disk"):
         (tmp_path / name).unlink()
+
+
+@pytest.mark.parametrize("filesystem", ["ext2", "ext4"])
+def test_a_folder_of_more_files_than_the_usual_inodes_comes_back_whole(tmp_path, filesystem):
+    (folder := tmp_path / "tree/base/1").mkdir(parents=True)
+    files = {f"{n}_vm": str(n) for n in range(33_000)}
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    shape, disk = ext2.Shape("data1", 1 << 30, filesystem), tmp_path / "disk"
+    ext2.make_disk(tmp_path / "tree", disk, shape, tmp_path)
+    qemu_img(tmp_path, "convert", "disk", "raw")
+    check = [toolbox.program("e2fsck"), "-fn", f"raw?offset={ext2.PARTITION_START}"]
+    assert subprocess.run(check, cwd=tmp_path, capture_output=True).returncode == 0
+    ext2.take_files(disk, tmp_path / "back")
+    assert {path.name: path.read_text() for path in (tmp_path / "back/base/1").iterdir()} == files
