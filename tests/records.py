@@ -1,6 +1,7 @@
 """Made-up results, for testing what reads results."""
 
 from bufferlab.lab.checking import load_experiment
+from bufferlab.model.failures import Failure, errors_in_words
 from bufferlab.model.profile import load_profile
 from bufferlab.results.store import open_results
 
@@ -19,7 +20,7 @@ IMAGE = {
         "cpu_speeds": ["160 mips"],
         "disks": "device",
         "qemu": "10.0",
-        "warm_up": "aged",
+        "code": "made up",
     },
 }
 RESULTS = {
@@ -41,6 +42,22 @@ RESULTS = {
 }
 
 
+ERROR = {
+    "code": "42703",
+    "meaning": "no such column",
+    "statement": "SELECT card FROM users WHERE id = ?",
+    "file": "shop.sql",
+    "line": 7,
+    "count": 25,
+}
+
+
+def fail(results, repetition):
+    cause = f"25 of 125 transactions failed: {errors_in_words([ERROR])}"
+    failure = Failure(cell=repetition.cell.name, cause=cause, hint="", log_tail="", errors=[ERROR])
+    results.add_failure(repetition, failure)
+
+
 def record(**results):
     return {
         "results": RESULTS | results,
@@ -50,10 +67,14 @@ def record(**results):
     }
 
 
-def stored(folder, text, results_of=lambda cell, repetition: {}, only=lambda repetition: True):
+def stored(
+    folder, text, results_of=lambda cell, repetition: {}, only=lambda repetition: True, image=IMAGE
+):
     path = folder.with_suffix(".toml")
     path.write_text(text if text.startswith("title") else f'title = "Made up"\n{text}')
-    with open_results(folder, load_experiment(path, load_profile()), {"default": IMAGE}) as results:
+    with open_results(
+        folder, load_experiment(path, load_profile()), {"default": image}, path.name
+    ) as results:
         for each in filter(only, results.pending()):
             results.add(each, record(**results_of(each.cell.number, each.number)))
         results.write_csv()

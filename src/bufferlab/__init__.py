@@ -35,7 +35,7 @@ def run(
 
     lab, path = Lab(load_profile(profile, kernel, system, engine)), locate(experiment)
     results = run_experiment(
-        lab, load_experiment(path, lab.profile), path.stem, Path(out) if out else None, jobs=jobs
+        lab, load_experiment(path, lab.profile), path, Path(out) if out else None, jobs=jobs
     )
     write_report(results, answer.opening if (answer := answer_to(results)) else None)
     return results

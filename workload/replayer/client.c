@@ -58,32 +58,31 @@ static char *copy_or_fail(const char *text)
 	return copy;
 }
 
-/* Returns the statement that failed, if one did. */
-static const char *try_captured(char *statements)
+/* Returns the number of the statement that failed, from 1, or 0 if none did. */
+static long try_captured(char *statements)
 {
 	const char *sql = strtok(statements, CAPTURED_SEPARATOR);
+	long number = 1;
 
-	while (sql && driver_execute(sql, NULL) >= 0)
+	for (; sql && driver_execute(sql, NULL) >= 0; number++)
 		sql = strtok(NULL, CAPTURED_SEPARATOR);
-	return sql;
+	return sql ? number : 0;
 }
 
 static void run_captured(const char *transaction, struct timing *timing)
 {
-	const char *failed;
 	char *copy;
 	int again;
 
 	do {
 		copy = copy_or_fail(strchr(transaction, '\t') + 1);
-		failed = try_captured(copy);
-		again = failed && driver_may_retry() && timing->retries + 1 < TRIES_MAX;
+		timing->failed = try_captured(copy);
+		again = timing->failed && driver_may_retry() && timing->retries + 1 < TRIES_MAX;
 		timing->retries += again;
-		timing->failed = failed && !again;
-		if (timing->failed && !step->complaint[0])
-			complain(failed, driver_error());
-		if (failed)
+		if (timing->failed) {
+			strcpy(timing->code, driver_error_code());
 			run_or_fail(&stream.recovery);
+		}
 		free(copy);
 	} while (again);
 }

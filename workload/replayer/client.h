@@ -10,14 +10,16 @@ struct step {
 	long clients, wanted, first, seed;
 	double seconds, rate, began;
 	int reconnect, autocommit, window, sooner, kept;
-	char complaint[600];	/* the first failure's, or what ended a client */
+	char complaint[600];	/* what ended a client */
 };
 
 struct timing {
 	double due;		/* after the step began, if it has a rate */
 	double ended;		/* 0 if it did not run, or is not counted */
 	double took;
-	short retries, failed;
+	short retries;
+	long failed;		/* the number of the statement that did, from 1 */
+	char code[6];
 };
 
 /* The parent writes a byte for each client to let it pass. Clients write one to `arrived`. */

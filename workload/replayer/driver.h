@@ -20,6 +20,9 @@ long driver_execute(const char *sql, FILE *rows);
 
 const char *driver_error(void);
 
+/* That error's SQLSTATE or number, in at most five characters. Unlike its text, it quotes nothing. */
+const char *driver_error_code(void);
+
 /* Whether that error was a deadlock or the like, which the same transaction may not meet again. */
 int driver_may_retry(void);
 

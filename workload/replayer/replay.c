@@ -166,7 +166,6 @@ static void print_results(double began, double ended)
 {
 	long index, count = 0;
 
-	fputs(step->complaint, stderr);
 	for (index = 0; index < step->wanted; index++) {
 		if (!timings[index].ended)
 			continue;
@@ -174,7 +173,8 @@ static void print_results(double began, double ended)
 		if (step->window && timings[index].retries)
 			printf("retries\t%d\n", timings[index].retries);
 		if (step->window && timings[index].failed)
-			puts("failed");
+			printf("failed\t%ld\t%ld\t%s\n", index, timings[index].failed - 1,
+			       timings[index].code);
 		else if (step->window)
 			printf("t\t%ld\t%.3f\t%.0f\n", index, (timings[index].ended - began) * 1e3,
 			       timings[index].took * 1e6);

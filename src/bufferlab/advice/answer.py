@@ -1,25 +1,52 @@
 """Puts a verdict in words that can be forwarded, and in figures for a script."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from bufferlab.advice.differences import differences
 from bufferlab.advice.reasons import reasons_for
-from bufferlab.advice.verdict import Gain, Verdict, verdict_on
-from bufferlab.base.rates import format_rate
+from bufferlab.advice.verdict import Gain, NoVerdict, Verdict, verdict_on
+from bufferlab.base.rates import format_ms, format_rate
 from bufferlab.base.sizes import largest_unit, parse_size
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.engines.registry import engine_of
 from bufferlab.model.profile import Profile
+from bufferlab.model.question import Question
 from bufferlab.report import groups as g
 from bufferlab.report.answer import about_the_load
-from bufferlab.report.caveats import row_security, unlike_their_files
 from bufferlab.report.choice import margin_of
 from bufferlab.report.groups import Group
 from bufferlab.report.opening import Opening
+from bufferlab.report.undecided import times_in_words, what_would_settle
 from bufferlab.results.store import Results
 
-_CLOUDS_LATENCY_MS = 0.4  # A solid drive that takes so long is reached over a network.
+_NO_GAIN = {
+    "against": None,
+    "measure": None,
+    "gain": None,
+    "low": None,
+    "high": None,
+    "shown": False,
+}
+
+
+@dataclass(frozen=True)
+class NoAnswer:
+    question: Question
+    """What was asked."""
+    why: str
+    """No size can be advised."""
+    failed: list[str]
+    """The cells that did."""
+
+    @property
+    def opening(self) -> Opening:
+        return Opening(f"No size of {self.question.setting} is advised: {self.why}.")
+
+    def as_json(self) -> dict[str, Any]:
+        unknown = dict.fromkeys(("value", "today", "line", "size_matters", "gain"))
+        said = {"setting": self.question.setting, "answer": self.opening.headline}
+        return said | unknown | {"sizes": [], "what_ifs": [], "failed": self.failed}
 
 
 @dataclass(frozen=True)
@@ -28,39 +55,30 @@ class Answer:
     """What the cells show."""
     work: OwnWork
     """Spells things as that engine does."""
-    missing: Sequence[str] = ()
-    """The cells that have no result."""
 
     @property
     def opening(self) -> Opening:
         verdict = self.verdict
-        what_ifs = [(self._name(x), _in_words(x) + _more_room(x)) for x in verdict.what_ifs]
+        not_copied, harmless = differences(verdict, self.work)
         return Opening(
             headline=self._headline(),
             line=f"{verdict.question.setting} = {self._size(verdict.chosen)}",
             place=self._place(),
             paragraphs=list(filter(None, [self._evidence(), self._load()])),
-            what_ifs=what_ifs + [(name, "not measured, since it failed.") for name in self.missing],
+            what_ifs=self._what_ifs(),
             carries_over=self._carries_over(),
-            not_copied=self._not_copied(),
+            not_copied=not_copied,
+            harmless=harmless,
             reasons=reasons_for(verdict),
         )
 
-    def paragraphs(self) -> list[str]:
-        page = self.opening
-        return [
-            *page.reasons,
-            f"Speeds do not carry over. {page.carries_over}",
-            *(["What the lab could not copy of your server:"] if page.not_copied else []),
-            *(f"- {note}" for note in page.not_copied),
-            "What else would help, the most first:",
-            *(f"- {question}: {outcome}" for question, outcome in page.what_ifs),
-            " ".join([page.headline, *page.paragraphs]),
-            f"{page.place}: {page.line}",
-        ]
-
     def as_json(self) -> dict[str, Any]:
         verdict, page = self.verdict, self.opening
+        judged = [
+            {"name": gain.cell.cell.name, **_figures_of(gain), **_speeds(gain.cell)}
+            for gain in verdict.what_ifs
+        ]
+        unjudged = (x for x in verdict.unjudged if x.name not in verdict.question.sizes)
         return {
             "setting": verdict.question.setting,
             "value": self._size(verdict.chosen),
@@ -71,13 +89,28 @@ class Answer:
             "gain": _figures_of(verdict.gain) if verdict.gain else None,
             **_speeds(verdict.chosen),
             "sizes": [{"value": self._size(group), **_speeds(group)} for group in verdict.sweep],
-            "what_ifs": [
-                {"name": gain.cell.cell.name, **_figures_of(gain), **_speeds(gain.cell)}
-                for gain in verdict.what_ifs
-            ],
-            "failed": list(self.missing),
-            "not_copied": list(page.not_copied),
+            "what_ifs": judged + [{"name": x.name, **_NO_GAIN, "why": x.why} for x in unjudged],
+            "failed": [each.name for each in verdict.unjudged if each.has_failed],
+            "not_copied": [*page.not_copied, *page.harmless],
         }
+
+    def _what_ifs(self) -> dict[str, list[tuple[str, str]]]:
+        sections: dict[str, list[tuple[str, str]]] = {
+            heading: [
+                (x.name, f"{x.why}.") for x in self.verdict.unjudged if x.has_failed == failed
+            ]
+            for heading, failed in (("What failed", True), ("What was not measured", False))
+        }
+        for heading, helps in (
+            ("What else would help, the most first", True),
+            ("What showed no gain", False),
+        ):
+            sections[heading] = [
+                (self._name(gain), _in_words(gain) + _more_room(gain))
+                for gain in self.verdict.what_ifs
+                if (gain.is_shown and gain.value > 1) == helps
+            ]
+        return {heading: lines for heading, lines in sections.items() if lines}
 
     def _size(self, group: Group) -> str:
         return f"{self.verdict.question.sizes[group.cell.name]}{self.work.unit_suffix}"
@@ -91,7 +124,13 @@ class Answer:
         verdict, setting = self.verdict, self.verdict.question.setting
         today, size = verdict.today, self._size(verdict.chosen)
         if not verdict.size_matters:
-            action = f"keep {size}" if today else f"{size} is enough"
+            action = (
+                f"keep {size}"
+                if today
+                else f"{size} {'seems' if verdict.widest_doubt else 'is'} enough"
+            )
+            if verdict.widest_doubt:
+                return f"No size of {setting} is shown to be better than another: {action}."
             return f"The size of {setting} does not matter here: {action}."
         if today is verdict.chosen:
             return f"Keep {setting} at {size}: no other size is clearly better."
@@ -116,7 +155,10 @@ class Answer:
         if gain := verdict.gain:
             whose = "today's " if verdict.today else ""
             sentences.insert(0, f"Against {whose}{self._size(gain.baseline)}: {_in_words(gain)}")
-        if not verdict.is_shown:
+        if not verdict.size_matters and (doubt := verdict.widest_doubt):
+            pair = f"{self._size(doubt.cell)} against {self._size(doubt.baseline)}"
+            sentences.append(f"That goes by the averages. Least sure is {pair}: {_in_words(doubt)}")
+        elif not verdict.is_shown:
             sentences.append(
                 "That goes by the averages: more repetitions would be needed to be sure."
             )
@@ -154,64 +196,38 @@ class Answer:
             "disk's requests for a transaction do carry over, if this traffic is your usual."
         )
 
-    def _not_copied(self) -> list[str]:
-        verdict, chosen = self.verdict, self.verdict.chosen
-        settings, notes = chosen.cell.settings, list(verdict.question.notes)
-        if failed := chosen.mean(g.exact_measure("failed_transactions")):
-            share = failed / (failed + chosen.mean(g.exact_measure("transactions")))
-            said = (
-                chosen.records[0].get("output", "").strip()[:300]
-                if settings.workload == "replay"
-                else ""
-            )
-            notes.append(
-                f"{share:.1%} of the transactions failed here, and are not counted. {said}".strip()
-            )
-        notes += unlike_their_files([chosen])
-        loaded = chosen.records[0]["dataset"].get("notes", ())
-        notes += [f"Loading the dump: {x}." for x in loaded if not x.startswith("its date")]
-        drive = settings.drive_model
-        if (
-            drive
-            and drive.queue_depth > 1
-            and not drive.rpm
-            and drive.read_overhead_ms > _CLOUDS_LATENCY_MS
-        ):
-            notes.append(
-                "The disk has no bursts, and the data and the log each have a volume of their own."
-            )
-        return list(filter(None, [*notes, row_security([chosen]), self.work.unlike_a_server]))
 
-
-def answer_to(results: Results) -> Answer | None:
-    """Gives None unless `advise` wrote the experiment, and a size has been measured."""
-    groups, question = g.groups_of(results), results.experiment.advice
-    measured = {group.cell.name: group for group in groups if group.values(g.TPS)}
-    if not (question and measured.keys() & question.sizes.keys()):
+def answer_to(results: Results) -> Answer | NoAnswer | None:
+    """Gives None unless `advise` wrote the experiment, and something of it has run."""
+    if not ((question := results.experiment.advice) and (results.records or results.failures)):
         return None
-    verdict = verdict_on(question, groups)
+    try:
+        verdict = verdict_on(question, results)
+    except NoVerdict as error:
+        failed = [cell.name for cell in results.experiment.cells if results.failures_of(cell.name)]
+        return NoAnswer(question, error.cause, failed)
     engine = verdict.chosen.cell.settings.engine
     profile = next(
         Profile(**x["profile"]) for x in results.images.values() if x["profile"]["engine"] == engine
     )
-    if not (work := engine_of(profile).own_work):
-        return None
-    missing = [cell.name for cell in results.experiment.cells if cell.name not in measured]
-    return Answer(verdict, work, missing)
+    return Answer(verdict, work) if (work := engine_of(profile).own_work) else None
 
 
 def _in_words(gain: Gain) -> str:
     before, after = (group.mean(gain.measure) for group in (gain.baseline, gain.cell))
-    times = gain.times
-    span = f" ({times.low:.2f} to {times.high:.2f})" if times else ""
+    what = "the throughput"
+    figures = f"{format_rate(after)} transactions a second instead of {format_rate(before)}"
     if gain.measure is g.LATENCY_P99:
-        figures = f"99% take under {after:,.1f} ms instead of {before:,.1f}"
-        words = f"{gain.value:.2f} times as quick{span}"
-    else:
-        figures = f"{format_rate(after)} transactions a second instead of {format_rate(before)}"
-        words = f"{gain.value:.2f} times the throughput{span}"
+        what, figures = (
+            "as quick",
+            f"99% take under {format_ms(after)} instead of {format_rate(before)}",
+        )
+    if not (times := gain.times):
+        return f"{gain.value:.2f} times {what}, which one repetition cannot tell from noise."
+    words = times_in_words(times, what)
     if not gain.is_shown:
-        return f"no clear difference, at {words}."
+        settling = what_would_settle(times, len(gain.cell.records), margin_of(gain.measure))
+        return f"no clear difference, at {words}. {settling}"
     return f"{'' if gain.value > 1 else 'worse, at '}{words}; {figures}."
 
 

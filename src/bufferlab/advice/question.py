@@ -12,6 +12,7 @@ import tomli_w
 
 from bufferlab.advice.scaling import Scale
 from bufferlab.advice.what_ifs import MORE_RAM, faster_disk, read_what_if
+from bufferlab.base import names
 from bufferlab.base.errors import BadInput
 from bufferlab.base.sizes import GIB, MIB, format_size, largest_unit, parse_size
 from bufferlab.engines.configuration import LEAST_CACHE
@@ -24,6 +25,8 @@ REPETITIONS = 3
 """Fixed beforehand: a run that stops once its intervals look narrow keeps the luckiest of them."""
 _SMALLER_SIZES, _POWERS = 3, 20
 _MOST_CACHE = 64 * GIB  # The setting takes no more.
+_MOST_OF_THE_RAM = 3 / 4
+_MEMORY = ("ram", "memory_limit")
 _FILES = ("dump", "config", "after_load", "disk_speed")
 
 Values = dict[str, Any]
@@ -36,7 +39,7 @@ def cache_sizes(ram: int, data: int, most: int) -> list[int]:
     """
     powers = [LEAST_CACHE << n for n in range(_POWERS)]
     holds_all = next((size for size in powers[3:] if size >= data * 1.1), most)
-    top = min(ram * 3 // 4 // LEAST_CACHE * LEAST_CACHE, holds_all, most)
+    top = min(int(ram * _MOST_OF_THE_RAM) // LEAST_CACHE * LEAST_CACHE, holds_all, most)
     return [*[size for size in powers if size < top][-_SMALLER_SIZES:], top]
 
 
@@ -80,19 +83,22 @@ class Asked:
             notes.append("Twice the RAM was not tried: the lab's machine cannot hold so much.")
         clock = {"clock": "host"} if self.settings.clock == "host" else {}
         cells.append({"name": faster, "disk_speed": speed, "cache": cache, **clock})
+        against: dict[str, str] = {}
         for name, values in self._own_what_ifs:
             if values.keys() != {"cache"}:
-                cells.append({"name": name, "cache": cache} | _seen_from(folder, values))
+                fitted = self._fitted(cache, min(values.get(x) or self.ram for x in _MEMORY))
+                cells.append({"name": name, "cache": fitted} | _seen_from(folder, values))
+                against |= {name: f"cache={largest_unit(cache)}"} if fitted != cache else {}
         question = {
             "setting": self.work.cache_setting,
             "sizes": {name: largest_unit(size) for name, size in sweep.items()},
             "today": f"cache={largest_unit(self._todays)}" if self._todays else "",
+            "against": against,
+            "is_shrunk": self.scale.share < 1,
             "notes": notes,
         }
         fixed = self._shrunk(_seen_from(folder, self.fixed) | {"ram": self.ram})
-        if self.full_size and (
-            told := self.work.scaled(dict(self.settings.configured), self.scale.share)
-        ):
+        if told := self._shrunk_options(dict(self.settings.configured)):
             fixed["options"] = told | fixed.get("options", {})
         title = (
             f"What cache for {Path(self.settings.dump).name}, in {largest_unit(self.ram)} of RAM?"
@@ -109,7 +115,9 @@ class Asked:
         ]
         for name, values in found:
             try:
-                values |= {key: parse_size(values[key]) for key in values.keys() & {"ram", "cache"}}
+                values |= {
+                    key: parse_size(values[key]) for key in values.keys() & {*_MEMORY, "cache"}
+                }
             except ValueError as error:
                 raise BadInput(f"--what-if {name}: {error}") from None
         return found
@@ -129,6 +137,11 @@ class Asked:
 
     def _usual(self, ram: int) -> int:
         return min(self._usual_sizes(ram), key=lambda size: abs(size - ram * self.work.usual_share))
+
+    def _fitted(self, cache: int, memory: int) -> int:
+        """Gives the cache that a server would have with that much memory in place of its RAM."""
+        most = max(_MOST_OF_THE_RAM, cache / self.ram) * memory
+        return cache if cache <= most else max(1, int(most) // LEAST_CACHE) * LEAST_CACHE
 
     @property
     def _todays(self) -> int | None:
@@ -168,8 +181,20 @@ class Asked:
         return notes
 
     def _shrunk(self, values: Values) -> Values:
-        rules = {"ram": self.scale.ram, "cache": self.scale.cache}
-        return {k: format_size(rules[k](v)) if k in rules else v for k, v in values.items()}
+        rules = {**dict.fromkeys(_MEMORY, self.scale.ram), "cache": self.scale.cache}
+        shrunk: Values = {
+            name: format_size(rule(size if isinstance(size, int) else parse_size(size)))
+            for name, rule in rules.items()
+            if (size := values.get(name))
+        }
+        if options := values.get("options"):
+            shrunk["options"] = options | self._shrunk_options(options)
+        return values | shrunk
+
+    def _shrunk_options(self, options: Values) -> dict[str, str]:
+        variables = {names.fold(name): str(value) for name, value in options.items()}
+        scaled = self.work.scaled(variables, self.scale.share) if self.full_size else {}
+        return {name: scaled[names.fold(name)] for name in options if names.fold(name) in scaled}
 
 
 def _inline(cell: Values) -> str:

@@ -43,7 +43,8 @@ def _counts_at(verdict: Verdict) -> str:
 
 
 def _misses(chosen: Group, size: str) -> str:
-    found = usages(chosen)
+    if not (found := usages(chosen)):
+        return ""
     if any(usage.kind == "cache" for usage in found):
         return (
             "These tables' misses are not counted by table or index. What their cache does not "
@@ -52,7 +53,8 @@ def _misses(chosen: Group, size: str) -> str:
     if all(usage.reads is None for usage in found):
         held = [f"{x.name} ({x.kind}) {x.cache_share:.0%}" for x in found if _counts(x.cache_share)]
         lead = "InnoDB does not count misses by table or index"
-        return f"{lead}. At {size} its cache held {', '.join(held[:_OBJECTS_NAMED])}."
+        names = ", ".join(held[:_OBJECTS_NAMED])
+        return f"{lead}. At {size} its cache held {names}." if held else f"{lead}."
     missing = [f"{x.name} ({x.kind}) {x.read_share:.0%}" for x in found if _counts(x.read_share)]
     if not missing:
         return f"At {size}, no table or index missed the cache."

@@ -36,8 +36,8 @@ class Scale:
     def assumption(self, full_size: int, ram: int) -> str:
         return (
             f"The dump stands for {self.share:.2%} of a database of {largest_unit(full_size)}. "
-            f"So the lab's RAM ({self.ram(ram) // MIB}M) and caches were that share of yours, "
-            "but for "
+            f"So the lab's RAM ({self.ram(ram) // MIB}M), caches and buffers were that share "
+            "of yours, but for "
             f"{FIXED_MEMORY // MIB}M that Linux and the server always take. That assumes that the "
             "sample holds the same share of the rows in use, and that the traffic spreads over "
             "them as it does over all. A sample's writes fall on fewer pages, and so cost less."

@@ -49,7 +49,9 @@ def ask(lab: Lab, given: dict[str, Any], what_ifs: Sequence[str], full_size: str
     )
     settings = lab.settings(checked)
     for _, values in (read_what_if(each, work.cache_setting) for each in what_ifs):
-        lab.settings(checked | {k: v for k, v in values.items() if k not in sizes})
+        lab.settings(
+            checked | {k: v for k, v in values.items() if k not in (*sizes, "memory_limit")}
+        )
     names = ", ".join(given["script"])
     progress.say(
         f"{given['dump']} is for {settings.engine}, and {settings.workload} will run {names}"

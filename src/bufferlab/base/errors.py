@@ -28,6 +28,10 @@ class BadInput(LabError):
     exit_status = 2
 
 
+class CommandFailed(LabError):
+    """The user's own command did. What it printed is theirs to see."""
+
+
 class GuestLost(LabError):
     """The guest panicked, hung or went away."""
 

@@ -40,6 +40,9 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        error.filename = error.filename or str(path)  # A failed write names no file.
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

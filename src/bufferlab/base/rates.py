@@ -1,4 +1,4 @@
-"""Rates as people read them. A user's slow queries may run at far under one a second."""
+"""Rates and times as people read them. Either may lie far under one."""
 
 import math
 
@@ -10,3 +10,7 @@ def rate_decimals(rate: float) -> int:
 
 def format_rate(rate: float) -> str:
     return f"{rate:,.{rate_decimals(rate)}f}"
+
+
+def format_ms(milliseconds: float) -> str:
+    return f"{format_rate(milliseconds)} ms"

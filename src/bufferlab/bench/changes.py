@@ -29,7 +29,7 @@ def _judged(session: Session, variant: str, seed: int) -> Comparison:
     for name in ("unpatched", variant):
         lab = Lab(session.lab.profile.with_parts(engine="postgres", engine_variant=name))
         experiment = replace(load_experiment(_GATE, lab.profile), seed=seed)
-        runs.append(run_experiment(lab, experiment, name, session.new_folder(f"{name}-{seed}")))
+        runs.append(run_experiment(lab, experiment, _GATE, session.new_folder(f"{name}-{seed}")))
     return compare_runs(runs[0], runs[1], threshold=_LIMIT)
 
 
@@ -39,12 +39,12 @@ def busy_loop(session: Session) -> Iterator[Ratio]:
     for name in ("instructions/transactions", "sustained_tps"):
         after, before = (x.values(readable_measure(name)) for x in (judged.after, judged.before))
         yield Ratio(f"{name}: with the loop / without", after, before, "")
-    is_caught = found.fails and grown[0].function == "waste_time"
+    is_caught = found.outcome == "fail" and grown[0].is_shown and grown[0].function == "waste_time"
     yield Ratio("failed, with the loop named first / tried", [is_caught], [1], "runs", at_least=1)
 
 
 def false_failures(session: Session) -> Iterator[Ratio]:
-    passes = sum(not _judged(session, "moved-function", n + 1).fails for n in range(_SEEDS))
+    passes = sum(_judged(session, "moved-function", n + 1).outcome == "pass" for n in range(_SEEDS))
     what = "a function moved: passed / seeds"
     yield Ratio(what, [passes], [_SEEDS], "runs", at_least=(_SEEDS - 1) / _SEEDS)
 

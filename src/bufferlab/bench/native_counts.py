@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import tomli_w
 
-from bufferlab.advice.answer import answer_to
+from bufferlab.advice.answer import Answer, answer_to
 from bufferlab.advice.scripts import CLIENTS, TRANSACTIONS
 from bufferlab.bench.native_server import NativeServer, native_server
 from bufferlab.bench.processes import cost_of
@@ -56,7 +56,7 @@ def at_the_advised_sizes(session: Session) -> Iterator[Ratio]:
         options += [f"--ram={_RAM}", f"--disk-speed={_DRIVE}", f"--out={folder / 'advice'}"]
         cost_of("advise", files["dump"], *options)
         answer = answer_to(load_results(folder / "advice"))
-        assert answer
+        assert isinstance(answer, Answer)
         for group in answer.verdict.sweep:
             chosen = ", chosen" if group is answer.verdict.chosen else ""
             title = f"{engine}, {group.name}{chosen}"

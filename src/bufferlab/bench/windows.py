@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from bufferlab.base.errors import LabError
 from bufferlab.bench.ratios import Ratio
@@ -55,7 +56,7 @@ def against_long_windows(session: Session) -> Iterator[Ratio]:
         length = {"transactions": _LONGER * (cell.settings.transactions or 0)}
         cells.append(replace(cell, settings=cell.settings.model_copy(update=length)))
     experiment = replace(short.experiment, cells=tuple(cells), repetitions=1, claims=())
-    long = run_experiment(session.lab, experiment, "long", session.new_folder("long"))
+    long = run_experiment(session.lab, experiment, Path("long.toml"), session.new_folder("long"))
     if long.failures:
         raise LabError("a long window failed", hint="its error is above")
     for ours, theirs in zip(groups_of(short), groups_of(long), strict=True):

@@ -14,6 +14,7 @@ from bufferlab.image.symbols import folded
 from bufferlab.measure.host import describe_host
 from bufferlab.measure.repetition import measure
 from bufferlab.model.experiment import Repetition
+from bufferlab.model.failures import failure_of
 from bufferlab.model.image import Dataset, Image
 from bufferlab.model.metrics import LATE_AT_MOST
 from bufferlab.model.record import Record, number_if_any
@@ -68,7 +69,7 @@ def run_one(
 def keep(results: Results, repetition: Repetition, outcome: Record | LabError, image: Image) -> str:
     """Stores the outcome, and returns a few words about it."""
     if isinstance(outcome, LabError):
-        results.add_failure(repetition, outcome)
+        results.add_failure(repetition, failure_of(repetition.cell.name, outcome))
         return f"FAILED: {outcome.explain()}"
     for name, archive in outcome.pop("collected", {}).items():
         extract_safely(archive, results.collected_path(repetition), name)

@@ -12,9 +12,11 @@ from bufferlab.base.sizes import GIB
 from bufferlab.campaign.local import side_by_side
 from bufferlab.campaign.order import in_order
 from bufferlab.campaign.origins import Origins
+from bufferlab.campaign.outcome import Materials
 from bufferlab.inputs.sources import read_text
 from bufferlab.model.experiment import Repetition
 from bufferlab.model.record import Figure, Figures, Record
+from bufferlab.results.method import measuring_code
 from bufferlab.results.store import Results
 from bufferlab.results.table import OF_THE_HOST, to_csv
 
@@ -53,9 +55,15 @@ def first_difference(origins: Origins, repetitions: list[Repetition], jobs: int 
                 outcome.cause = f"{repetition.label} failed this time: {outcome.cause}"
                 raise outcome
             if difference := next(_differences(results, repetition, outcome), ""):
-                return f"{repetition.label}: {difference}"
+                return f"{repetition.label}: {difference}{_other_code(results, tasks[0][1])}"
             progress.say(f"[{done}/{len(tasks)}] {repetition.label}: equal")
     return ""
+
+
+def _other_code(results: Results, materials: Materials) -> str:
+    theirs = {image["method"]["code"] for image in results.images.values()}
+    is_same = measuring_code(materials.image) in theirs
+    return "" if is_same else ". Another version of the lab measured it: use that commit"
 
 
 def _differences(results: Results, repetition: Repetition, fresh: Record) -> Iterator[str]:

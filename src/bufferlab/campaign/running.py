@@ -13,10 +13,13 @@ from bufferlab.campaign.local import run_locally
 from bufferlab.campaign.outcome import Materials
 from bufferlab.campaign.shards import Shard
 from bufferlab.engines.registry import engine_of
+from bufferlab.inputs.sources import shipped
 from bufferlab.lab import verified
 from bufferlab.lab.lab import Lab
+from bufferlab.measure.host import commit_of
 from bufferlab.measure.workloads import workload_of
 from bufferlab.model.experiment import Experiment, Repetition
+from bufferlab.model.failures import failure_of
 from bufferlab.model.image import Image
 from bufferlab.model.record import ImageUsed
 from bufferlab.model.settings import Settings
@@ -27,14 +30,14 @@ from bufferlab.results.store import Results, image_identities, open_results, ref
 def run_experiment(
     lab: Lab,
     experiment: Experiment,
-    name: str,
+    file: Path,
     out: Path | None = None,
     *,
     shard: Shard | None = None,
     cluster: object = None,
     jobs: int | None = None,
 ) -> Results:
-    """Runs or resumes an experiment. `cluster` is a client of dask.distributed."""
+    """Runs or resumes the experiment of that file. `cluster` is a client of dask.distributed."""
     for reason in experiment.left_out:
         progress.say(f"left out: {reason}")
     if out:
@@ -42,9 +45,10 @@ def run_experiment(
     images = _describe_images(lab, experiment)
     identity = digest_of([experiment.identity, image_identities(images)])
     suffix = f"-shard{shard.number}of{shard.count}" if shard else ""
-    folder = out or Path("results") / f"{name[:50]}-{identity[:8]}{suffix}"
+    folder = out or Path("results") / f"{file.stem[:50]}-{identity[:8]}{suffix}"
     require_space(folder.absolute(), 16 * MIB, "the results")
-    with open_results(folder, experiment, images) as results:
+    name = file.stem if file in shipped().values() else file.name
+    with open_results(folder, experiment, images, name) as results:
         if results.records:
             progress.say(f"resuming {folder}: {len(results.records)} repetitions are done")
         ours = (shard or Shard(1, 1)).keys_in(experiment)
@@ -68,7 +72,7 @@ def _gather(lab: Lab, pending: Sequence[Repetition], results: Results) -> dict[i
             materials[each.cell.number] = Materials(lab.image(settings), lab.dataset(settings))
         except LabError as error:
             progress.say(f"{each.label}: FAILED: {error.explain()}")
-            results.add_failure(each, error)
+            results.add_failure(each, failure_of(each.cell.name, error))
     return materials
 
 
@@ -80,6 +84,7 @@ def _describe_images(lab: Lab, experiment: Experiment) -> dict[str, ImageUsed]:
 
 
 def _describe(image: Image, cells: Sequence[Settings]) -> ImageUsed:
+    trees = {"kernel": image.profile.kernel_source, "engine": image.profile.engine_source}
     return {
         "identity": image.identity,
         "workload": digest_of(
@@ -92,4 +97,5 @@ def _describe(image: Image, cells: Sequence[Settings]) -> ImageUsed:
         "engine_version": image.manifest["engine_version"],
         "unpinned": image.unpinned,
         "caution": verified.caution_of(image),
+        "commits": {part: commit_of(Path(tree)) for part, tree in trees.items() if tree},
     }

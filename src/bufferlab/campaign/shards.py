@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bufferlab.base.errors import BadInput, LabError
+from bufferlab.base.errors import BadInput
 from bufferlab.base.files import write_atomically
 from bufferlab.model.experiment import Experiment
 from bufferlab.results.store import Results, load_results, open_results, unlike_origins
@@ -49,7 +49,7 @@ def merge(folders: Sequence[Path], out: Path) -> Results:
             raise BadInput(f"{part.folder} and {first.folder} hold different experiments")
         if unlike := unlike_origins(part.images, first.images):
             raise BadInput(f"beside {first.folder}, {part.folder} holds results from {unlike}")
-    with open_results(out, first.experiment, first.images) as merged:
+    with open_results(out, first.experiment, first.images, first.file) as merged:
         for each in first.experiment.in_rounds():
             if each.key in merged.records:
                 continue
@@ -71,7 +71,6 @@ def merge(folders: Sequence[Path], out: Path) -> Results:
             if done:
                 merged.add(each, source.records[each.key])
             else:
-                fields = {k: v for k, v in source.failures[each.key].items() if k != "cell"}
-                merged.add_failure(each, LabError(**fields))
+                merged.add_failure(each, source.failures[each.key])
         merged.write_csv()
     return merged

@@ -17,6 +17,7 @@ from bufferlab.inputs.assignments import read_assignments
 from bufferlab.lab.checking import load_experiment
 from bufferlab.lab.lab import Lab
 from bufferlab.model.experiment import Experiment
+from bufferlab.results.method import measuring_code
 from bufferlab.results.store import refuse_other_experiment
 
 _EXPERIMENT = "experiment.toml"
@@ -82,17 +83,19 @@ def advise(
         )
     asked = ask(lab, given | more, what_ifs, full_size)
     name = f"advise-{Path(given['dump']).resolve().name.partition('.')[0][:40]}"
-    origin = [asked.settings.written(), asked.files(Path()), lab.image(asked.settings).identity]
+    image = lab.image(asked.settings)
+    origin = [asked.settings.written(), asked.files(Path()), image.identity, measuring_code(image)]
     folder = out or Path("results") / f"{name}-{digest_of(origin)[:8]}"
     plan = _write_experiment(lab, asked.files(folder), folder)
     progress.say(f"wrote {folder / _EXPERIMENT}\n{describe(plan)}")
     if dry_run:
         progress.say(f"To run it, edited or not: {_by_hand(lab, folder)}")
         return 0
-    results = run_experiment(lab, plan, name, folder, jobs=jobs)
+    results = run_experiment(lab, plan, folder / _EXPERIMENT, folder, jobs=jobs)
     status = write_and_caution(results)
     if not (answer := answer_to(results)):
         raise LabError("no size of cache was measured, so there is nothing to choose from")
+    status = status or int(not answer.opening.line)
     if as_json:
         click.echo(
             json.dumps(answer.as_json() | {"report": str(results.report_path.absolute())}, indent=1)

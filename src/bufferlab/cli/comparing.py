@@ -8,14 +8,15 @@ from bufferlab.base import progress
 from bufferlab.cli.options import EXISTING_FOLDER
 from bufferlab.results.store import load_results
 
-WORSE = 3
+STATUSES = {None: 0, "pass": 0, "fail": 3, "cannot tell": 4}
 
 
 @click.command()
 @click.argument("before", metavar="A", type=EXISTING_FOLDER)
 @click.argument("after", metavar="B", type=EXISTING_FOLDER)
 @click.option("--fail-on", metavar="N%",
-              help="Exit with 3 if B is shown to be worse, and by more than this.")  # fmt: skip
+              help="Exit with 3 if B is shown to be worse by more than this, fails more or "
+              "no longer holds its rate, and with 4 if the runs cannot tell.")  # fmt: skip
 @click.option("--measure", "measures", multiple=True, metavar="NAME[:more|:less]",
               help="A column to judge by. May be repeated. By default, the one that ranks cells. "
               "For a command's own figure, add which way is better.")  # fmt: skip
@@ -34,7 +35,7 @@ def compare(
     for caution in comparison.cautions:
         progress.warn(caution)
     click.echo(FORMATS[form](comparison))
-    return WORSE if comparison.fails else 0
+    return STATUSES[comparison.outcome]
 
 
 COMMANDS = (compare,)

@@ -3,8 +3,11 @@
 import errno
 import gc
 import os
+import shutil
 import signal
 import sys
+import tempfile
+from pathlib import Path
 from types import FrameType
 
 from bufferlab.base import paths, progress
@@ -36,6 +39,11 @@ def main() -> None:
     sys.exit(status)
 
 
+def _fullest_place() -> Path:
+    places = filter(Path.exists, (paths.home(), Path.cwd(), Path(tempfile.gettempdir())))
+    return min(places, key=lambda place: shutil.disk_usage(place).free)
+
+
 def _run() -> int:
     import click  # Here, so that an early Ctrl-C is caught too.
 
@@ -53,6 +61,8 @@ def _run() -> int:
     except OSError as error:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         mend = "free some space" if is_full else "check that path and its permissions"
+        if is_full and not error.filename:
+            mend += f" in {_fullest_place()}"
         if error.errno in (errno.EACCES, errno.EPERM) and (owned := foreign_owner(paths.home())):
             mend = owned
         failure = LabError(str(error), hint=f"{mend}, then repeat the command")

@@ -1,6 +1,5 @@
 """The commands that run experiments and read their results."""
 
-import textwrap
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -56,7 +55,7 @@ def run(
         click.echo(describe(plan))
         return 0
     with connect(scheduler) if scheduler else nullcontext() as cluster:
-        results = run_experiment(lab, plan, path.stem, out, shard=share, cluster=cluster, jobs=jobs)
+        results = run_experiment(lab, plan, path, out, shard=share, cluster=cluster, jobs=jobs)
     return _report(results)
 
 
@@ -77,7 +76,7 @@ def write_and_caution(results: Results) -> int:
     opening = answer.opening if (answer := answer_to(results)) else None
     write_report(results, opening)
     for caveat in (*untested_notes(results), *caveats(groups_of(results))):
-        if not (opening and caveat in opening.not_copied):
+        if not (opening and opening.says(caveat)):
             progress.say(f"note: {caveat}")
     for failure in results.failures.values():
         progress.say(f"failed: {failure['cell']}: {failure['cause']}")
@@ -86,17 +85,14 @@ def write_and_caution(results: Results) -> int:
 
 def print_results(results: Results) -> None:
     from bufferlab.advice.answer import answer_to
-    from bufferlab.report.text import summary_table
+    from bufferlab.report.text import opening_as_text, summary_table
 
     answer = answer_to(results)
     click.echo(
         f"{summary_table(results, with_answer=not answer)}\n{results.report_path.absolute()}"
     )
-    for paragraph in answer.paragraphs() if answer else ():
-        is_listed = paragraph.startswith("- ")
-        indent = "  " if is_listed else ""
-        text = textwrap.fill(paragraph, 100, subsequent_indent=indent, break_on_hyphens=False)
-        click.echo(text if is_listed else f"\n{text}")
+    if answer:
+        click.echo(opening_as_text(answer.opening))
 
 
 def _report(results: Results) -> int:

@@ -48,7 +48,7 @@ def dataset_stage(image: Image, settings: Settings) -> Stage:
     def build(out: Path, work: Path) -> None:
         files = {**recipe.control_files, **_after_load(settings)}
         job = job_of(replace(recipe, control_files=files), image, out, work)
-        log = log_file(f"dataset-{recipe.name}-{engine}")
+        log = log_file(f"dataset-{recipe.name}-{engine}", is_private=bool(dump))
         job.inbox.mkdir()
         found = own_data.load(job, dump, log) if recipe.name == OWN else lab_data.load(job, log)
         job.pack()

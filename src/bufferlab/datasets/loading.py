@@ -88,14 +88,14 @@ class Loader:
             recipe = replace(recipe, control_files=files)
         if settings.after_load:
             recipe = replace(recipe, after_load=dict(settings.contents)[settings.after_load])
+        assert self.engine.own_work
+        reader = self.engine.own_work.dump_reader
+        recipe = replace(recipe, dump_reader=f"{reader.__module__}:{reader.__name__}")
         if settings.dump:
-            assert self.engine.own_work
-            reader = self.engine.own_work.dump_reader
             return replace(
                 recipe,
                 words=("load-own", "restore", f"{self.inbox_inside}/dump.sql"),
                 source=dict(settings.contents)[settings.dump],
-                dump_reader=f"{reader.__module__}:{reader.__name__}",
                 caches={
                     kind: engine_of(self.image.profile, bytes_by_kind={kind: 1}).cache_variable
                     for kind in self.engine.by_tables

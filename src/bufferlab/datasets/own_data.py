@@ -57,9 +57,11 @@ def load(job: LoadJob, path: Path | None, log: Path) -> dict[str, Any]:
     except LabError as error:
         if _AFTER_THE_LOAD not in (output := _text_of(log)):
             raise
-        said = tail(output.partition(_AFTER_THE_LOAD)[2].encode(), 8) or error.log_tail
-        cause = "the SQL that was to run after the load failed"
-        raise BadInput(cause, hint="mend its file", log_tail=said) from None
+        output, cause = output.partition(_AFTER_THE_LOAD)[2], "the SQL after the load failed"
+        if complaint := next(_reader_of(job).complaints(output), None):
+            cause += f", at its {complaint.in_words()}"
+        said = tail(output.encode(), 8) or error.log_tail
+        raise BadInput(cause, hint="fix its file", log_tail=said) from None
     name = path.name if path else ""
     database, tables, kinds, more = _survey(_text_of(log), name, job.recipe.caches)
     for note in (notes := notes + more):
@@ -70,6 +72,11 @@ def load(job: LoadJob, path: Path | None, log: Path) -> dict[str, Any]:
     )
     found = {"rows_sha256": job.recipe.source, "bytes_on_disk": size, "table_bytes": tables}
     return found | told | {"database": database, "notes": notes, "bytes_by_kind": kinds}
+
+
+def _reader_of(job: LoadJob) -> DumpReader:
+    kind: type[DumpReader] = pkgutil.resolve_name(job.recipe.dump_reader)
+    return kind()
 
 
 def _text_of(log: Path) -> str:
@@ -105,8 +112,7 @@ def _survey(
 
 def _restore(job: LoadJob, path: Path, log: Path) -> tuple[int, list[str], dict[str, Any]]:
     """Gives the size, notes on the load, and the fields of a Dataset that the dump's text tells."""
-    reader: DumpReader = pkgutil.resolve_name(job.recipe.dump_reader)()
-    script, dates = job.inbox / "dump.sql", DateFinder()
+    reader, script, dates = _reader_of(job), job.inbox / "dump.sql", DateFinder()
     if is_archive := dump.examine(path).is_archive:
         with _restored(path, "--list") as (contents, _):
             dates.see(b"".join(contents))
@@ -124,8 +130,8 @@ def _restore(job: LoadJob, path: Path, log: Path) -> tuple[int, list[str], dict[
                 hint = f"it crashed, or was killed for want of memory; the log is {log}"
                 raise LabError(cause, hint=hint)
             if not complaint.skipped:
-                cause = f"{place}, line {complaint.line}: {tail(complaint.message[:500].encode())}"
-                raise BadInput(cause, hint=f"{_mend(reader.version, job.recipe)}; the log is {log}")
+                hint = f"{_mend(reader.version, job.recipe)}; the server's own words are in {log}"
+                raise BadInput(f"{place}, {complaint.in_words()}", hint=hint)
         return Counter(complaint.skipped for complaint in complaints)
 
     def feed(sink: IO[bytes]) -> None:

@@ -34,7 +34,7 @@ class Recipe:
     after_load: str = ""
     """The SHA-256 of the SQL that then runs on them, if any does."""
     dump_reader: str = ""
-    """For a dump, the `module:Class` that filters it."""
+    """For a user's data, the `module:Class` that filters a dump and reads the client's errors."""
     caches: Mapping[str, str] = field(default_factory=dict)
     """For a dump, the variable that sizes the cache of each unusual kind of table."""
     version: str = ""

@@ -11,6 +11,14 @@ from bufferlab.inputs.config_file import ConfigFiles
 
 OF_ANOTHER_VERSION = "this version of the server lacks them"
 UNKNOWN = "the lab does not know them to bear on speed"
+NAMES_FILES = "they name files or folders"
+FOR_THE_NETWORK = "they are for the network and its clients"
+FOR_LOGGING = "they are for logging"
+FOR_FORMATS = "they only choose a language or a format"
+IN_THE_DUMP = "the dump decides them"
+FOR_FILLING = "every repetition fills the cache itself"
+HARMLESS = (NAMES_FILES, FOR_THE_NETWORK, FOR_LOGGING, FOR_FORMATS, IN_THE_DUMP, FOR_FILLING)
+"""Reasons for leaving out variables that cannot change which cell is best."""
 LEAST_CACHE = 8 * MIB
 _MISSING = "these included files are not here; copy them beside the file"
 
@@ -26,10 +34,14 @@ class Configuration:
     left_out: dict[str, str] = field(default_factory=dict)
     """The other names, each with the reason."""
 
-    def note_missing(self, files: ConfigFiles) -> None:
+    def check_files(self, files: ConfigFiles) -> None:
+        """Refuses those that set nothing, and notes the includes that are missing."""
         if files.missing and not files.values:
             cause = f"{files.top}: only includes {', '.join(files.missing)}, which is not here"
             raise BadInput(cause, hint="copy that beside it")
+        if not files.values:
+            hint = "give the file that your server reads, or leave the configuration out"
+            raise BadInput(f"{files.top}: it has no setting of the server's", hint=hint)
         self.left_out |= {f"include {name[:200]}": _MISSING for name in files.missing}
 
 

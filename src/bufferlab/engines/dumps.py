@@ -10,15 +10,27 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+from bufferlab.engines.error_codes import meaning_of
+from bufferlab.model.failures import code_in_words
+
 
 @dataclass(frozen=True)
 class Complaint:
     line: int
     """Of the dump."""
     message: str
-    """The server's."""
+    """The server's, which may quote rows. It is never shown."""
     skipped: str
     """What kind of statement it was, if the load may go on without it."""
+    code: str
+    """The server's. Empty for an error of the client's own."""
+    statement: str
+    """Without its values, if the client repeated it."""
+
+    def in_words(self) -> str:
+        return (
+            f"line {self.line}: {code_in_words(self.code, meaning_of(self.code), self.statement)}"
+        )
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """What the lab must know of an engine to run data and workloads that it has never seen."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -57,9 +57,9 @@ class OwnWork(ABC):
     @abstractmethod
     def read_config(self, path: Path, release: str) -> Configuration: ...
 
-    def scaled(self, variables: dict[str, str], share: float) -> dict[str, str]:
-        """Gives those of a configuration that differ on a server with that share of the RAM."""
-        return {}
+    @abstractmethod
+    def scaled(self, variables: Mapping[str, str], share: float) -> dict[str, str]:
+        """Gives those of the variables that differ on a server with that share of the RAM."""
 
     def stretches(self, guest: Guest, path: str, pieces: int, page_size: int) -> list[list[int]]:
         """Divides the pieces of a data file among the tables and indexes that they belong to."""

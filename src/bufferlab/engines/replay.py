@@ -8,6 +8,7 @@ from bufferlab.base.files import digest_of
 from bufferlab.engines.base import Engine
 from bufferlab.engines.database import CONTROL, Database
 from bufferlab.engines.scripts import Captured, Script
+from bufferlab.model.failures import ErrorKind
 from bufferlab.vm.counters import snapshot
 from bufferlab.vm.observation import Observation, observe
 
@@ -33,6 +34,10 @@ class Window(Observation):
     """Of those transactions."""
     failed: int = 0
     """Transactions that were rolled back for good."""
+    failures: list[tuple[int, int, str]] = field(default_factory=list)
+    """In a replay, each one's place in its stream, its failing statement's place, and the code."""
+    errors: list[ErrorKind] = field(default_factory=list)
+    """The same by kind."""
     retries: int = 0
     """After a deadlock or a serialization failure."""
     output: str = ""
@@ -103,7 +108,7 @@ def replay(
     guest.agent.send_input(b"\n")
     guest.wait(job, CONNECT_SECONDS, "collecting the timings")
     database.require_success(job, "the workload")
-    by_the_host, window.output = window.seconds, job.stderr.decode(errors="replace")
+    by_the_host = window.seconds
     read_output(job.text, database.engine, window)
     if guest.assembly.kernel.counts_ticks:
         window.seconds = by_the_host
@@ -126,8 +131,9 @@ def read_output(output: str, engine: Engine, window: Window) -> None:
                     window.timings.append(Timing(int(index), float(ended), int(took)))
                 case ["retries", retries]:
                     window.retries += int(retries)
-                case ["failed"]:
+                case ["failed", index, statement, code]:
                     window.failed += 1
+                    window.failures.append((int(index), int(statement), code))
                 case ["seconds", value]:
                     window.seconds = float(value)
         before, after = map(engine.counters, totals)

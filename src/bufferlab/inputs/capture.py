@@ -70,14 +70,16 @@ def _refuse_what_needs_a_session(
 
 
 def _statements(path: Path, text: str, backslash_escapes: bool) -> Iterator[tuple[int, str]]:
+    line, counted = 1, 0
     for token in statements_in(text, backslash_escapes):
+        line, counted = line + text.count("\n", counted, token.start), token.start
         if token.kind == "open":
             opener = token.opener.rstrip("\\").split()[0]
             raise _fault(path, text, token.start, f"a {opener} that never ends", "close it")
         if token.kind == "mark":
             mend = 'replay takes plain SQL; for a pgbench script, set workload = "pgbench"'
             raise _fault(path, text, token.start, "a backslash command", mend)
-        yield token.start, text[token.start : token.end]
+        yield token.start, kinds.located(text[token.start : token.end], line)
 
 
 def _fault(path: Path, text: str, place: int, what: str, mend: str) -> BadInput:

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +13,7 @@ from bufferlab.inputs.sources import read_toml
 from bufferlab.model.claims import read_claims
 from bufferlab.model.experiment import Cell, Experiment, Precision, varied_settings
 from bufferlab.model.question import read_question
-from bufferlab.model.setting_types import SettingError, flatten, read_whole_number
+from bufferlab.model.setting_types import SettingError, flatten, read_percent, read_whole_number
 from bufferlab.model.settings import FILLED_IN, Settings, setting_name, show_value
 
 CELLS_MAX = 2000
@@ -113,12 +112,12 @@ def _precision(top: Values, repetitions: int) -> Precision | None:
         raise SettingError(given.pop(), "give precision and max_repetitions together")
     if repetitions < 2:
         raise SettingError("repetitions", "an interval needs 2 or more to start from")
-    percent = re.fullmatch(r"\s*([0-9]{1,2}(?:\.[0-9]{1,3})?)\s*%\s*", str(top["precision"]))
-    if not percent or not float(percent[1]):
-        raise SettingError("precision", 'write it as a share of the mean, like "5%"')
+    with _at("precision"):
+        if not (percent := read_percent(top["precision"], 99.999)):
+            raise ValueError('write it as a share of the mean, like "5%"')
     with _at("max_repetitions"):
         most = read_whole_number(top["max_repetitions"], repetitions, REPETITIONS_MAX)
-    return Precision(float(percent[1]), most)
+    return Precision(percent, most)
 
 
 def _top_level_key(written: str, seen: Values) -> str:

@@ -18,7 +18,7 @@ from bufferlab.model.settings import NEED_HOST_CLOCK, Settings
 _LEAST_ORDINARY_MEMORY = 96 * MIB
 _EVERY_WORKLOAD_TAKES = (
     *("workload", "clients", "rate"),
-    *("transactions", "warmup_seconds", "by_object"),
+    *("transactions", "warmup_seconds", "by_object", "allow_failures"),
 )
 _OURS_IN_SCRATCH = {"log", "stream", "warmup"}
 

@@ -14,7 +14,7 @@ from bufferlab.base.errors import BadInput
 from bufferlab.base.sizes import MIB
 from bufferlab.inputs.dump import opened
 from bufferlab.inputs.sessions import FAILED, Said, Session
-from bufferlab.inputs.statements import Transaction
+from bufferlab.inputs.statements import Transaction, located
 
 ENTRY_MAX = 16 * MIB
 STATEMENTS_MAX, TEXT_MAX = 300_000, 64 * MIB
@@ -36,6 +36,8 @@ class Logged(NamedTuple):
     """Empty if the log does not say."""
     filled: str = ""
     """The statement with its bind parameters filled in, if it has any."""
+    line: int = 0
+    """Of the log, on which a statement's entry begins."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,8 @@ class LogFormat:
     sign: re.Pattern[str]
     """Matches a line that only such a log has."""
     read: Callable[[Iterable[str]], Iterator[Logged]]
-    """Takes its lines. Raises ValueError, with a mend, if they cannot be replayed."""
+    """Takes its lines. Raises ValueError, with a fix and no text of the log, if they cannot be
+    replayed."""
 
 
 class InSession(NamedTuple):
@@ -80,20 +83,24 @@ def _as_text(lines: Iterable[bytes]) -> Iterator[str]:
         yield ending.decode(errors="surrogateescape")
 
 
-def entries(lines: Iterable[str], begins_one: Callable[[str], object]) -> Iterator[str]:
-    """Joins each line that begins an entry with those that follow it. One of over 16 MB is cut."""
-    held, size, is_a_start = list[str](), 0, True
+def entries(lines: Iterable[str], begins_one: Callable[[str], object]) -> Iterator[tuple[int, str]]:
+    """Joins each line that begins an entry with those that follow it, and gives its number too.
+
+    An entry of over 16 MB is cut.
+    """
+    held, size, is_a_start, number, first = list[str](), 0, True, 0, 0
     for line in lines:
+        number += is_a_start
         if is_a_start and begins_one(line):
             if held:
-                yield "".join(held)
-            held, size = [line], len(line)
+                yield first, "".join(held)
+            held, size, first = [line], len(line), number
         elif held and size <= ENTRY_MAX:
             held.append(line)
             size += len(line)
         is_a_start = line.endswith("\n")
     if held and is_a_start:  # Otherwise the server was still writing it.
-        yield "".join(held)
+        yield first, "".join(held)
 
 
 @cache
@@ -150,7 +157,7 @@ class _Gathered:
         else:
             session = self._current.setdefault(logged.session, Session(self._escapes))
             self._sessions[id(session)] = session
-            session.said.append(Said(place, sql))
+            session.said.append(Said(place, located(sql, logged.line)))
             self._size += len(sql)
             if logged.event == "sent":
                 self._last_sent[logged.session] = logged.text

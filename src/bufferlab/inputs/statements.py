@@ -7,6 +7,25 @@ from bufferlab.inputs.quoting import code_of, tokens
 
 Transaction = tuple[str, ...]
 
+
+class Located(str):
+    """Text that knows where in its file it begins."""
+
+    __slots__ = ("line",)
+    line: int
+
+
+def located(text: str, line: int) -> str:
+    found = Located(text)
+    found.line = line
+    return found
+
+
+def line_of(text: str) -> int:
+    """Gives 0 for a statement that the lab made up."""
+    return text.line if isinstance(text, Located) else 0
+
+
 OPENS = re.compile(r"(BEGIN(?!\s+NOT\s+ATOMIC\b)|START\s+TRANSACTION)\b", re.I)
 CLOSES = re.compile(r"(COMMIT|END|ABORT|ROLLBACK(?!(\s+\w+)?\s+TO\b))\b", re.I)
 CHAINS = re.compile(r"(COMMIT|END|ABORT|ROLLBACK)(\s+\w+)?\s+AND\s+CHAIN\b", re.I)

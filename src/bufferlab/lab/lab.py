@@ -7,6 +7,7 @@ from pathlib import Path
 from bufferlab.base import paths, progress
 from bufferlab.base.errors import BadInput, LabError
 from bufferlab.base.files import hold_cache
+from bufferlab.base.withholding import withhold_output
 from bufferlab.datasets.dataset import dataset_key, get_dataset
 from bufferlab.image.pipeline import build_image
 from bufferlab.inputs.rules import cautions
@@ -84,6 +85,8 @@ class Lab:
                 found = exported_dataset(image, settings)
                 self._datasets[key] = found or get_dataset(image, settings, self.cache)
             except LabError as error:  # Remembered, so that each cell does not try again.
+                if settings.dump:
+                    withhold_output(error)
                 self._datasets[key] = error
         if isinstance(outcome := self._datasets[key], LabError):
             raise outcome

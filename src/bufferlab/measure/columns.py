@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 
 from bufferlab.engines.database import Database
 from bufferlab.engines.replay import Window
+from bufferlab.measure.failing import require_few_failures
 from bufferlab.measure.settling import Probe, is_steady
 from bufferlab.measure.shares import shares_served
 from bufferlab.model.record import Figures, ObjectUse, Record
@@ -19,6 +20,7 @@ def measured(
     has_reads = settings.by_object and database.engine.counts_reads_by_object
     before = database.objects() if has_reads else {}
     window = run()
+    require_few_failures(window, settings)
     after = database.objects() if settings.by_object else {}
     objects = {name: found.since(before.get(name)) for name, found in after.items()}
     results: Figures = {
@@ -33,6 +35,7 @@ def measured(
         "results": results,
         "series": _with_progress(window),
         "probes": probes,
+        "errors": window.errors,
         "objects": {
             name: ObjectUse(
                 kind=found.kind,

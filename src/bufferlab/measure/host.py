@@ -26,14 +26,19 @@ def describe_host(image: Image) -> Host:
         cores=cores,
         qemu=qemu,
         kind=digest_of({"cpu": cpu, "cores": cores, "qemu": qemu})[:8],
-        commit=_commit(),
+        commit=commit_of(RESOURCES),
     )
 
 
 @cache
-def _commit() -> str:
+def commit_of(clone: Path) -> str:
+    """Gives empty for a folder that is no clone."""
     # Naming the folder keeps git from finding some other project's clone above an installed lab.
-    command = ["git", "--git-dir=.git", "describe", "--always", "--dirty", "--exclude=*"]
-    with suppress(LabError):
-        return tools.run(command, cwd=RESOURCES, what="git").strip()
+    command = ["git", "--git-dir=.git", "--no-optional-locks"]
+    with suppress(LabError, OSError):
+        commit, edits = (
+            tools.run([*command, *words.split()], cwd=clone, what="git").strip()
+            for words in ("rev-parse --short HEAD", "status --porcelain --untracked-files=no")
+        )
+        return f"{commit}-dirty" if edits else commit
     return ""

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from bufferlab.base.errors import LabError
+from bufferlab.base.errors import CommandFailed, LabError
 from bufferlab.base.files import scratch_folder
+from bufferlab.base.withholding import withhold_output
 from bufferlab.engines.database import Database
 from bufferlab.engines.registry import engine_of
 from bufferlab.measure.phases import Phases
@@ -40,14 +41,19 @@ def measure(
     options = tuple({**added, **dict(settings.options)}.items())
     settings, phases = settings.model_copy(update={"options": options}), Phases(announce)
     with scratch_folder("console") as folder:
-        log = console_log or folder / "console.log"
+        log = folder / "console.log"
         try:
             record = _run(image, dataset, settings, seeds, phases, log)
             record["results"]["out_of_memory"] = 0
         except LabError as error:
             if not (settings.allow_oom and (cause := lack_of_memory(error, log))):
+                if settings.has_private_values and not isinstance(error, CommandFailed):
+                    withhold_output(error)
                 raise
             record = {"results": {"out_of_memory": 1}, "series": [], "cause": cause}
+        finally:
+            if console_log:
+                copy_console(log, console_log, only_the_boot=settings.has_private_values)
     phases.begin("done")
     return record | {"phase_seconds": phases.seconds, "dataset": _described(dataset)}
 

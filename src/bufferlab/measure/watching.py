@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from bufferlab.base.errors import LabError
-from bufferlab.base.files import tail
 from bufferlab.engines.journal import Changes
 from bufferlab.engines.replay import Window
+from bufferlab.measure.failing import require_few_failures
 from bufferlab.measure.stream import Stream
 from bufferlab.model.image import Dataset
 from bufferlab.stats.footprint import Footprint, Page
@@ -118,11 +117,7 @@ class Watched(Stream):
         waiting = snapshot(guest).levels.get("dirty_kb", 0)
         window = run()
         if not window.timings:
-            raise LabError(
-                f"all {window.failed} transactions of a run failed",
-                hint="try the script in `bufferlab shell`, with the same dump",
-                log_tail=tail(window.output.encode()),
-            )
+            require_few_failures(window, self.database.settings)
         end = journal.position() if journal else 0
         growth = (window.levels.get("dirty_kb", 0) - waiting) * 1024
         self.runs.append(Run(window, end - start, growth))

@@ -8,7 +8,7 @@ from typing import Any
 from bufferlab.base.files import digest_of
 from bufferlab.model.profile import Profile
 
-MANIFEST_FORMAT = 3
+MANIFEST_FORMAT = 4
 BOOTED = ("kernel", "system_layer", "engine", "engine_layer", "data1", "data2", "scratch")
 """The artifacts that a guest can read."""
 

@@ -18,6 +18,10 @@ class Question(BaseModel):
     """The cells to choose from, each with its cache on the real server. The others are what-ifs."""
     today: str = ""
     """The cell that has the server's present value, if that is known."""
+    against: dict[str, str] = {}
+    """The cell to set a what-if against, where that is not the one with the same cache."""
+    is_shrunk: bool = False
+    """Whether the guest has only a share of the server's memory, to suit a sample."""
     notes: list[str] = []
     """What the cells assume, and what could not be tried."""
 

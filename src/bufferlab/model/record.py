@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import NotRequired, TypedDict
 
+from bufferlab.model.failures import ErrorKind
+
 Figure = float | str | None
 """A value in cells.csv. Nearly all are numbers, and None is a ratio of no events."""
 Figures = dict[str, Figure]
@@ -77,8 +79,10 @@ class Record(TypedDict, total=False):
     """With `by_object`, by each table's and index's name."""
     long_run: dict[str, dict[str, float]]
     """The seconds of CPU and of each disk, for a transaction and for writing a page."""
+    errors: list[ErrorKind]
+    """Why transactions of the window failed, the commonest kind first."""
     output: str
-    """The end of what a command or a client program printed."""
+    """The end of what a command printed, or a client program's report."""
     stderr: str
     """The same for a command's errors."""
     cause: str
@@ -134,8 +138,10 @@ class Method(TypedDict):
     """A hash of the drives' figures."""
     qemu: str
     """The emulator's version."""
-    warm_up: str
-    """`aged`, or in earlier formats `filled` or `timed`."""
+    code: str
+    """A hash of the lab's measuring code. Before format 4 it is the commit, or empty if unknown."""
+    warm_up: NotRequired[str]
+    """Before format 4: `aged`, `filled` or `timed`."""
 
 
 class ImageUsed(TypedDict):
@@ -157,3 +163,5 @@ class ImageUsed(TypedDict):
     """The sets of packages in which newer ones stood in for the lock's."""
     caution: str
     """Names the parts that nobody has tested. Usually empty."""
+    commits: NotRequired[dict[str, str]]
+    """Of the user's own trees that are clones, by `kernel` or `engine`."""

@@ -56,6 +56,14 @@ def read_whole_number(value: object, least: int, most: int) -> int:
     return int(digits[1])
 
 
+def read_percent(value: object, most: float) -> float:
+    """Reads a share like "2%", and gives its number of percent."""
+    found = re.fullmatch(r"\s*([0-9]{1,4}(?:\.[0-9]{1,6})?|\.[0-9]{1,6})\s*%\s*", str(value))
+    if not found or float(found[1]) > most:
+        raise ValueError(f'{value!r} is not a share from 0% to {most:g}%; write it like "5%"')
+    return float(found[1])
+
+
 def _read_switch(value: object) -> bool:
     words = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
     return words[names.choose(value, words, "value")]

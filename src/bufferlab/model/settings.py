@@ -32,6 +32,7 @@ from bufferlab.model.setting_types import (
     one_line,
     one_of,
     pairs,
+    read_percent,
     read_whole_number,
     shell_script,
     size,
@@ -191,6 +192,7 @@ class Settings(BaseModel):
     warmup_seconds: Annotated[int, whole_number(0, 3600)] = 2
     load_rows: Annotated[int | None, whole_number(1000, max(CUSTOMERS.values()))] = None
     allow_oom: Annotated[bool, switch] = False
+    allow_failures: Annotated[str, BeforeValidator(lambda x: f"{read_percent(x, 100):g}%")] = "1%"
     command: Annotated[str, shell_script] = ""
     prepare: Annotated[str, shell_script] = ""
     environment: Annotated[Pairs, pairs(variable_name, variable_value)] = ()
@@ -238,6 +240,11 @@ class Settings(BaseModel):
     @property
     def length_in_transactions(self) -> int | None:
         return None if self.seconds or self.command else self.transactions or DEFAULT_TRANSACTIONS
+
+    @property
+    def has_private_values(self) -> bool:
+        """Whether a server or a client might quote a user's rows or logged statements."""
+        return bool(self.dump) or self.workload == "replay"
 
     @property
     def drive_model(self) -> Drive | None:

@@ -3,14 +3,16 @@
 import itertools
 from collections.abc import Sequence
 
-from bufferlab.base.rates import format_rate
+from bufferlab.base.rates import format_ms, format_rate
 from bufferlab.base.sizes import format_size
 from bufferlab.model.record import Figures, number, number_if_any
 from bufferlab.report import groups as g
-from bufferlab.report.choice import MARGIN, Choice, cache_sweep, choose_cache
+from bufferlab.report.choice import MARGIN, Choice, cache_sweep, choose_cache, margin_of
+from bufferlab.report.failures import comparable, failures_in_words
 from bufferlab.report.groups import Group, Measure, names_of
 from bufferlab.report.steps import step_of
-from bufferlab.stats.intervals import LEVEL, TIMING_NOISE
+from bufferlab.report.undecided import times_in_words, what_would_settle
+from bufferlab.stats.intervals import LEVEL, TIMING_NOISE, shared_by
 
 _LISTED_AT_MOST = 8
 _REQUESTS = ("data_reads", "data_writes", "swap_reads", "swap_writes")
@@ -51,7 +53,7 @@ def answer(groups: Sequence[Group]) -> list[str]:
     paragraphs = []
     for kind in sorted({group.host_kind for group in groups}):
         alike = [group for group in groups if group.host_kind == kind]
-        if timed := [group for group in alike if group.values(g.TPS)]:
+        if timed := comparable([group for group in alike if group.values(g.TPS)]):
             rates = {group.cell.settings.rate for group in timed}
             has_one_load = rates != {None} and len(rates) == 1
             holds = has_one_load and any(group.holds_the_load for group in timed)
@@ -59,6 +61,11 @@ def answer(groups: Sequence[Group]) -> list[str]:
             paragraphs += [
                 about_the_load(x) for x in timed[:_LISTED_AT_MOST] if x.cell.settings.rate
             ]
+            paragraphs += [
+                f"{x.name} is not ranked, since {failures_in_words(x)}."
+                for x in alike
+                if x.values(g.TPS) and x not in timed
+            ][:_LISTED_AT_MOST]
         if commands := [x for x in alike if not x.has_transactions and x.values(g.SECONDS)]:
             measures = [*g.printed_measures(commands), g.SECONDS]
             paragraphs += [_listed(commands, measure) for measure in measures]
@@ -94,7 +101,7 @@ def about_the_load(group: Group, subject: str = "") -> str:
     room = ""
     if most := format_rate(group.mean(g.CAPACITY)) if group.values(g.CAPACITY) else "":
         room = f", with room for {group.mean(g.CAPACITY) / rate:.1f} times as many ({most})"
-    slowest = f"99% of them take under {group.mean(g.LATENCY_P99):,.1f} ms"
+    slowest = f"99% of them take under {format_ms(group.mean(g.LATENCY_P99))}"
     return f"{subject} holds {rate:,g} transactions a second{room}; {slowest}."
 
 
@@ -108,7 +115,7 @@ def _about_latency(groups: Sequence[Group]) -> list[str]:
         return [f"Only {best.name} holds the load."]
     lead = f"{best.name} had the lowest 99th percentile latency, {best.show(g.LATENCY_P99)} ms."
     close = [other for other in others if not _differ(best, other, g.LATENCY_P99)]
-    return [f"{lead} These repetitions cannot tell it from {names_of(close)}." if close else lead]
+    return [" ".join([lead, _not_shown(best, close, g.LATENCY_P99)]) if close else lead]
 
 
 def _about_throughput(groups: Sequence[Group]) -> list[str]:
@@ -125,14 +132,26 @@ def _about_throughput(groups: Sequence[Group]) -> list[str]:
         span = f"from {_rate(worst, tps)} ({worst.name}) to {_speed(best)} ({best.name})"
         return [f"Throughput went {span}; with one repetition, that cannot be told from noise."]
     if not (apart := _widest_gap(groups)):
-        return [_by_counts(groups)]
+        timings = _not_shown(best, [worst], tps, _pairs_in(groups))
+        return [f"{counts} {timings}" if (counts := _by_counts(groups)) else timings]
     reason = _why_the_slowest_was(groups)
     close = [other for other in ranked[1:] if not _differ(best, other, tps)]
     if not close:
         return [f"{best.name} was the fastest, at {_speed(best)}.", reason]
     fast, slow = apart
     gap = f"{slow.name} was slower than {fast.name}: {_rate(slow, tps)} against {_speed(fast)}"
-    return [f"{gap}.", f"These repetitions cannot tell {best.name} from {names_of(close)}.", reason]
+    return [f"{gap}.", _not_shown(best, close, tps), reason]
+
+
+def _not_shown(best: Group, close: Sequence[Group], measure: Measure, searches: int = 1) -> str:
+    """Gives the estimate against the furthest of the others, and what would settle that."""
+    other = min(close, key=lambda group: group.merit(measure))
+    lead = f"{best.name} is not shown to be faster than {names_of(close)}"
+    if not (ratio := best.gain_over(other, measure, shared_by(searches))):
+        return f"{lead}: that needs two repetitions or more."
+    times = times_in_words(ratio, f"as fast as {other.name}" if close[1:] else "as fast")
+    count = min(len(group.records) for group in (best, other))
+    return f"{lead}: it was {times}. {what_would_settle(ratio, count, margin_of(measure))}"
 
 
 def _widest_gap(groups: Sequence[Group]) -> tuple[Group, Group] | None:
@@ -183,21 +202,24 @@ def what_if(other: Group, chosen: Group) -> str:
     lead = f"With {other.name}{resized}: {_speed(other)}"
     if not (ratio := other.against(chosen, tps).ratio()):
         return f"{lead}."
-    times = f"{ratio.value:.2f} times as many ({ratio.low:.2f} to {ratio.high:.2f})"
+    times = times_in_words(ratio, "as many")
     return f"{lead}, {times}{', so no gain is shown' if ratio.low <= 1 else ''}."
 
 
 def _by_counts(groups: Sequence[Group]) -> str:
-    opening = "The timings cannot tell these cells apart"
-    counted = [group for group in groups if group.values(DISK_REQUESTS)]
-    ranked = sorted(counted, key=lambda group: group.mean(DISK_REQUESTS))
-    if len(ranked) < 2 or not _differ(ranked[0], ranked[-1], DISK_REQUESTS, 2 * _pairs_in(groups)):
-        return f"{opening}, and nor can their disk requests: add repetitions, or longer ones."
-    fewest, most = ranked[0], ranked[-1]
-    return (
-        f"{opening}, but the counts can: {most.name} made {most.mean(DISK_REQUESTS):.2f} "
-        f"{DISK_REQUESTS.label}, against {fewest.mean(DISK_REQUESTS):.2f} with {fewest.name}."
-    )
+    """Names each kind of request that differs. Their sum may not, where one replaces another."""
+    clauses = []
+    for measure in map(g.readable_measure, (f"{name}/transactions" for name in _REQUESTS)):
+        ranked = sorted((x for x in groups if x.values(measure)), key=lambda x: x.mean(measure))
+        if ranked[1:] and _differ(
+            ranked[0], ranked[-1], measure, len(_REQUESTS) * _pairs_in(groups)
+        ):
+            fewest, most = ranked[0], ranked[-1]
+            clauses.append(
+                f"{most.name} made {most.mean(measure):.2f} {measure.label.lower()}, "
+                f"against {fewest.mean(measure):.2f} with {fewest.name}"
+            )
+    return f"The disks' work differs: {'; '.join(clauses)}." if clauses else ""
 
 
 def _reason(best: Group, worst: Group, searches: int) -> str:

@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from bufferlab.inputs.rules import cautions
 from bufferlab.model.image import unpinned_note
 from bufferlab.report import groups as g
+from bufferlab.report.failures import failed_share, failures_in_words
 from bufferlab.report.groups import Group, names_of
 from bufferlab.results.store import Results
 
-_TABLES_NAMED = 10
+_TABLES_NAMED, _CELLS_NAMED = 10, 3
 
 
 def caveats(groups: Sequence[Group]) -> Iterator[str]:
+    yield from failed_transactions(groups)
     for caution in cautions([group.cell.settings for group in groups]):
         yield f"{caution[0].upper()}{caution[1:]}."
     unpaced = (x.cell.settings for x in groups if x.cell.settings.clock == "virtual")
@@ -26,12 +28,6 @@ def caveats(groups: Sequence[Group]) -> Iterator[str]:
             f"with {names_of(marked)}: it finished up to {most:.0%} of the disk requests later "
             "than the drive would have, so those timings are too slow."
         )
-    failures = g.exact_measure("failed_transactions")
-    if failing := [group for group in groups if group.mean(failures)]:
-        yield (
-            f"{sum(sum(group.values(failures)) for group in failing):.0f} transactions failed, "
-            f"with {names_of(failing)}, and are not counted. Each record's `output` says why."
-        )
     if limited := [x for x in groups if x.mean(g.exact_measure("cpu_limited")) > 0.5]:
         yield f"The guest's CPU was the limit with {names_of(limited)}, and not its disks."
     if loads := [load for group in groups for load in group.values(g.exact_measure("host_load"))]:
@@ -39,6 +35,15 @@ def caveats(groups: Sequence[Group]) -> Iterator[str]:
             "Timings on the host's clock depend on the host. Its load, with the guest's own, was "
             f"{min(loads):.1f} to {max(loads):.1f}."
         )
+
+
+def failed_transactions(groups: Sequence[Group]) -> list[str]:
+    """Says what failed in the cells that failed most."""
+    failing = sorted(filter(failed_share, groups), key=lambda group: -failed_share(group))
+    notes = [f"With {x.name}, {failures_in_words(x)}." for x in failing[:_CELLS_NAMED]]
+    if others := failing[_CELLS_NAMED:]:
+        notes.append(f"Transactions failed with {names_of(others)} too.")
+    return notes
 
 
 def unlike_their_files(groups: Sequence[Group]) -> list[str]:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from bufferlab.base.errors import BadInput
 from bufferlab.model.metrics import METRICS
+from bufferlab.model.record import ImageUsed
 from bufferlab.report import groups as g
+from bufferlab.report.failures import FAILED_SHARE, fail_alike
 from bufferlab.report.groups import Group, Measure
 from bufferlab.results.method import in_words
 from bufferlab.results.store import Results
@@ -34,6 +36,8 @@ class Change:
     def direction(self) -> str:
         if not (self.test and self.is_significant and self.measure.better):
             return ""
+        if not (self.measure is FAILED_SHARE or fail_alike(self.before, self.after)):
+            return ""
         return "better" if (self.test.change > 0) == (self.measure.better == "more") else "worse"
 
 
@@ -50,7 +54,7 @@ def paired_groups(before: Results, after: Results) -> list[tuple[Group, Group]]:
         candidates = by_name.get(group.cell.name, [])
         alike = [other for other in candidates if other.host_kind == group.host_kind]
         pairs += [(group, other) for other in alike or candidates]
-    if not pairs:
+    if not (pairs or before.failures or after.failures):
         raise BadInput(
             f"{before.folder} and {after.folder} have no measured cell of the same name",
             hint="compare two runs of one experiment file",
@@ -69,7 +73,7 @@ def _measures_for(group: Group) -> list[Measure]:
     compared = (metric for metric in METRICS.values() if metric.compared)
     named = (f"{m.name}/transactions" if m.unit == "count" else m.name for m in compared)
     paced = [g.LATENCY_P99, g.CAPACITY] if group.cell.settings.rate else []
-    return [*map(g.readable_measure, named), *paced]
+    return [*map(g.readable_measure, named), *paced, FAILED_SHARE]
 
 
 def changes(pairs: list[tuple[Group, Group]], only: Sequence[Measure] = ()) -> list[Change]:
@@ -105,6 +109,7 @@ def cautions(before: Results, after: Results) -> Iterator[str]:
     if any(_ran_other_streams(*pair) for pair in pairs):
         yield "the two runs ran different workloads, or had different seeds"
     paired = {group.name for pair in pairs for group in pair}
+    paired |= {failure["cell"] for run in (before, after) for failure in run.failures.values()}
     if alone := sorted({x.name for run in (before, after) for x in g.groups_of(run)} - paired):
         yield f"in one run only, and left out: {', '.join(alone)}"
 
@@ -129,10 +134,25 @@ def unlike_parts(before: Results, after: Results, pairs: list[tuple[Group, Group
         return {image["hashes"][part] for image in run.images.values()}
 
     parts = [p for p in ("kernel", "system", "engine") if hashes(before, p) != hashes(after, p)]
+    later = {cell.name: cell for cell in after.experiment.cells}
+    cells = [(x, later[x.name]) for x in before.experiment.cells if x.name in later]
     settings = {
         name
-        for first, second in pairs
-        for name, value in first.cell.settings
-        if value != getattr(second.cell.settings, name)
+        for first, second in cells or [(x.cell, y.cell) for x, y in pairs]
+        for name, value in first.settings
+        if value != getattr(second.settings, name)
     }
-    return [f"the {part}" for part in parts] + sorted(settings)
+    return unlike_methods(before, after) + [f"the {part}" for part in parts] + sorted(settings)
+
+
+def unlike_methods(before: Results, after: Results) -> list[str]:
+    """Names the parts of the lab itself that differ. With any, digits differ for that alone."""
+    aspects: dict[str, Callable[[ImageUsed], object]] = {
+        "the lab's measuring code": lambda image: image["method"]["code"],
+        "the emulator": lambda x: (x["method"]["qemu"], x["hashes"].get("emulator_source")),
+    }
+    return [
+        name
+        for name, of in aspects.items()
+        if set(map(of, before.images.values())) != set(map(of, after.images.values()))
+    ]

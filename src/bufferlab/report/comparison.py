@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from bufferlab.report import gate, hotspots
 from bufferlab.report.compare import Change, cautions, changes, paired_groups, unlike_parts
+from bufferlab.report.failures import failed_share, failures_in_words
 from bufferlab.report.gate import Judgement
-from bufferlab.report.hotspots import Hotspot
+from bufferlab.report.groups import groups_of
+from bufferlab.report.hotspots import Growth
 from bufferlab.results.store import Results
+
+Outcome = Literal["pass", "fail", "cannot tell"]
 
 
 @dataclass(frozen=True)
@@ -20,18 +25,28 @@ class Comparison:
     """The parts and the settings in which they differ."""
     cautions: Sequence[str]
     """What else may explain a difference."""
+    failed: Sequence[str]
+    """What failed in either, by cell."""
     changes: Sequence[Change]
     """Of each measure in each cell."""
+    measures_named: Sequence[str]
+    """As the user chose them, if they did."""
     threshold: float | None
     """The share by which B may be worse, if it is to be judged."""
+    breakages: Sequence[str]
+    """Then, what fails B whatever its speed."""
     judgements: Sequence[Judgement]
-    """Then, one for each cell and chosen measure."""
-    grown: dict[str, list[Hotspot]]
-    """By the cell's name, the functions that take more instructions."""
+    """And one for each cell and chosen measure."""
+    grown: dict[str, list[Growth]]
+    """By the cell's name, the functions that take more instructions, the most first."""
 
     @property
-    def fails(self) -> bool:
-        return any(judgement.fails for judgement in self.judgements)
+    def outcome(self) -> Outcome | None:
+        if self.threshold is None:
+            return None
+        if self.breakages or any(each.fails for each in self.judgements):
+            return "fail"
+        return "cannot tell" if any(each.is_in_doubt for each in self.judgements) else "pass"
 
 
 def compare_runs(
@@ -40,21 +55,32 @@ def compare_runs(
     if threshold is not None:
         gate.require_comparable(before, after)
     pairs = paired_groups(before, after)
-    measures = [gate.measure_named(name, pairs) for name in dict.fromkeys(names)]
-    grown = {
-        first.name: hotspots.grown(
-            hotspots.instructions_of(before, first), hotspots.instructions_of(after, second)
-        )
-        for first, second in pairs
-        if first.cell.settings.hotspots and second.cell.settings.hotspots
-    }
+    measures = [gate.measure_named(name, pairs) for name in dict.fromkeys(names) if pairs]
+    whole = [pair for pair in pairs if not after.failures_of(pair[1].cell.name)]
     return Comparison(
         before=before,
         after=after,
         unlike=unlike_parts(before, after, pairs),
         cautions=list(cautions(before, after)),
-        changes=changes(pairs, measures),
+        failed=[*_failed(before, "A"), *_failed(after, "B")],
+        changes=changes(whole, measures),
+        measures_named=names,
         threshold=threshold,
-        judgements=[] if threshold is None else gate.judge(pairs, measures, threshold),
-        grown=grown,
+        breakages=[] if threshold is None else gate.breakages(before, after, pairs),
+        judgements=[] if threshold is None else gate.judge(whole, measures, threshold),
+        grown={
+            first.name: hotspots.grown(before, first, after, second)
+            for first, second in whole
+            if first.cell.settings.hotspots and second.cell.settings.hotspots
+        },
     )
+
+
+def _failed(run: Results, letter: str) -> list[str]:
+    causes = {
+        cell.name: failures[0]["cause"]
+        for cell in run.experiment.cells
+        if (failures := run.failures_of(cell.name))
+    }
+    counted = {x.cell.name: failures_in_words(x) for x in groups_of(run) if failed_share(x)}
+    return [f"{name}: in {letter}, {what}" for name, what in (counted | causes).items()]

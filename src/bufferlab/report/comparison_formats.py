@@ -3,13 +3,17 @@
 import json
 import math
 import re
+import shlex
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from bufferlab.report import provenance
 from bufferlab.report.compare import Change
 from bufferlab.report.comparison import Comparison
-from bufferlab.report.gate import Judgement
+from bufferlab.report.gate import DOUBT, Judgement
+from bufferlab.report.hotspots import Growth
 from bufferlab.report.text import plain_table
+from bufferlab.report.undecided import repetitions_to_narrow
 
 _Table = tuple[Sequence[str], Sequence[Sequence[str]]]
 """Its headings, and its rows."""
@@ -17,29 +21,60 @@ _Table = tuple[Sequence[str], Sequence[Sequence[str]]]
 
 def as_text(found: Comparison) -> str:
     lines = [f"A: {found.before.folder}", f"B: {found.after.folder}"]
-    lines += [f"set up differently: {_unlike(found)}", plain_table(*_changes(found)), _noise(found)]
-    if any(found.grown.values()):
+    lines += [f"set up differently: {_unlike(found)}", *found.failed]
+    if found.changes:
+        lines += [plain_table(*_changes(found)), _noise(found)]
+    if _grown(found)[1]:
         lines += ["", "Functions that grew:", plain_table(*_grown(found))]
+    lines += _perhaps_grown(found)
     if found.judgements:
-        lines += ["", plain_table(*_judgements(found)), _verdict(found), _reach(found)]
-    return "\n".join(lines)
+        lines += ["", plain_table(*_judgements(found))]
+    if found.outcome:
+        lines += [_verdict(found), _reach(found)]
+    return "\n".join(lines).rstrip()
 
 
 def as_markdown(found: Comparison) -> str:
     """Leads with the verdict. Under one, the table of every measure is folded away."""
-    measures = f"{_markdown_table(*_changes(found))}\n\n{_noise(found)}"
     parts = [f"### {_escaped(found.after.experiment.title)}"]
+    if found.outcome:
+        parts.append(f"**{_escaped(_verdict(found))}**")
     if found.judgements:
-        parts += [f"**{_verdict(found)}**", _markdown_table(*_judgements(found)), _reach(found)]
-        measures = f"<details><summary>All measures</summary>\n\n{measures}\n\n</details>"
-    folders = (_escaped(run.folder.resolve().name) for run in (found.before, found.after))
-    parts.append(
-        "A is {}, and B is {}. Set up differently: {}.".format(*folders, _escaped(_unlike(found)))
-    )
+        parts += [_markdown_table(*_judgements(found)), _reach(found)]
+    parts += [f"{_escaped(each)}." for each in found.failed if each not in found.breakages]
     parts += [f"> Caution: {_escaped(caution)}." for caution in found.cautions]
-    if any(found.grown.values()):
+    if _grown(found)[1]:
         parts += ["Functions that grew:", _markdown_table(*_grown(found))]
-    return "\n\n".join([*parts, measures])
+    parts += [*map(_escaped, _perhaps_grown(found)), _origins(found), _commands(found)]
+    if found.changes:
+        measures = f"{_markdown_table(*_changes(found))}\n\n{_noise(found)}"
+        folded = f"<details><summary>All measures</summary>\n\n{measures}\n\n</details>"
+        parts.append(folded if found.outcome else measures)
+    return "\n\n".join(parts)
+
+
+def _origins(found: Comparison) -> str:
+    runs = {"A": found.before, "B": found.after}
+    lines = [
+        f"What ran: {provenance.what_ran(found.after)}.",
+        *(
+            f"{x} is {run.folder.resolve().name}: {provenance.versions(run)}."
+            for x, run in runs.items()
+        ),
+        f"Set up differently: {_unlike(found)}.",
+    ]
+    return "\n".join(f"- {_escaped(line)}" for line in lines)
+
+
+def _commands(found: Comparison) -> str:
+    options = [] if found.threshold is None else [f"--fail-on={_limit(found)}"]
+    options += [f"--measure={name}" for name in found.measures_named]
+    commands = (
+        provenance.command_for(found.before, "a"),
+        provenance.command_for(found.after, "b"),
+        shlex.join(["bufferlab", "compare", "a", "b", *options]),
+    )
+    return "\n".join(["To reproduce it:", "", *(f"    {' '.join(x.split())}" for x in commands)])
 
 
 def as_json(found: Comparison) -> str:
@@ -61,6 +96,7 @@ def as_json(found: Comparison) -> str:
             **dict(zip(("ratio", "low", "high"), ends, strict=True)),
             "smallest_shown": smallest,
             "fails": each.fails,
+            "cannot_tell": each.is_in_doubt,
         }
 
     document = {
@@ -69,7 +105,9 @@ def as_json(found: Comparison) -> str:
         "set_up_differently": found.unlike,
         "cautions": found.cautions,
         "fail_on": found.threshold,
-        "verdict": None if found.threshold is None else "fail" if found.fails else "pass",
+        "verdict": found.outcome,
+        "failed": found.failed,
+        "broken": found.breakages,
         "gate": [judged(each) for each in found.judgements],
         "changes": [
             means(x)
@@ -77,7 +115,10 @@ def as_json(found: Comparison) -> str:
             for x in found.changes
         ],
         "grown": [
-            {"cell": name, **x._asdict()} for name, spots in found.grown.items() for x in spots
+            {"cell": name, **x._asdict()}
+            for name, spots in found.grown.items()
+            for x in spots
+            if x.is_shown
         ],
     }
     return json.dumps(document, indent=1)
@@ -102,21 +143,39 @@ def _noise(found: Comparison) -> str:
     )
 
 
+def _limit(found: Comparison, times: int = 1) -> str:
+    return f"{100 * times * (found.threshold or 0):g}%"
+
+
 def _verdict(found: Comparison) -> str:
-    limit = f"{100 * (found.threshold or 0):g}%"
-    if found.fails:
+    limit = _limit(found)
+    if found.breakages:
+        return f"Fails: {'; '.join(found.breakages)}."
+    if found.outcome == "fail":
         return f"Fails: B is shown to be worse than A, and by over {limit}."
-    return f"Passes: B is not shown to be worse than A by over {limit}."
+    if found.outcome == "pass":
+        return f"Passes: B is not shown to be worse than A by over {limit}."
+    doubted = max((x for x in found.judgements if x.is_in_doubt), key=lambda x: x.loss.high)
+    value, _, most = doubted.loss
+    if value > doubted.threshold:
+        return f"Cannot tell: B looks {value:.1%} worse, but the noise could explain that."
+    ruled_out = _limit(found, DOUBT)
+    return f"Cannot tell: B may be up to {most:.1%} worse, and a pass rules out {ruled_out}."
 
 
 def _reach(found: Comparison) -> str:
+    if not found.judgements:
+        return ""
     smallest = max(each.smallest_shown for each in found.judgements)
     count = min(len(group.records) for x in found.judgements for group in (x.before, x.after))
     where = " in every row" if len(found.judgements) > 1 else ""
     loss = f"a loss of about {smallest:.1%} or more"
     words = f"With {count} repetitions, {loss} could have been shown{where}."
-    is_blind = smallest > (found.threshold or 0) and not found.fails
-    return f"{words} That is more than the limit: add repetitions." if is_blind else words
+    if smallest <= (found.threshold or 0) or found.outcome == "fail":
+        return words
+    needed = repetitions_to_narrow(count, smallest, found.threshold or 0)
+    fix = f"about {needed} repetitions, or longer windows," if needed else "longer windows"
+    return f"{words} That is more than the limit: {fix} would reach it."
 
 
 def _judgements(found: Comparison) -> _Table:
@@ -158,9 +217,30 @@ def _changes(found: Comparison) -> _Table:
 
 def _grown(found: Comparison) -> _Table:
     return ["cell", "function", "in", "more instructions", "of A's total"], [
-        [name, spot.function, spot.binary, f"{spot.instructions:+,.0f}", f"{spot.share:+.1%}"]
+        [name, x.function, x.binary, _more(x), f"{x.share:+.1%}"]
         for name, spots in found.grown.items()
-        for spot in spots
+        for x in spots
+        if x.is_shown
+    ]
+
+
+def _more(growth: Growth) -> str:
+    return f"{growth.instructions:+,.0f} ± {growth.half_width:,.0f}"
+
+
+def _perhaps_grown(found: Comparison) -> list[str]:
+    def sentence(name: str, x: Growth) -> str:
+        # Among so many functions, an interval must lie well clear of 0.
+        needed = repetitions_to_narrow(x.repetitions, x.half_width, x.instructions / 3)
+        fix = f"About {needed} repetitions" if needed else "Longer windows"
+        return (
+            f"With {name}, the largest growth is not shown: {x.function} in {x.binary}, by "
+            f"{_more(x)} instructions ({x.share:+.1%}), which the noise of one of so many "
+            f"functions may reach. {fix} would settle it."
+        )
+
+    return [
+        sentence(name, x) for name, spots in found.grown.items() for x in spots if not x.is_shown
     ]
 
 

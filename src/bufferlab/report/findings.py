@@ -3,12 +3,13 @@
 import itertools
 from collections.abc import Sequence
 
-from bufferlab.base.rates import format_rate
+from bufferlab.base.rates import format_ms, format_rate
 from bufferlab.report import groups as g
+from bufferlab.report.failures import comparable
 from bufferlab.report.groups import Group, Measure, names_of
 
 # Below this, swap is a stray page now and then, and explains nothing.
-_SWAP_READS_THAT_MATTER = 0.05
+SWAP_READS_THAT_MATTER = 0.05
 _WITH_NO_CYCLES = (
     "A caveat: an older release made this run, and did not work out whole checkpoint cycles. Its "
     "`tps` leaves out the writing that a window puts off, and its `sustained_tps`, if it has one, "
@@ -20,7 +21,7 @@ def observations(groups: Sequence[Group]) -> list[str]:
     """Gives what is worth knowing beside the answer."""
     paragraphs = []
     for kind in sorted({group.host_kind for group in groups}):
-        if alike := [x for x in groups if x.host_kind == kind and x.values(g.TPS)]:
+        if alike := comparable([x for x in groups if x.host_kind == kind and x.values(g.TPS)]):
             paragraphs += [_double_caching(alike), _swap_cost(alike)]
     paragraphs += [*map(_out_of_memory, groups), _long_run(groups)]
     return list(filter(None, [*paragraphs, from_machine(groups)]))
@@ -70,9 +71,9 @@ def _double_caching(groups: Sequence[Group]) -> str:
 
 def _swap_cost(groups: Sequence[Group]) -> str:
     most = max(groups, key=lambda group: group.mean(g.SWAP_READS))
-    if most.mean(g.SWAP_READS) < _SWAP_READS_THAT_MATTER:
+    if most.mean(g.SWAP_READS) < SWAP_READS_THAT_MATTER:
         return ""
-    calm = [group for group in groups if group.mean(g.SWAP_READS) < _SWAP_READS_THAT_MATTER]
+    calm = [group for group in groups if group.mean(g.SWAP_READS) < SWAP_READS_THAT_MATTER]
     sentence = (
         f"What swapping costs: with {most.name}, the database reported a hit ratio of "
         f"{most.mean(g.DB_HITS):.1f}%"
@@ -89,7 +90,7 @@ def _swap_cost(groups: Sequence[Group]) -> str:
     return (
         f"{sentence}, {most.mean(g.TPS) / rival.mean(g.TPS):.0%} of the rate of the best cell that "
         f"did not swap ({rival.name}), with a 95th percentile latency of "
-        f"{most.mean(g.LATENCY_P95):.0f} ms against {rival.mean(g.LATENCY_P95):.0f} ms."
+        f"{format_ms(most.mean(g.LATENCY_P95))} against {format_ms(rival.mean(g.LATENCY_P95))}."
     )
 
 

@@ -1,4 +1,4 @@
-"""Decides whether a change made a run worse, for `compare --fail-on`."""
+"""Judges a change for `compare --fail-on`. A pass means "measured, and no worse"."""
 
 import re
 from collections.abc import Sequence
@@ -7,13 +7,18 @@ from dataclasses import dataclass, replace
 from bufferlab.base import names
 from bufferlab.base.errors import BadInput
 from bufferlab.model.metrics import METRICS, metric_named
+from bufferlab.model.setting_types import read_percent
 from bufferlab.report import groups as g
+from bufferlab.report.compare import unlike_methods
+from bufferlab.report.failures import fails_more, failures_in_words
 from bufferlab.report.groups import Group, Measure
 from bufferlab.results.store import Results
 from bufferlab.stats.intervals import Interval, shared_by
 
 Pairs = Sequence[tuple[Group, Group]]
 _ANOTHER_RUN = "run the same experiment file on both sides"
+DOUBT = 5
+"""A pass rules out a loss of this many times the limit."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,12 @@ class Judgement:
         return self.loss.low > 0 and self.loss.value > self.threshold
 
     @property
+    def is_in_doubt(self) -> bool:
+        """Whether no loss is shown, yet one past the limit is likely or a large one possible."""
+        value, _, most = self.loss
+        return not self.fails and (value > self.threshold or most > DOUBT * self.threshold)
+
+    @property
     def smallest_shown(self) -> float:
         """The loss that so many repetitions, with this noise, would just have shown."""
         value, low, high = self.ratio
@@ -55,17 +66,20 @@ class Judgement:
     def verdict(self) -> str:
         if self.fails:
             return "FAILS"
+        if fails_more(self.after, self.before):
+            return "void: B failed more"
+        if self.is_in_doubt:
+            return "CANNOT TELL"
         if self.loss.low > 0:
             return "worse, within the limit"
         return "better" if self.loss.high < 0 else "no change shown"
 
 
 def read_threshold(written: str) -> float:
-    if not (
-        found := re.fullmatch(r"\s*([0-9]{1,4}(?:\.[0-9]{1,6})?|\.[0-9]{1,6})\s*%\s*", written)
-    ):
-        raise BadInput(f"--fail-on {written}: is not a share", hint="write it like 2%")
-    return float(found[1]) / 100
+    try:
+        return read_percent(written, 9999) / 100
+    except ValueError:
+        raise BadInput(f"--fail-on {written}: is not a share", hint="write it like 2%") from None
 
 
 def measure_named(written: str, pairs: Pairs) -> Measure:
@@ -93,23 +107,47 @@ def measure_named(written: str, pairs: Pairs) -> Measure:
 
 def require_comparable(before: Results, after: Results) -> None:
     """Raises BadInput unless a pass would mean something."""
-    if before.format != after.format:
-        cause = (
-            f"{before.folder} is of format {before.format}, and {after.folder} of {after.format}"
-        )
-        raise BadInput(cause, hint="run both with the same release")
+    again = "run A again with the lab that ran B"
+    if unlike := unlike_methods(before, after):
+        cause = f"{before.folder} and {after.folder} differ in {' and '.join(unlike)}"
+        raise BadInput(f"{cause}, which alone changes the digits", hint=again)
+    if not all(image["method"]["code"] for image in before.images.values()):
+        cause = f"{before.folder} does not say which version of the lab measured it"
+        raise BadInput(cause, hint="run both again")
     first, second = ({x.name: x.settings for x in run.experiment.cells} for run in (before, after))
-    if not (shared := sorted(first.keys() & second.keys())):
-        raise BadInput(f"{before.folder} and {after.folder} share no cell", hint=_ANOTHER_RUN)
-    for name in shared:
+    if lost := [name for name in first if name not in second]:
+        cause = f"{after.folder} lacks the cell {lost[0]} of {before.folder}"
+        hint = f"{_ANOTHER_RUN}; or give the cell one `name` in both"
+        raise BadInput(
+            cause if len(lost) < len(first) else f"{cause}: they share no cell", hint=hint
+        )
+    for name in first:
         if first[name].clock != second[name].clock:
             raise BadInput(f"the two runs of {name} had different clocks", hint=_ANOTHER_RUN)
     for run in (before, after):
-        if missing := [each for each in run.pending() if each.cell.name in shared]:
-            failure = run.failures.get(missing[0].key)
-            state = f"failed: {failure['cause']}" if failure else "has not run"
-            cause = f"{run.folder} is not complete: {missing[0].label} {state}"
-            raise BadInput(cause, hint="repeat the command that made it")
+        for each in run.pending():
+            failure = run.failures.get(each.key)
+            is_a_verdict = run is after and failure and "errors" in failure
+            if each.cell.name in first and not is_a_verdict:
+                state = f"failed: {failure['cause']}" if failure else "has not run"
+                cause = f"{run.folder} is not complete: {each.label} {state}"
+                raise BadInput(cause, hint="repeat the command that made it")
+
+
+def breakages(before: Results, after: Results, pairs: Pairs) -> list[str]:
+    """Says where B is worse whatever its speed: it fails more, or has stopped holding a load."""
+    found = [
+        f"{cell.name}: in B, {failures[0]['cause']}"
+        for cell in before.experiment.cells
+        if (failures := after.failures_of(cell.name))
+    ]
+    for first, second in pairs:
+        if fails_more(second, first):
+            found.append(f"{first.name}: in B, {failures_in_words(second)}")
+        rate = first.cell.settings.rate or 0
+        if first.holds_the_load and second.cell.settings.rate and not second.holds(rate):
+            found.append(f"{first.name}: B no longer holds {rate:,g} transactions a second")
+    return found
 
 
 def judge(pairs: Pairs, measures: Sequence[Measure], threshold: float) -> list[Judgement]:

@@ -38,15 +38,15 @@ class Measure:
     """`more`, `less` or empty."""
     noise: float = 0
     """The least share by which it is taken to vary."""
-    is_rate: bool = False
-    """A small one is shown with more decimals."""
+    is_timing: bool = False
+    """A small time or rate is shown with more decimals."""
     step: Callable[[Sequence[Figures]], float] = lambda _: 0
     """What one more event would add to it, in these rows."""
     name: str = ""
     """As a claim or `--measure` spells it."""
 
     def decimals_for(self, value: float) -> int:
-        return rate_decimals(value) if self.is_rate else self.decimals
+        return max(self.decimals, rate_decimals(value) if self.is_timing else 0)
 
     def interval(self, found: Estimate) -> Interval:
         return Interval.around(found.mean, found.half_width or 0).clipped(self.least, self.most)
@@ -55,6 +55,8 @@ class Measure:
         if found is None:
             return "none"
         ends, decimals = self.interval(found), self.decimals_for(found.mean)
+        if self.is_timing and interval and found.half_width and found.mean < 1:
+            decimals = min(decimals + 2, max(decimals, rate_decimals(found.half_width) - 1))
         mean, low, high = (f"{end:,.{decimals}f}" for end in ends)
         if found.half_width is None or not interval:
             return mean
@@ -100,8 +102,10 @@ def readable_measure(name: str) -> Measure:
     each, decimals = _EACH.get(bottom, ("", decimals))
     label = " ".join(filter(None, [metric.label, each, unit and f"({unit})"]))
     scaled = exact_measure(name, scale)
-    is_rate = metric.unit == "a second" and not bottom
-    return replace(scaled, label=label, decimals=decimals, better=metric.better, is_rate=is_rate)
+    is_timing = metric.is_timing and not bottom
+    return replace(
+        scaled, label=label, decimals=decimals, better=metric.better, is_timing=is_timing
+    )
 
 
 TPS = readable_measure("tps")
@@ -192,8 +196,11 @@ class Group:
     @property
     def holds_the_load(self) -> bool:
         """Whether it has a `rate`, and could sustain that in every repetition."""
-        rate, sustained = self.cell.settings.rate, self.values(SUSTAINED_TPS)
-        return bool(rate and sustained and min(sustained) >= rate * _ROUNDING)
+        return bool((rate := self.cell.settings.rate) and self.holds(rate))
+
+    def holds(self, rate: float) -> bool:
+        most = self.values(CAPACITY) or self.values(SUSTAINED_TPS)
+        return bool(most and min(most) >= rate * _ROUNDING)
 
     def gain_over(
         self, baseline: "Group", measure: Measure, level: float = LEVEL

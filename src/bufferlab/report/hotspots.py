@@ -1,14 +1,19 @@
 """Where a cell's instructions went, from its repetitions' folded files."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from bufferlab.model.record import number_if_any
 from bufferlab.report.groups import Group
 from bufferlab.results.store import Results
+from bufferlab.stats.comparisons import Samples, holm
+from bufferlab.stats.intervals import LEVEL
 
 SHOWN = 10
 _LEAST_GROWTH = 0.001  # Of all the instructions. Sampling alone moves a function by less.
+Place = tuple[str, str]
+"""A function, and its binary."""
 
 
 class Hotspot(NamedTuple):
@@ -17,31 +22,69 @@ class Hotspot(NamedTuple):
     binary: str
     """A file's name, or `kernel`."""
     instructions: float
-    """For a transaction, or for a whole command. In a comparison, how many more."""
+    """For a transaction, or for a whole command."""
     share: float
-    """Of all the instructions. In a comparison, of those before."""
+    """Of all the instructions."""
 
 
-def instructions_of(results: Results, group: Group) -> Counter[tuple[str, str]]:
-    """Gives the mean by function and binary, over all processes. Empty without `hotspots`."""
-    paths = [(record, results.hotspots_path(record["key"])) for record in group.records]
-    found = [(record, path) for record, path in paths if path.exists()]
-    counts = Counter[tuple[str, str]]()
-    for record, path in found:
-        among = len(found) * (number_if_any(record["results"], "transactions") or 1)
-        for line in path.read_text(errors="replace").splitlines():
-            stack, _, count = line.rpartition(" ")
-            if count.isdecimal() and len(frames := stack.split(";")) == 3:
-                counts.update({(frames[2], frames[1]): int(count) / among})
-    return counts
+class Growth(NamedTuple):
+    function: str
+    """As in a Hotspot."""
+    binary: str
+    """The same."""
+    instructions: float
+    """How many more."""
+    half_width: float
+    """Of that figure's 95% interval."""
+    share: float
+    """Of all the instructions before."""
+    is_shown: bool
+    """By more than the noise of all the functions that were searched."""
+    repetitions: int
+    """Behind each side."""
+
+
+def _by_repetition(results: Results, group: Group) -> list[Counter[Place]]:
+    """Gives each one's instructions for a transaction, over all processes."""
+    found = []
+    for record in group.records if group.cell.settings.hotspots else ():
+        if (path := results.hotspots_path(record["key"])).exists():
+            found.append(counts := Counter[Place]())
+            among = number_if_any(record["results"], "transactions") or 1
+            for line in path.read_text(errors="replace").splitlines():
+                stack, _, count = line.rpartition(" ")
+                if count.isdecimal() and len(frames := stack.split(";")) == 3:
+                    counts.update({(frames[2], frames[1]): int(count) / among})
+    return found
+
+
+def _mean(repetitions: Sequence[Counter[Place]]) -> Counter[Place]:
+    mean = Counter[Place]()
+    for counts in repetitions:
+        mean.update({place: count / len(repetitions) for place, count in counts.items()})
+    return mean
 
 
 def largest(results: Results, group: Group) -> list[Hotspot]:
-    counts = instructions_of(results, group) if group.cell.settings.hotspots else Counter()
+    counts = _mean(_by_repetition(results, group))
     return [Hotspot(*place, n, n / counts.total()) for place, n in counts.most_common(SHOWN)]
 
 
-def grown(before: Counter[tuple[str, str]], after: Counter[tuple[str, str]]) -> list[Hotspot]:
-    more = (after - before).most_common(SHOWN) if before else []
-    found = (Hotspot(*place, count, count / before.total()) for place, count in more)
-    return [each for each in found if each.share >= _LEAST_GROWTH]
+def grown(before: Results, first: Group, after: Results, second: Group) -> list[Growth]:
+    """Gives the functions that are shown to have grown, and then the one that grew most if not."""
+    then, now = _by_repetition(before, first), _by_repetition(after, second)
+    total, count = _mean(then).total(), min(len(then), len(now))
+    searched = (place for place, n in _mean(now).items() if n >= _LEAST_GROWTH * total)
+    samples = {
+        place: Samples([x[place] for x in then], [x[place] for x in now], step=0)
+        for place in searched
+    }
+    tests = {place: test for place, each in samples.items() if (test := each.difference())}
+    adjusted = holm([test.p_value for test in tests.values()])
+    found = [
+        Growth(*place, test.change, test.half_width, test.change / total, p < 1 - LEVEL, count)
+        for (place, test), p in zip(tests.items(), adjusted, strict=True)
+        if total and test.change >= _LEAST_GROWTH * total
+    ]
+    found.sort(key=lambda each: -each.instructions)
+    return [x for x in found if x.is_shown][:SHOWN] + [x for x in found[:1] if not x.is_shown]

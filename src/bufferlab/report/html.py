@@ -16,6 +16,7 @@ from bufferlab.report import findings, hotspots, objects, plots
 from bufferlab.report import groups as g
 from bufferlab.report.answer import TIME_SPENT, answer
 from bufferlab.report.caveats import caveats, untested_notes
+from bufferlab.report.failures import comparable
 from bufferlab.report.groups import Group, Measure
 from bufferlab.report.opening import Opening
 from bufferlab.report.verdicts import verdicts
@@ -85,13 +86,13 @@ def write_report(results: Results, opening: Opening | None = None) -> None:
         repetitions=" to ".join(map(str, sorted({min(ran), max(ran)}))),
         groups=groups,
         opening=opening,
-        caveats=[x for x in caveats(groups) if not (opening and x in opening.not_copied)],
+        caveats=[x for x in caveats(groups) if not (opening and opening.says(x))],
         hotspots={group.name: hotspots.largest(results, group) for group in groups},
         methods=sorted({in_words(image["method"]) for image in results.images.values()}),
         answer=[] if opening else answer(groups),
         findings=findings.observations(groups),
         untested=untested_notes(results),
-        figures=_figures(groups[:PLOTTED_AT_MOST], experiment) if groups else None,
+        figures=_figures(comparable(groups)[:PLOTTED_AT_MOST], experiment) if groups else None,
         plotted_at_most=PLOTTED_AT_MOST,
         verdicts=verdicts(results),
         tables=_tables(groups),

@@ -1,5 +1,6 @@
 """The table that a run ends with."""
 
+import textwrap
 from collections.abc import Sequence
 
 from rich import box
@@ -9,6 +10,7 @@ from rich.text import Text
 
 from bufferlab.report import groups as g
 from bufferlab.report.answer import answer
+from bufferlab.report.opening import Opening
 from bufferlab.report.verdicts import verdicts
 from bufferlab.results.store import Results
 
@@ -47,7 +49,35 @@ def summary_table(results: Results, with_answer: bool = True) -> str:
         for each in verdicts(results)
     ]
     table = plain_table(["cell", *columns, "steady"], rows)
-    return "\n".join([*claims, table, *answer(groups)[:with_answer]])
+    return "\n".join(
+        [*claims, table if groups else "No cell has a result.", *answer(groups)[:with_answer]]
+    )
+
+
+def opening_as_text(page: Opening) -> str:
+    """Ends with the answer, which is then what a terminal shows."""
+    paragraphs = [
+        *page.reasons,
+        page.carries_over and f"Speeds do not carry over. {page.carries_over}",
+    ]
+    if page.not_copied:
+        paragraphs.append("What the lab could not copy of your server:")
+        paragraphs += [f"- {note}" for note in page.not_copied]
+    if page.harmless:
+        paragraphs.append("The report lists what else differed, which cannot change the answer.")
+    for heading, lines in page.what_ifs.items():
+        paragraphs += [f"{heading}:", *(f"- {question}: {outcome}" for question, outcome in lines)]
+    paragraphs += [
+        " ".join([page.headline, *page.paragraphs]),
+        page.line and f"{page.place}: {page.line}",
+    ]
+
+    def filled(paragraph: str) -> str:
+        indent = "  " if paragraph.startswith("- ") else ""
+        text = textwrap.fill(paragraph, 100, subsequent_indent=indent, break_on_hyphens=False)
+        return text if indent else f"\n{text}"
+
+    return "\n".join(map(filled, filter(None, paragraphs)))
 
 
 def plain_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -7,6 +7,7 @@ from bufferlab.base.names import fold
 from bufferlab.model.claims import EVERY_CELL, Bound, Claim
 from bufferlab.model.profile import Profile, load_profile
 from bufferlab.report.causes import what_differs
+from bufferlab.report.failures import fail_alike, failed_share, failures_in_words
 from bufferlab.report.groups import ANY_HOST, Group, exact_measure, groups_of
 from bufferlab.results.store import Results
 from bufferlab.stats.intervals import LEVEL, Interval, shared_by
@@ -109,6 +110,10 @@ def decide(claim: Claim, groups: Sequence[Group]) -> Verdict:
         if len(clocks) > 1 and exact_measure(bound.measure).noise:
             reason = f"{bound.measure} is a timing, and {group.name} is on another clock"
             return Verdict(claim, NOT_TESTABLE, [f"{reason} than {bound.over or bound.minus}"])
+        if baseline and "failed_" not in bound.measure and not fail_alike(group, baseline):
+            worse = max(group, baseline, key=failed_share)
+            reason = f"{worse.name} did other work than the cell that it is set against"
+            return Verdict(claim, INCONCLUSIVE, [f"{reason}: {failures_in_words(worse)}"])
     # That every case holds needs no correction. Any one can contradict, so those share the 5%.
     strict = shared_by(len(cases))
     outcomes, evidence, counters, findings = set(), [], [], []

@@ -1,12 +1,15 @@
 """Brings a stored run's header up to today's format, in memory. Records stay as they are."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-RESULTS_FORMAT = 3
+from bufferlab.model.record import ImageUsed, Record
+
+RESULTS_FORMAT = 4
 
 
 def migrated(header: dict[str, Any]) -> dict[str, Any]:
-    for step in (_from_format_1, _from_format_2)[header["format"] - 1 :]:
+    for step in (_from_format_1, _from_format_2, _from_format_3)[header["format"] - 1 :]:
         step(header)
     return header
 
@@ -39,3 +42,16 @@ def _from_format_2(header: dict[str, Any]) -> None:
         image["unpinned"] = []
         if "UNTESTED" not in image["caution"]:  # It had one for the parts that we test, too.
             image["caution"] = ""
+
+
+def _from_format_3(header: dict[str, Any]) -> None:
+    for image in header["images"].values():
+        image["method"]["code"] = ""
+
+
+def name_the_code(images: Mapping[str, ImageUsed], records: Iterable[Record]) -> None:
+    """Has the commit stand for the code that a run did not hash, if one made all of the run."""
+    commits = {record["host"].get("commit", "") for record in records}
+    if len(commits) == 1 and (commit := commits.pop()) and not commit.endswith("-dirty"):
+        for image in images.values():
+            image["method"]["code"] = image["method"]["code"] or f"of commit {commit}"

@@ -11,10 +11,11 @@ from bufferlab.base.errors import BadInput, LabError
 from bufferlab.base.files import digest_of, exclusive, read_json, write_atomically, write_json
 from bufferlab.inputs.experiment_file import REPETITIONS_MAX
 from bufferlab.model.experiment import Experiment, Repetition
+from bufferlab.model.failures import Failure
 from bufferlab.model.profile import Profile
 from bufferlab.model.record import Figures, ImageUsed, Record, number_if_any
 from bufferlab.results.method import in_words
-from bufferlab.results.migration import RESULTS_FORMAT, migrated
+from bufferlab.results.migration import RESULTS_FORMAT, migrated, name_the_code
 from bufferlab.results.table import setting_columns, to_csv
 from bufferlab.stats.intervals import is_within
 
@@ -33,12 +34,14 @@ class Results:
     """By name: the profile, hashes and versions of each image that the cells ran on."""
     records: dict[str, Record] = field(default_factory=dict)
     """The finished repetitions, by their keys."""
-    failures: dict[str, dict[str, str]] = field(default_factory=dict)
+    failures: dict[str, Failure] = field(default_factory=dict)
     """Why each failed one did, by its key."""
     damaged: set[str] = field(default_factory=set)
     """The keys of records that did not match their checksums when the folder was opened."""
     format: int = RESULTS_FORMAT
     """The one that it was stored in."""
+    file: str = ""
+    """What `run` is given for its experiment: a shipped one's name, or a file's with no folder."""
 
     @property
     def rows(self) -> list[Figures]:
@@ -89,9 +92,12 @@ class Results:
         self.failures.pop(repetition.key, None)
         self._path(repetition, "failed.json").unlink(missing_ok=True)
 
-    def add_failure(self, repetition: Repetition, error: LabError) -> None:
-        self.failures[repetition.key] = {"cell": repetition.cell.name, **vars(error)}
-        write_json(self._path(repetition, "failed.json"), self.failures[repetition.key])
+    def add_failure(self, repetition: Repetition, failure: Failure) -> None:
+        self.failures[repetition.key] = failure
+        write_json(self._path(repetition, "failed.json"), failure)
+
+    def failures_of(self, cell_name: str) -> list[Failure]:
+        return [each for _, each in sorted(self.failures.items()) if each["cell"] == cell_name]
 
     def write_csv(self) -> None:
         write_atomically(self.folder / "cells.csv", to_csv(self.rows))
@@ -110,8 +116,8 @@ class Results:
                 self.damaged.add(each.key)
                 progress.warn(f"{path} is damaged; running the experiment again replaces it")
             elif failure := read_json(self._path(each, "failed.json")):
-                fields = {name: str(failure.get(name, "")) for name in vars(LabError(""))}
-                self.failures[each.key] = {"cell": each.cell.name, **fields}
+                texts = {name: str(failure.get(name, "")) for name in vars(LabError(""))}
+                self.failures[each.key] = cast(Failure, failure | texts | {"cell": each.cell.name})
 
     def _path(self, repetition: Repetition, suffix: str) -> Path:
         return self.folder / "repetitions" / f"{repetition.key}.{suffix}"
@@ -152,7 +158,7 @@ def load_results(folder: str | Path) -> Results:
             raise ValueError("it was edited or damaged, and no longer matches its checksum")
         header = migrated(header)
         results = Results(folder, Experiment.from_stored(header["experiment"]), header["images"])
-        results.format = header["format"]
+        results.format, results.file = header["format"], header.get("file", "")
         _require_whole(results)
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise BadInput(
@@ -160,6 +166,7 @@ def load_results(folder: str | Path) -> Results:
             hint="restore it from a copy; or if a newer bufferlab wrote it, upgrade",
         ) from None
     results.read_records()
+    name_the_code(results.images, results.records.values())
     return results
 
 
@@ -203,7 +210,7 @@ def refuse_other_experiment(folder: Path, experiment: Experiment) -> Results | N
 
 @contextmanager
 def open_results(
-    folder: Path, experiment: Experiment, images: Mapping[str, ImageUsed]
+    folder: Path, experiment: Experiment, images: Mapping[str, ImageUsed], file: str = ""
 ) -> Iterator[Results]:
     """Starts the folder, or goes on with it. One command at a time writes there."""
     refuse_other_experiment(folder, experiment)
@@ -214,10 +221,11 @@ def open_results(
                 f"{folder} holds results from {unlike}",
                 hint="choose another folder with --out; nothing was changed",
             )
-        results = Results(folder, experiment, dict(images))
+        results = Results(folder, experiment, dict(images), file=file)
         for leftover in (*folder.glob(".*.partial"), *folder.glob("repetitions/.*.partial")):
             leftover.unlink()
         header = {"format": RESULTS_FORMAT, "experiment": experiment.stored(), "images": images}
+        header["file"] = file
         write_json(folder / _HEADER, header | {"sha256": _checksum(header)})
         (folder / "repetitions").mkdir(exist_ok=True)
         if stored:
@@ -234,6 +242,8 @@ def unlike_origins(stored: Mapping[str, ImageUsed], fresh: Mapping[str, ImageUse
     """Gives why the stored results cannot stand beside the others; empty if they can."""
     for name in stored.keys() & fresh.keys():
         if (method := stored[name]["method"]) != fresh[name]["method"]:
-            return f"a different method ({in_words(method)}), or other drives or CPU speeds"
+            is_the_code = method["code"] != fresh[name]["method"]["code"]
+            why = "another version of the lab" if is_the_code else "other drives or CPU speeds"
+            return f"a different method ({in_words(method)}): {why}"
     is_same = image_identities(stored) == image_identities(fresh)
     return "" if is_same else "a different image, or another release's workload"

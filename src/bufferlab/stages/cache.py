@@ -127,12 +127,20 @@ _our_logs: list[Path] = []
 """Another command may be writing its own in the same folder."""
 
 
-def log_file(name: str) -> Path:
-    """Stages that can be built at the same time must not share a name."""
+def log_file(name: str, *, is_private: bool = False) -> Path:
+    """Stages that can be built at the same time must not share a name.
+
+    A private log may hold a user's rows, so progress never quotes it.
+    """
     path = paths.home() / "logs" / f"{name}.log"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(b"")
-    _our_logs.append(path)
+    if is_private:
+        path.chmod(0o600)
+    if path in _our_logs:
+        _our_logs.remove(path)
+    if not is_private:
+        _our_logs.append(path)
     return path
 
 

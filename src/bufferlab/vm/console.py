@@ -20,7 +20,8 @@ class Fault:
 
 _KILLED = r"(?:Out|Memory cgroup out) of [Mm]emory: Kill|VM: killing process"
 _REFUSED = "__vm_enough_memory"
-_NO_MEMORY = re.compile(r".*(out of memory|cannot allocate memory).*", re.I)
+_NO_MEMORY = re.compile("out of memory|cannot allocate memory", re.I)
+_BOOTED = re.compile(rb"Mounted root.*\n")
 # The likeliest root cause comes first.
 _SIGNS = [
     (
@@ -79,9 +80,15 @@ def lack_of_memory(error: LabError, console_log: Path) -> str:
     # Linux 2.4 does not log a refusal, so there the server's own log must do.
     is_refused = _REFUSED in text or error.cause.startswith("starting ")
     said = _NO_MEMORY.search(error.log_tail) if is_refused else None
-    return said[0].strip() if said else ""
+    return said[0] if said else ""
 
 
-def copy_console(log: Path, target: Path) -> None:
+def copy_console(log: Path, target: Path, only_the_boot: bool = False) -> None:
+    """Keeps the log. What follows the boot may quote a user's data."""
     with suppress(OSError):  # There may be none yet, and a full disk must not hide the first error.
-        shutil.copyfile(log, target)
+        text = log.read_bytes()
+        if only_the_boot and (booted := _BOOTED.search(text)):
+            text = (
+                text[: booted.end()] + b"bufferlab: the rest may hold your data, and is not kept\n"
+            )
+        target.write_bytes(text)

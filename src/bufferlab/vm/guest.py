@@ -92,10 +92,12 @@ class Guest:
         self.require_success(job, what or f"`{script[:200]}`", hint)
         return job.text
 
-    def require_success(self, job: Job, what: str, hint: str = "") -> None:
+    def require_success(
+        self, job: Job, what: str, hint: str = "", kind: type[LabError] = LabError
+    ) -> None:
         if job.status:
             self.require_health()
-            raise LabError(
+            raise kind(
                 f"{what} failed in the guest (status {job.status})",
                 hint=hint,
                 log_tail=tail(bytes(job.stderr or job.stdout)),

@@ -116,12 +116,12 @@ def test_exec_loads_a_dump_once_and_counts_only_the_commands_reads(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "said"),
     [
-        ("pg.sql", "CREATE TABLE t (a int);\n\nSELECT nope FROM t;\n", 'line 3: column "nope"'),
-        ("my.sql", "CREATE TABLE t (a int);\n\nSELECT nope FROM t;\n", "line 3: Unknown column"),
+        ("pg.sql", "CREATE TABLE t (a int);\n\nSELECT nope FROM t;\n", "line 3: error 42703.*nope"),
+        ("my.sql", "CREATE TABLE t (a int);\n\nSELECT nope FROM t;\n", "line 3: error 1054.*nope"),
         ("pg.sql", (DUMPS / "pg_dump-12.sql").read_text()[:-400], "ends before the dump does"),
         ("my.sql", "SELECT 1;\n", "it made no table"),
-        ("pg.sql", "CREATE TABLE t (a int);\nCOPY t FROM stdin;\nx\n\\.\n", "line 4: invalid"),
-        ("pg.sql", "SELECT 1;\nCOPY t FROM stdin;\n1\n\\.\n", 'line 2: relation "t" does not'),
+        ("pg.sql", "CREATE TABLE t (a int);\nCOPY t FROM stdin;\nx\n\\.\n", "line 4: error 22P02"),
+        ("pg.sql", "SELECT 1;\nCOPY t FROM stdin;\n1\n\\.\n", "line 2: error 42P01"),
     ],
     ids=["postgres", "mariadb", "cut short", "no table", "bad row", "rows of no table"],
 )

@@ -1,6 +1,7 @@
 """pgbench, sysbench and replay, against the programs' own output."""
 
 import re
+from pathlib import Path
 
 import pytest
 from helpers import CHECKOUT, bufferlab, read_rows
@@ -102,12 +103,12 @@ def test_a_replay_warms_on_its_start_and_counts_no_failure_as_done(
     window = "".join(map(insert, range(110, 121))) + (
         "BEGIN; -- it's one\nSELECT *\nFROM customers WHERE id = -1;\nSELECT twice(1); COMMIT"
     )
-    values = {"workload": "replay", "transactions": 12, "cache": "16M"}
+    values = {"workload": "replay", "transactions": 12, "cache": "16M", "allow_failures": "20%"}
     record = on_the_shop(lab, engine, tmp_path / "log.sql", warm_up + window, **values)
     counts = [
         record["results"][name] for name in ("transactions", "failed_transactions", "queries")
     ]
-    assert counts == [10, 2, 11] and "uplicate" in record["output"]
+    assert counts == [10, 2, 11] and record["errors"][0]["meaning"] == "a duplicate key"
     assert lab_columns <= set(record["results"])
 
 
@@ -129,7 +130,7 @@ def test_a_script_that_fails_fails_its_cell_with_the_cause(lab, tmp_path):
     script = "function event() sysbench.sql.driver():connect():query('SELECT nope') end"
     with pytest.raises(LabError, match="sysbench failed") as failure:
         on_the_shop(lab, "mariadb", tmp_path / "t.lua", script, workload="sysbench")
-    assert "Unknown column 'nope'" in failure.value.log_tail
+    assert "Unknown column 'nope'" in Path(failure.value.hint.split()[-1]).read_text()
 
 
 def test_files_prepare_and_collect_serve_the_labs_workload_and_a_command(tmp_path):

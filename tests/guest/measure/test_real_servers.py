@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -257,7 +258,7 @@ def test_sql_after_the_load_is_in_the_data_and_its_error_is_its_own(lab, server,
     sql.write_text("CREATE INDEX x ON absent (a);")
     with pytest.raises(BadInput, match="after the load failed") as failure:
         lab.dataset(lab.settings(server | {"after_load": str(sql)}))
-    assert "absent" in failure.value.log_tail
+    assert "CREATE INDEX x ON absent" in failure.value.cause
 
 
 def test_sysbench_gives_up_on_a_duplicate_key(lab, tmp_path):
@@ -275,7 +276,7 @@ def test_sysbench_gives_up_on_a_duplicate_key(lab, tmp_path):
     }
     with pytest.raises(LabError, match="sysbench failed") as failure:
         measured(lab, values | {"warmup_seconds": 0, "cache": "16M"})
-    assert "100 times in a row" in failure.value.log_tail
+    assert "100 times in a row" in Path(failure.value.hint.split()[-1]).read_text()
 
 
 def test_a_dump_that_is_too_new_names_the_profile_that_can_read_it(lab, tmp_path):

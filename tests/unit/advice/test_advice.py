@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from records import stored
+from records import fail, stored
 
 from bufferlab.advice.answer import answer_to
 from bufferlab.advice.question import Asked
@@ -18,14 +18,16 @@ from bufferlab.model.settings import Settings
 from bufferlab.report.answer import answer
 from bufferlab.report.groups import SUSTAINED_TPS, groups_of
 from bufferlab.report.html import write_report
+from bufferlab.report.text import opening_as_text
 
+HELPS = "What else would help, the most first"
 SIZES = {f"cache={n}M": f"{n}M" for n in (64, 128, 256)}
 CELLS = "".join(f'[[cell]]\nname = "{name}"\ncache = "{size}"\n' for name, size in SIZES.items())
 CELLS += '[[cell]]\nname = "an SSD"\ndisk_speed = "ssd"\ncache = "256M"\n'
 CELLS += '[[cell]]\nname = "cpus=4"\ncpus = 4\ncache = "256M"\n'
 
 
-def advised(folder, figures, today="", fixed=""):
+def advised(folder, figures, today="", fixed="", more="", **options):
     sizes = ", ".join(f'"{name}" = "{size}"' for name, size in SIZES.items())
     text = (
         f'[advice]\nsetting = "innodb_buffer_pool_size"\ntoday = "{today}"\nsizes = {{{sizes}}}\n'
@@ -33,8 +35,9 @@ def advised(folder, figures, today="", fixed=""):
     # By `tps` alone the last would win: it has put its writes off.
     run = stored(
         folder,
-        f"{text}[fixed]\n{fixed}\n{CELLS}",
+        f"{text}{more}\n[fixed]\n{fixed}\n{CELLS}",
         lambda c, n: {"tps": 200 * c, "workload_sha256": str(n), **figures(c, n)},
+        **options,
     )
     for record in run.records.values():
         record["objects"] = {
@@ -54,8 +57,11 @@ def test_the_answer_starts_from_todays_value_and_ranks_the_what_ifs(tmp_path):
     assert page.headline == "Raise innodb_buffer_pool_size from 64M to 128M."
     assert page.line == "innodb_buffer_pool_size = 128M"
     assert page.paragraphs[0].startswith("Against today's 64M: 2.00 times the throughput")
-    assert [name for name, _ in page.what_ifs] == ["cpus=4, at 256M", "An SSD, at 256M"]
-    assert page.what_ifs[1][1].startswith("no clear difference")
+    assert {heading: [name for name, _ in lines] for heading, lines in page.what_ifs.items()} == {
+        HELPS: ["cpus=4, at 256M"],
+        "What showed no gain": ["An SSD, at 256M"],
+    }
+    assert page.what_ifs["What showed no gain"][0][1].startswith("no clear difference")
     assert "the misses came from orders (table) 90%, orders_pk (index) 10%." in page.reasons[1]
     assert (figures["value"], figures["today"]) == ("128M", "64M")
     assert figures["what_ifs"][0]["gain"] == pytest.approx(3) and figures["what_ifs"][0]["shown"]
@@ -82,6 +88,50 @@ def test_no_change_is_advised_for_nothing(tmp_path, speeds, today, headline):
 def test_a_choice_that_the_noise_does_not_allow_says_so(tmp_path):
     _, found = advised(tmp_path, lambda c, n: {"sustained_tps": 100 + 30 * ((c + n) % 3)})
     assert "goes by the averages" in found.opening.paragraphs[0]
+    assert found.opening.headline.startswith("No size of innodb_buffer_pool_size is shown to be")
+    assert "repetitions would settle it" in found.opening.paragraphs[0]
+
+
+def test_a_what_if_that_fails_has_no_gain_and_no_empty_heading_is_left(tmp_path):
+    def figures(cell, _):
+        return {"sustained_tps": 500 if cell == 4 else 100, "failed_transactions": cell == 4}
+
+    run, _ = advised(tmp_path, figures, "cache=64M", only=lambda each: each.cell.number < 5)
+    for each in run.pending():
+        fail(run, each)
+    found = answer_to(run)
+    figures = found.as_json()
+    assert [(x["name"], x["gain"]) for x in figures["what_ifs"]] == [
+        ("cpus=4", None),
+        ("an SSD", None),
+    ]
+    assert figures["failed"] == ["cpus=4", "an SSD"] and list(found.opening.what_ifs) == [
+        "What failed"
+    ]
+    assert "error 42703 (no such column)" in opening_as_text(found.opening)
+
+
+@pytest.mark.parametrize(
+    ("swapping", "headline"), [(3, "Raise"), (1, "No size of innodb_buffer_pool_size is advised")]
+)
+def test_a_shrunken_guest_that_swaps_says_nothing_of_the_real_server(tmp_path, swapping, headline):
+    def figures(cell, _):
+        return {"sustained_tps": 100 * cell, "swap_reads": 50 * (cell == swapping)}
+
+    _, found = advised(tmp_path, figures, "cache=64M", more="is_shrunk = true")
+    assert found.opening.headline.startswith(headline) and found.as_json()["value"] != "256M"
+    assert "shrunken server swapped" in str(found.opening)
+
+
+def test_what_could_change_the_answer_comes_first_and_the_rest_is_folded_away(tmp_path):
+    (tmp_path / "my.cnf").write_text("[mysqld]\nport = 1\nbasedir = /\nsome_novelty = 1")
+    figures = {"sustained_tps": 100, "failed_transactions": 1}
+    run, _ = advised(tmp_path / "run", lambda *_: figures, fixed='config = "my.cnf"')
+    for record in run.records.values():
+        del record["objects"]
+    page = answer_to(run).opening
+    assert "transactions failed" in page.not_copied[0] and "some_novelty" in page.not_copied[1]
+    assert len(page.not_copied) == len(page.harmless) == 2 and "InnoDB" not in str(page.reasons)
 
 
 def test_cells_that_hold_a_load_are_ranked_by_their_slowest_transactions(tmp_path):
@@ -95,9 +145,9 @@ def test_cells_that_hold_a_load_are_ranked_by_their_slowest_transactions(tmp_pat
     assert "does not hold 200 transactions a second: it can sustain 150" in load
     assert (
         "with room for 2.0 times as many" in load
-        and "2.00 times as quick" in found.opening.what_ifs[0][1]
+        and "2.00 times as quick" in found.opening.what_ifs[HELPS][0][1]
     )
-    ssd, more_cpus = (outcome for _, outcome in found.opening.what_ifs)
+    ssd, more_cpus = (lines[0][1] for lines in found.opening.what_ifs.values())
     assert ssd.endswith("is 1.95 times as high.") and "sustain" not in more_cpus
     assert answer(groups_of(run))[0].startswith("an SSD had the lowest 99th percentile latency")
 
@@ -111,7 +161,7 @@ def test_one_noisy_cell_does_not_hide_a_plain_gap_between_others(tmp_path):
 def test_throughput_under_one_a_second_keeps_two_digits(tmp_path):
     run, found = advised(tmp_path, sustained(0.02, 0.042, 0.043, 0.5, 0.5))
     assert "0.042 transactions a second instead of 0.020" in found.opening.paragraphs[0]
-    assert groups_of(run)[0].show(SUSTAINED_TPS).startswith("0.020 ± 0.00")
+    assert groups_of(run)[0].show(SUSTAINED_TPS) == "0.0200 ± 0.0002"
 
 
 ASKED = Asked({}, Settings(), PostgresWork(), load_machine("modern"), 8 * GIB, 50 * GIB)
@@ -157,3 +207,18 @@ def test_a_sample_gets_its_share_of_the_memory_and_answers_at_full_size():
     assert document["advice"]["today"] == "cache=1G" and "5.00%" in document["advice"]["notes"][0]
     with pytest.raises(BadInput, match="too little to scale to"):
         cells_of(**sample | {"scale": Scale(0.0001)})
+
+
+def test_a_sample_gets_its_share_of_every_buffer():
+    configured = {"wal_buffers": "512MB", "work_mem": "262144", "temp_buffers": "800kB"}
+    sample = {"full_size": 200 * GIB, "scale": Scale(0.05), "what_ifs": ["work_mem=1GB"]}
+    cells, document, _ = cells_of(**sample, settings=Settings(configured=configured))
+    shrunk = {"wal_buffers": "26214kB", "work_mem": "13107kB", "temp_buffers": "800kB"}
+    assert document["fixed"]["options"] == shrunk and document["advice"]["is_shrunk"]
+    assert cells["work_mem=1GB"]["options"] == {"work_mem": "52428kB"}
+
+
+def test_with_less_ram_the_cache_shrinks_too_and_is_set_against_todays():
+    cells, document, _ = cells_of(ram=64 * GIB, today=48 * GIB, what_ifs=["ram=32G"])
+    assert cells["ram=32G"] == {"cache": "24576M", "ram": "32768M"}
+    assert document["advice"]["against"] == {"ram=32G": "cache=48G"}

@@ -108,3 +108,13 @@ def test_a_quoted_value_comes_back_whatever_it_holds(tmp_path_factory, value, si
     path = tmp_path_factory.getbasetemp() / "quoted.conf"
     path.write_text(f" search_path{sign}'{quoted}' # it's")
     assert postgres.read_config(path, "trixie").variables == {"search_path": value}
+
+
+@pytest.mark.parametrize(
+    ("read", "text"),
+    [(postgres, ""), (postgres, "#shared_buffers = 1GB\n"), (mariadb, "[client]\nport = 1\n")],
+)
+def test_a_file_that_sets_nothing_is_refused(tmp_path, read, text):
+    (tmp_path / "conf").write_text(text)
+    with pytest.raises(BadInput, match="no setting of the server's"):
+        read.read_config(tmp_path / "conf", "trixie")

@@ -95,7 +95,7 @@ def test_records_that_have_lost_their_header_are_not_adopted(tmp_path):
 
 def test_a_later_format_is_refused_by_name(tmp_path):
     header = stored(tmp_path / "run", SWEEP).folder / "run.json"
-    header.write_text(header.read_text().replace('"format": 3', '"format": 99'))
+    header.write_text(header.read_text().replace('"format": 4', '"format": 99'))
     with pytest.raises(BadInput, match="format 99"):
         load_results(header.parent)
 

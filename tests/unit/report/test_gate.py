@@ -5,7 +5,7 @@ import random
 
 import pytest
 from click.testing import CliRunner
-from records import record, stored
+from records import IMAGE, record, stored
 
 from bufferlab.base.errors import BadInput
 from bufferlab.cli.comparing import compare
@@ -91,6 +91,88 @@ def test_each_format_gives_the_verdict_what_differs_and_what_grew(tmp_path):
     found = json.loads(document)
     assert found["verdict"] == "fail" and found["gate"][0]["ratio"] == pytest.approx(0.9)
     assert [(x["function"], x["share"]) for x in found["grown"]] == [("spin", pytest.approx(0.05))]
+
+
+def test_a_cell_that_b_lacks_is_never_a_pass(tmp_path):
+    both, one = (
+        run_of(tmp_path / x, 100, f"[sweep]\ncpus = {y}") for x, y in (("a", [1, 2]), ("b", [1, 3]))
+    )
+    with pytest.raises(BadInput, match="lacks the cell cpus=2"):
+        compared(both.folder, one.folder, "--fail-on=2%")
+
+
+@pytest.mark.parametrize(
+    ("changed", "said"),
+    [
+        ({"method": IMAGE["method"] | {"code": "later"}}, "the lab's measuring code"),
+        ({"hashes": IMAGE["hashes"] | {"emulator_source": "1"}}, "the emulator"),
+    ],
+)
+def test_another_version_of_the_lab_is_named_and_never_gated(tmp_path, changed, said):
+    folders = (
+        run_of(tmp_path / "a", 100).folder,
+        run_of(tmp_path / "b", 100, image=IMAGE | changed).folder,
+    )
+    assert f"set up differently: {said}" in compared(*folders)[1]
+    with pytest.raises(BadInput, match=f"differ in {said}"):
+        compared(*folders, "--fail-on=2%")
+
+
+@pytest.mark.parametrize(
+    ("slowest", "status", "said"),
+    [
+        ((10, 10, 10), 0, "a loss of about 1.8% or more could have been shown"),
+        ((9, 12, 16), 4, "Cannot tell: B looks 20.0% worse"),
+        ((9, 10, 11), 4, "Cannot tell: B may be up to 27.9% worse, and a pass rules out 10%"),
+    ],
+)
+def test_a_loss_that_the_noise_may_hide_is_no_pass(tmp_path, slowest, status, said):
+    def run(name, latencies):
+        def figures(_, n):
+            return {
+                "capacity_tps": 90,
+                "latency_p99_ms": latencies[n - 1],
+                "workload_sha256": str(n),
+            }
+
+        return stored(tmp_path / name, "[fixed]\nrate = 50", figures).folder
+
+    found, text = compared(run("a", (10, 10, 10)), run("b", slowest), "--fail-on=2%")
+    assert found == status and said in text
+
+
+@pytest.mark.parametrize("option", [[], ["--measure=data_reads"]])
+def test_a_load_that_is_no_longer_held_fails_whatever_is_measured(tmp_path, option):
+    folders = (
+        stored(tmp_path / name, "[fixed]\nrate = 50", lambda *_, x=most: {"capacity_tps": x}).folder
+        for name, most in (("a", 51), ("b", 49.9))
+    )
+    status, text = compared(*folders, "--fail-on=2%", *option)
+    assert status == 3 and "B no longer holds 50 transactions a second" in text
+
+
+def test_a_function_that_only_varies_is_not_said_to_have_grown(tmp_path):
+    runs = run_of(tmp_path / "a", 100), run_of(tmp_path / "b", 100)
+    for run, spins in zip(
+        runs, ([900, 100, 500, 200, 300], [100, 1500, 300, 900, 200]), strict=True
+    ):
+        for key, spin in zip(run.records, spins, strict=True):
+            run.hotspots_path(key).write_text(f"db;kernel;schedule 10000\ndb;kernel;spin {spin}\n")
+    text = compared(runs[0].folder, runs[1].folder)[1]
+    assert "Functions that grew" not in text and "is not shown: spin in kernel, by +2 ± 7" in text
+
+
+def test_a_posted_verdict_says_what_ran_and_how_to_run_it_again(tmp_path):
+    own = IMAGE | {
+        "commits": {"engine": "f00dfee"},
+        "profile": IMAGE["profile"] | {"engine_source": "/home/me/server"},
+    }
+    folders = run_of(tmp_path / "a", 100).folder, run_of(tmp_path / "b", 100, image=own).folder
+    posted = compared(*folders, "--fail-on=2%", "--format=markdown")[1]
+    assert "hotspots=true" in posted and "5 repetitions, seed 1" in posted
+    assert "10.11 at commit f00dfee; Linux 6.1; bufferlab (measuring code made up)" in posted
+    assert "bufferlab run b.toml --profile default --engine-source server --out b" in posted
+    assert "bufferlab compare a b --fail-on=2%" in posted and "/home/me" not in posted
 
 
 def test_noise_alone_seldom_fails_however_many_cells_there_are():

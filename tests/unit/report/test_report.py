@@ -8,6 +8,8 @@ import pytest
 from helpers import read_rows
 from records import stored
 
+from bufferlab.report.answer import answer
+from bufferlab.report.groups import groups_of
 from bufferlab.report.html import write_report
 from bufferlab.stats.comparisons import Samples, holm
 from bufferlab.stats.intervals import estimate
@@ -133,7 +135,7 @@ def test_ten_times_the_cells_cost_about_ten_times_the_work(tmp_path):
     [
         ((50, 100, 60), 1, "clients=2 was the fastest, at 100.0"),
         ((50, 100, 99), 1, "clients=1 was slower than clients=2"),
-        ((50, 60, 55), 20, "but the counts can: clients=3 made 3.00"),
+        ((50, 60, 55), 20, "work differs: clients=3 made 3.00 data disk reads"),
     ],
 )
 def test_only_a_winner_that_can_be_told_from_the_rest_is_crowned(tmp_path, speeds, noise, words):
@@ -141,6 +143,24 @@ def test_only_a_winner_that_can_be_told_from_the_rest_is_crowned(tmp_path, speed
         return {"tps": speeds[cell - 1] + noise * (repetition - 2), "data_reads": 100 * cell}
 
     assert words in page_of(stored(tmp_path / "run", "[sweep]\nclients = [1, 2, 3]", results))
+
+
+def test_a_headline_never_denies_what_its_table_shows(tmp_path):
+    """One kind of read replaces another, so their sum is the same in both cells."""
+
+    def results(cell, n):
+        reads, swapped = ((143, 0), (53, 90))[cell - 1]
+        return {"tps": 50 + cell + 4 * n, "data_reads": reads + n, "swap_reads": swapped}
+
+    (headline,) = answer(groups_of(stored(tmp_path / "run", "[sweep]\ncpus = [1, 2]", results)))
+    assert "cpus=1 made 1.45 data disk reads a transaction, against 0.55" in headline
+    assert "cpus=2 made 0.90 swap disk reads a transaction, against 0.00" in headline
+    assert re.search(r"1.02 times as fast \(0.8\d to 1.1\d\). About \d+ repetitions", headline)
+
+
+def test_a_latency_far_under_a_millisecond_keeps_its_digits(tmp_path):
+    run = stored(tmp_path / "run", "seed = 1", lambda _, n: {"latency_p95_ms": 0.036 + n / 1000})
+    assert "0.038 ± 0.002" in page_of(run)
 
 
 def test_a_tested_part_gets_no_banner_and_an_empty_table_is_left_out(tmp_path):

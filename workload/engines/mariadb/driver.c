@@ -63,6 +63,14 @@ const char *driver_error(void)
 	return connection ? mysql_error(connection) : "out of memory";
 }
 
+const char *driver_error_code(void)
+{
+	static char code[8];
+
+	sprintf(code, "%u", mysql_errno(connection) % 100000);
+	return code;
+}
+
 int driver_may_retry(void)
 {
 	return mysql_errno(connection) == ER_LOCK_DEADLOCK ||

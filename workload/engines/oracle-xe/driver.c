@@ -167,6 +167,11 @@ const char *driver_error(void)
 	return message;
 }
 
+const char *driver_error_code(void)
+{
+	return "";	/* It runs no captured transaction. */
+}
+
 int driver_may_retry(void)
 {
 	return 0;

@@ -6,7 +6,7 @@
 #include "driver.h"
 
 static PGconn *connection;
-static int was_rolled_back;
+static char last_state[6];
 
 int driver_connect(void)
 {
@@ -36,7 +36,7 @@ long driver_execute(const char *sql, FILE *rows)
 	long count = -1, row;
 	int column;
 
-	was_rolled_back = state && !strncmp(state, "40", 2);
+	strncpy(last_state, state ? state : "08000", sizeof(last_state) - 1);
 	if (PQresultStatus(result) == PGRES_COMMAND_OK)
 		count = atol(PQcmdTuples(result));
 	if (PQresultStatus(result) == PGRES_TUPLES_OK)
@@ -56,7 +56,12 @@ const char *driver_error(void)
 	return PQerrorMessage(connection);
 }
 
+const char *driver_error_code(void)
+{
+	return last_state;
+}
+
 int driver_may_retry(void)
 {
-	return was_rolled_back;
+	return !strncmp(last_state, "40", 2);
 }

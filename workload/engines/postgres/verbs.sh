@@ -129,11 +129,12 @@ engine_sql() {
 }
 
 engine_batch() {
-	psql -X -q -A -t -F "$(printf '\t')" -v ON_ERROR_STOP=1 -f -
+	psql -X -q -A -t -F "$(printf '\t')" -v ON_ERROR_STOP=1 -v VERBOSITY=verbose -v ECHO=errors -f -
 }
 
 engine_restore() {
-	psql -X -q -o /dev/null -v ECHO=errors -v ON_ERROR_ROLLBACK=on -f "$1" </dev/null || true
+	psql -X -q -o /dev/null -v VERBOSITY=verbose -v ECHO=errors -v ON_ERROR_ROLLBACK=on \
+		-f "$1" </dev/null || true
 }
 
 spare_logs_query() {

@@ -1,11 +1,13 @@
 """Reads a my.cnf of MariaDB's or MySQL's, and chooses the variables that bear on speed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from bufferlab.base.sizes import GIB, MIB, format_size, parse_size
-from bufferlab.engines.configuration import OF_ANOTHER_VERSION, Configuration, reason_for
+from bufferlab.engines import configuration as why
+from bufferlab.engines.configuration import Configuration, reason_for
 from bufferlab.inputs.config_file import ConfigFiles, Line
 
 APPLIED = """
@@ -33,21 +35,27 @@ binlog_commit_wait_count binlog_commit_wait_usec log_bin_trust_function_creators
 ONLY_IN = {"bookworm": ["innodb_change_buffering", "innodb_change_buffer_max_size"]}
 _CACHES = ("innodb_buffer_pool_size", "key_buffer_size", "aria_pagecache_buffer_size")
 _USUAL_CACHE, _LARGEST_LOG = 128 * MIB, 8 * GIB
+_MEMORY = """
+innodb_log_buffer_size innodb_sort_buffer_size sort_buffer_size join_buffer_size read_buffer_size
+join_buffer_space_limit read_rnd_buffer_size mrr_buffer_size bulk_insert_buffer_size tmp_table_size
+myisam_sort_buffer_size tmp_memory_table_size max_heap_table_size query_cache_size binlog_cache_size
+""".split()  # noqa: SIM905
+_LEAST_MEMORY = 2 * MIB  # InnoDB takes no smaller buffer for its log.
 _LOG_SIZES = ("innodb_log_file_size", "innodb_log_files_in_group", "innodb_redo_log_capacity")
 _OTHER_NAMES = {"transaction_isolation": "tx_isolation", "key_buffer": "key_buffer_size"}
 _BINARY_LOG = "../../scratch/log/binlog"  # Relative to the data, and on the log's disk.
 _OTHER_CACHES = "the lab gives the caches of other kinds of table the room that those need"
 _REASONS = {
-    "every repetition fills the cache itself": r"^innodb_buffer_pool_(dump|load)",
-    OF_ANOTHER_VERSION: r"^innodb_(buffer_pool_instances|thread_concurrency|page_cleaners|numa_"
+    why.FOR_FILLING: r"^innodb_buffer_pool_(dump|load)",
+    why.OF_ANOTHER_VERSION: r"^innodb_(buffer_pool_instances|thread_concurrency|page_cleaners|numa_"
     r"|dedicated_server|change_buffer|large_prefix|file_format|checksums|log_write)"
     r"|^mysqlx|^temptable",
-    "they name files or folders": r"(dir|_file|_path|socket)$",
-    "they are for the network and its clients": r"^(port|user|ssl|tls|net_|back_log|bind_|skip_net"
+    why.NAMES_FILES: r"(dir|_file|_path|socket)$",
+    why.FOR_THE_NETWORK: r"^(port|user|ssl|tls|net_|back_log|bind_|skip_net"
     r"|skip_name|host_)|connect|_timeout$|auth|packet",
     "they are for replication": r"binlog|relay|slave|replica|master|gtid|wsrep|server_id|expire",
-    "they are for logging": r"log|long_query|performance_schema",
-    "the dump decides them": r"character_set|collation|storage_engine|row_format",
+    why.FOR_LOGGING: r"log|long_query|performance_schema",
+    why.IN_THE_DUMP: r"character_set|collation|storage_engine|row_format",
 }
 _SERVERS_GROUP = re.compile(r"(mysqld|server|mariadbd?|client-server)(-[0-9.]+)?", re.I)
 _OPTION = re.compile(
@@ -61,7 +69,7 @@ def read_config(path: Path, release: str) -> Configuration:
     files = ConfigFiles(path, _read_lines)
     files.follow(path)
     found = Configuration(dict.fromkeys(_CACHES, _USUAL_CACHE), {"io": "direct"})
-    found.note_missing(files)
+    found.check_files(files)
     for name, (value, line) in files.values.items():
         if name in _CACHES:
             found.caches[name] = _size(value, line)
@@ -89,6 +97,17 @@ def _size_the_log(files: ConfigFiles, found: Configuration) -> None:
         found.variables[_LOG_SIZES[0]] = format_size(min(size, _LARGEST_LOG))
     if size > _LARGEST_LOG:
         found.left_out["the redo log's size past 8G"] = "the lab's log disk is too small"
+
+
+def scaled(variables: Mapping[str, str], share: float) -> dict[str, str]:
+    """Gives the sizes of memory that a server with that share of the RAM and the data has."""
+    found = {}
+    for name in variables.keys() & _MEMORY:
+        with suppress(ValueError):
+            value = variables[name]
+            if (size := int(value) if value.isdecimal() else parse_size(value)) > _LEAST_MEMORY:
+                found[name] = format_size(max(_LEAST_MEMORY, round(size * share / MIB) * MIB))
+    return dict(sorted(found.items()))
 
 
 def _read_lines(files: ConfigFiles, lines: Iterator[Line]) -> None:

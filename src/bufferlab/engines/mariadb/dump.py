@@ -8,6 +8,7 @@ from bufferlab.base.sizes import MIB
 from bufferlab.engines.dumps import Complaint, DumpReader
 from bufferlab.engines.mariadb.definitions import NAME, USUAL_IN_MYSQL_8, fitted
 from bufferlab.inputs.quoting import OpenQuote, masked
+from bufferlab.inputs.without_values import without_values
 
 _STATEMENT_BYTES = MIB
 _SYSTEM_DATABASES = (b"mysql", b"sys", b"performance_schema", b"information_schema")
@@ -50,6 +51,8 @@ class MariaDBDump(DumpReader):
         (?P<word>/\*!80000\ INVISIBLE\ \*/|\bINVISIBLE\b|\bVISIBLE\b)""",
         re.I | re.X,
     )
+    _ERROR = re.compile(r"^ERROR(?: ([0-9]+))?(?: \(\w+\))? at line ([0-9]+)[^:\n]*: (.*)", re.M)
+    _ECHOED = re.compile(r"^-{14}\n(.*)\n-{14}\n\n\Z", re.M | re.S)
     _HARMLESS: ClassVar = {
         1008: "drops of what is not here",
         1133: "grants to users that are not here",
@@ -150,6 +153,9 @@ class MariaDBDump(DumpReader):
         return line
 
     def complaints(self, output: str) -> Iterator[Complaint]:
-        errors = r"^ERROR(?: ([0-9]+))?(?: \(\w+\))? at line ([0-9]+)[^:\n]*: (.*)"
-        for code, line, message in re.findall(errors, output, re.M):
-            yield Complaint(int(line), message, self._HARMLESS.get(int(code or 0), ""))
+        at = 0
+        for error in self._ERROR.finditer(output):
+            code, line, message = error.groups("")
+            *_, echoed = "", *self._ECHOED.findall(output, at, error.start())
+            at, skipped = error.end(), self._HARMLESS.get(int(code or 0), "")
+            yield Complaint(int(line), message, skipped, code, without_values(echoed, True))

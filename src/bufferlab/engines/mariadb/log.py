@@ -32,7 +32,7 @@ def _slow(lines: Iterable[str]) -> Iterator[Logged]:
     """Reads a slow log. Its `use` comes when the database differs from the previous entry's."""
     database = ""
     starts = _SLOW_START, _SLOW_TIME, _BANNER
-    for entry in entries(lines, lambda line: any(start.match(line) for start in starts)):
+    for at, entry in entries(lines, lambda line: any(start.match(line) for start in starts)):
         if not (_SLOW_START.match(entry) and (found := _SLOW_ENTRY.match(entry))):
             continue
         if not (thread := _THREAD.search(found["head"])):
@@ -44,7 +44,7 @@ def _slow(lines: Iterable[str]) -> Iterator[Logged]:
             if sql.endswith(_ENDS):
                 yield Logged(thread[1], "end")
         elif sql and not _USE.match(sql) and not _is_being_prepared(sql):
-            yield Logged(thread[1], "done", sql, own[1] if own else database)
+            yield Logged(thread[1], "done", sql, own[1] if own else database, line=at)
 
 
 def _is_being_prepared(sql: str) -> bool:
@@ -55,7 +55,7 @@ def _is_being_prepared(sql: str) -> bool:
 def _general(lines: Iterable[str]) -> Iterator[Logged]:
     databases: dict[str, str] = {}
     executing = set[str]()
-    for entry in entries(lines, lambda line: _GENERAL_ENTRY.match(line) or _BANNER.match(line)):
+    for at, entry in entries(lines, lambda line: _GENERAL_ENTRY.match(line) or _BANNER.match(line)):
         if not (found := _GENERAL_ENTRY.match(entry)):
             continue
         thread, command, text = found[1], found[2], found[3].rstrip("\n")
@@ -71,7 +71,7 @@ def _general(lines: Iterable[str]) -> Iterator[Logged]:
             databases[thread] = used[1].strip()
         # SQL's own EXECUTE is logged twice: as it was sent, and then with its values.
         elif command == "Query" or (command == "Execute" and thread not in executing):
-            yield Logged(thread, "done", text, databases.get(thread, ""))
+            yield Logged(thread, "done", text, databases.get(thread, ""), line=at)
         if command == "Query" and _EXECUTE.match(text):
             executing.add(thread)
         elif command != "Prepare":

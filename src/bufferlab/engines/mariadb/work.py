@@ -1,7 +1,7 @@
 """How the lab lists and fills the caches of InnoDB, MyISAM and Aria, whatever the schema."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bufferlab.base.sizes import MIB
@@ -60,6 +60,9 @@ class InnoDBWork(OwnWork):
 
     def read_config(self, path: Path, release: str) -> Configuration:
         return config.read_config(path, release)
+
+    def scaled(self, variables: Mapping[str, str], share: float) -> dict[str, str]:
+        return config.scaled(variables, share)
 
     def stretches(self, guest: Guest, path: str, pieces: int, page_size: int) -> list[list[int]]:
         """Reads which segment owns each extent. A table's and its indexes' lie among each other."""

@@ -1,11 +1,13 @@
 """Reads postgresql.conf, and chooses the variables that bear on speed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from bufferlab.base.sizes import KIB, MIB, parse_size
-from bufferlab.engines.configuration import OF_ANOTHER_VERSION, Configuration, reason_for
+from bufferlab.engines import configuration as why
+from bufferlab.engines.configuration import Configuration, reason_for
 from bufferlab.inputs.config_file import ConfigFiles, Line
 
 APPLIED = """
@@ -42,21 +44,30 @@ _REASONS = {
     "the lab's server has no JIT compiler": r"^jit",
     "the lab loads no extension at the start": r"_libraries$|\.",
     "huge pages save no time on the lab's clock": r"^huge_page",
-    OF_ANOTHER_VERSION: r"^(checkpoint_segments|wal_keep_segments|stats_temp|old_snapshot|io_"
+    why.OF_ANOTHER_VERSION: r"^(checkpoint_segments|wal_keep_segments|stats_temp|old_snapshot|io_"
     r"|force_parallel|enable_)|_buffers$",
-    "they name files or folders": r"_(file|directory|directories|path|dir)$|tablespace",
-    "they are for the network and its clients": r"^(listen_|port$|ssl|tcp_|unix_|password_|krb_"
+    why.NAMES_FILES: r"_(file|directory|directories|path|dir)$|tablespace",
+    why.FOR_THE_NETWORK: r"^(listen_|port$|ssl|tcp_|unix_|password_|krb_"
     r"|bonjour|auth)|connection|_timeout$",
     "they are for replication or archiving": r"archive|replica|standby|primary_|recovery|restore_"
     r"|wal_(sender|receiver|keep)|slot|promote|summar",
-    "they are for logging": r"^(log|syslog|debug_|event_source|cluster_name|client_min)",
-    "they only choose a language or a format": r"^lc_",
+    why.FOR_LOGGING: r"^(log|syslog|debug_|event_source|cluster_name|client_min)",
+    why.FOR_FORMATS: r"^lc_",
 }
 _ASSIGNMENT = re.compile(
     r"""([A-Za-z_][\w.$]*)[ \t]*+=?[ \t]*+(?:'((?:[^'\\]|\\.|'')*+)'|([-+\w./:]+))[ \t]*+(\#.*)?""",
     re.A,
 )
 _PAGE, _USUAL_CACHE = 8 * KIB, 128 * MIB
+# Each with the unit of a bare number, and the least that still works as on the real server.
+_MEMORY = {
+    "effective_cache_size": (_PAGE, MIB),
+    "wal_buffers": (_PAGE, MIB),
+    "temp_buffers": (_PAGE, MIB),
+    "work_mem": (KIB, MIB),
+    "maintenance_work_mem": (KIB, MIB),
+    "autovacuum_work_mem": (KIB, MIB),
+}
 
 
 def read_config(path: Path, release: str) -> Configuration:
@@ -66,7 +77,7 @@ def read_config(path: Path, release: str) -> Configuration:
     if (altered := path.with_name("postgresql.auto.conf")).is_file():
         files.follow(altered)
     found = Configuration({"shared_buffers": _USUAL_CACHE})
-    found.note_missing(files)
+    found.check_files(files)
     for name, (value, line) in files.values.items():
         if name == "shared_buffers":
             found.caches[name] = _size(value, line)
@@ -96,9 +107,8 @@ def _read_lines(files: ConfigFiles, lines: Iterator[Line]) -> None:
             files.values[name] = value, line
 
 
-def _in_bytes(value: str) -> int:
-    """A size with no unit counts pages."""
-    return int(value) * _PAGE if value.strip().isdecimal() else parse_size(value)
+def _in_bytes(value: str, unit: int = _PAGE) -> int:
+    return int(value) * unit if value.strip().isdecimal() else parse_size(value)
 
 
 def _size(value: str, line: Line) -> int:
@@ -108,9 +118,11 @@ def _size(value: str, line: Line) -> int:
         raise line.fault(f"{value!r} is not a size", "write it like 128MB") from None
 
 
-def scaled(variables: dict[str, str], share: float) -> dict[str, str]:
-    """Gives what the planner of a server with that share of the RAM would be told."""
-    if not (written := variables.get("effective_cache_size")):
-        return {}
-    size = _in_bytes(written)
-    return {"effective_cache_size": f"{max(1, round(size * share / MIB))}MB"}
+def scaled(variables: Mapping[str, str], share: float) -> dict[str, str]:
+    """Gives the sizes of memory that a server with that share of the RAM and the data has."""
+    found = {}
+    for name, (unit, least) in _MEMORY.items():
+        with suppress(KeyError, ValueError):  # -1 follows another setting.
+            size = _in_bytes(variables[name], unit)
+            found[name] = f"{max(round(size * share), min(size, least)) // KIB}kB"
+    return found

@@ -8,6 +8,7 @@ from bufferlab.engines.dumps import Complaint, DumpReader
 from bufferlab.engines.postgres.databases import for_this_server
 from bufferlab.engines.postgres.preludes import LEND_SEARCH_PATH, for_collations
 from bufferlab.inputs.quoting import OpenQuote, code_of, masked
+from bufferlab.inputs.without_values import without_values
 
 _STATEMENT_LINES, _STATEMENT_BYTES = 5000, 4 * MIB
 _STOPS = re.compile(rb"[;\\]")
@@ -61,6 +62,10 @@ class PostgresDump(DumpReader):
         rb"""ALTER\s+TABLE\s+(?:IF\s+EXISTS\s+)?(?:ONLY\s+)?((?:"[^"]*"|[^\s";])+)\s+"""
         rb"(EN|DIS)ABLE\s+ROW\s+LEVEL\s+SECURITY",
         re.I,
+    )
+    _ERROR = re.compile(
+        r"(?:(?:ERROR|FATAL|PANIC|error): +(?:(?P<code>[0-9A-Z]{5}): )?|(?=server closed))"
+        r"(?P<message>.*)"
     )
     _HARMLESS = (
         ("owners and grants of roles that are not here", r'role ".*" does not exist',
@@ -149,15 +154,14 @@ class PostgresDump(DumpReader):
     def complaints(self, output: str) -> Iterator[Complaint]:
         said = re.findall(r"^psql:[^:\n]*:([0-9]+): (.*(?:\n(?!psql:).*)*)", output, re.M)
         for (line, text), (_, following) in zip(said, [*said[1:], ("", "")], strict=False):
-            if error := re.match(
-                r"(?:(?:ERROR|FATAL|PANIC|error): +|(?=server closed))(.*)", text, re.S
-            ):
-                statement = " ".join(code_of(following.removeprefix("STATEMENT:"), False).split())
+            if error := self._ERROR.match(text):
+                sql = following.removeprefix("STATEMENT:")
+                statement = " ".join(code_of(sql, False).split())
                 harmless = (
                     kind
                     for kind, message, start in self._HARMLESS
-                    if re.match(message, error[1]) and re.match(start, statement, re.I)
+                    if re.match(message, error["message"]) and re.match(start, statement, re.I)
                 )
-                details = re.findall(r"^(?:DETAIL|CONTEXT|HINT):.*", error[1], re.M)
-                message = " ".join([error[1].partition("\n")[0], *details])
-                yield Complaint(int(line), message, next(harmless, ""))
+                shown = without_values(sql.partition(";\n")[0], False) if sql != following else ""
+                code = error["code"] or ""
+                yield Complaint(int(line), error["message"], next(harmless, ""), code, shown)

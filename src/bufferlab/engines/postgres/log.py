@@ -27,6 +27,8 @@ _WITHOUT_VALUES = "have bind parameters whose values were not logged"
 
 
 class _Entry(NamedTuple):
+    line: int
+    """Of the log."""
     session: str
     """Its id, or its process's."""
     database: str
@@ -42,7 +44,7 @@ class _Entry(NamedTuple):
 
 
 def _events(found: Iterable[_Entry]) -> Iterator[Logged]:
-    for session, database, level, message, detail, statement in found:
+    for line, session, database, level, message, detail, statement in found:
         if level == "ERROR":
             yield Logged(session, "error", statement)
         elif level == "FATAL" or message.startswith("disconnection: "):
@@ -55,7 +57,9 @@ def _events(found: Iterable[_Entry]) -> Iterator[Logged]:
             if filled is None:
                 yield Logged(session, "unusable", _WITHOUT_VALUES, database)
             else:
-                yield Logged(session, "done" if said[1] else "sent", said[2], database, filled)
+                yield Logged(
+                    session, "done" if said[1] else "sent", said[2], database, filled, line
+                )
 
 
 def with_parameters(sql: str, detail: str) -> str | None:
@@ -76,30 +80,30 @@ def with_parameters(sql: str, detail: str) -> str | None:
 
 def _from_csv(lines: Iterable[str]) -> Iterator[_Entry]:
     csv.field_size_limit(2 * ENTRY_MAX)
-    for entry in entries(lines, _CSV_START.match):
+    for at, entry in entries(lines, _CSV_START.match):
         try:
             fields = next(csv.reader([entry.replace("\0", "\x1f")]))
         except csv.Error:
-            raise ValueError(f"an entry is not CSV: {entry[:60]!r}; remove it") from None
+            raise ValueError(f"the entry on line {at} is not CSV; remove it") from None
         if len(fields) >= 20:
-            yield _Entry(*(fields[column] for column in (5, 2, 11, 13, 14, 19)))
+            yield _Entry(at, *(fields[column] for column in (5, 2, 11, 13, 14, 19)))
         elif len(fields) > 13 and len(entry) > ENTRY_MAX:
-            yield _Entry(fields[5], fields[2], fields[11], fields[13], "", "")
+            yield _Entry(at, fields[5], fields[2], fields[11], fields[13], "", "")
 
 
 def _from_json(lines: Iterable[str]) -> Iterator[_Entry]:
     keys = "session_id", "dbname", "error_severity", "message", "detail", "statement"
-    for entry in entries(lines, lambda line: line.startswith("{")):
+    for at, entry in entries(lines, lambda line: line.startswith("{")):
         try:
             fields = json.loads(entry)
         except (ValueError, RecursionError):
-            raise ValueError(f"a line is not JSON: {entry[:60]!r}; remove it") from None
-        yield _Entry(*(str(fields.get(key, "")) for key in keys))
+            raise ValueError(f"line {at} is not JSON; remove it") from None
+        yield _Entry(at, *(str(fields.get(key, "")) for key in keys))
 
 
 def _from_stderr(lines: Iterable[str]) -> Iterator[_Entry]:
     held: _Entry | None = None
-    for entry in entries(lines, lambda line: not line.startswith(("\t", "\n"))):
+    for at, entry in entries(lines, lambda line: not line.startswith(("\t", "\n"))):
         if not (found := _LINE.match(entry)):
             continue
         prefix, level = found[1], found[2]
@@ -110,15 +114,17 @@ def _from_stderr(lines: Iterable[str]) -> Iterator[_Entry]:
             )
         elif level in ("LOG", "ERROR", "FATAL"):
             yield from [held] if held else ()
-            held = _Entry(_session_in(prefix, text), _database_in(prefix), level, text, "", "")
+            held = _Entry(
+                at, _session_in(prefix, text, at), _database_in(prefix), level, text, "", ""
+            )
     yield from [held] if held else ()
 
 
-def _session_in(prefix: str, message: str) -> str:
+def _session_in(prefix: str, message: str, line: int) -> str:
     found = next(filter(None, (sign.search(prefix) for sign in _SESSION)), None)
     if not found and _STATEMENT.match(message):
         raise ValueError(
-            f"the start of its lines, {prefix!r}, does not say which session each is from; "
+            f"the start of line {line} does not say which session it is from; "
             "put [%p] or %c in log_line_prefix, or set log_destination = csvlog"
         )
     return found[1] if found else ""

@@ -1,6 +1,6 @@
 """How the lab lists and fills PostgreSQL's cache, whatever the schema."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bufferlab.engines.configuration import Configuration
@@ -49,7 +49,7 @@ class PostgresWork(OwnWork):
     def read_config(self, path: Path, release: str) -> Configuration:
         return config.read_config(path, release)
 
-    def scaled(self, variables: dict[str, str], share: float) -> dict[str, str]:
+    def scaled(self, variables: Mapping[str, str], share: float) -> dict[str, str]:
         return config.scaled(variables, share)
 
     def loading(

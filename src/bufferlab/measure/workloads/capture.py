@@ -14,10 +14,12 @@ from bufferlab.inputs.own_files import path_of
 from bufferlab.inputs.server_log import Traffic, read_log
 from bufferlab.inputs.statements import Transaction, is_a_query, opens_transactions
 from bufferlab.inputs.updates import updated_tables
+from bufferlab.measure.failing import error_in
 from bufferlab.measure.pipeline import PROBES_OF_A_SHORT_STREAM, TRANSACTIONS_A_SECOND
 from bufferlab.measure.stream import Stream
 from bufferlab.measure.workloads import dealing
 from bufferlab.measure.workloads.streamed import Streamed
+from bufferlab.model.failures import added_up
 from bufferlab.model.setting_types import SettingError
 
 LOGS_WARM_UP = 2000
@@ -169,10 +171,16 @@ class _Capture(Stream):
         settings = self.database.settings
         reconnect = settings.connection == "per-transaction"
         upload(self.database, Captured(turns), staying=0 if reconnect else settings.clients)
-        return replay(
+        window = replay(
             self.database,
             clients=settings.clients,
             reconnect=reconnect,
             kept=True,
             measured_with=measured_with,
         )
+        escapes = self.database.own_work.backslash_escapes
+        window.errors = added_up(
+            error_in(turns[index].statements[place], code, settings.script[0], escapes)
+            for index, place, code in window.failures
+        )
+        return window

@@ -6,6 +6,7 @@ import re
 from itertools import islice
 
 from bufferlab.base import progress
+from bufferlab.base.errors import CommandFailed
 from bufferlab.base.files import digest_of
 from bufferlab.base.names import fold
 from bufferlab.engines.base import Engine
@@ -57,7 +58,7 @@ class Command(Workload):
         guest.agent.close_input()
         window = observe(guest, job, before, job.began)
         if job.status != BROKEN_PIPE:
-            guest.require_success(job, "the command")
+            guest.require_success(job, "the command", kind=CommandFailed)
         database.await_counts()
         if totals := database.totals():
             window.counts |= totals.since(earlier)

@@ -22,6 +22,12 @@ def _needs_a_scale(script: str) -> bool:
 
 class Pgbench(Program):
     backslash_escapes = False
+    own_lines = re.compile(
+        r"^(?:(?:number of [a-z ]+|total number of retries|scaling factor): |query mode: "
+        r"(?=simple$|extended$|prepared$)\w+|(?:latency \w+|initial connection time|tps) = )"
+        r"(?:[-\d./%() ]|ms|without initial connection time)*$",
+        re.M,
+    )
     updated_by = dict.fromkeys(("tpcb-like", "simple-update"), "pgbench_accounts")
 
     def check(self, engine: Engine) -> None:

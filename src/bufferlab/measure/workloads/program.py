@@ -1,5 +1,6 @@
 """A workload that a client program of the engine disk runs, from a seed."""
 
+import re
 import shlex
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -51,6 +52,8 @@ class Server(Protocol):
 class Program(Streamed):
     backslash_escapes: ClassVar[bool]
     """Whether a backslash escapes in its scripts' quoted text."""
+    own_lines: ClassVar[re.Pattern[str]]
+    """Those of its report, as against what a script or a server made it print."""
     updated_by: ClassVar[Mapping[str, str]]
     """The large table that a built-in script updates, and adds no row to."""
 
@@ -144,6 +147,9 @@ class _Runs(Stream):
         if totals := database.totals():
             window.counts |= totals.since(earlier)
         self.program.read(window, guest.run(f"cat {TIMINGS}.*; rm {TIMINGS}.*"))
+        if settings.has_private_values:
+            lines = self.program.own_lines.finditer(window.output)
+            window.output = "".join(f"{line[0]}\n" for line in lines)
         return window
 
 

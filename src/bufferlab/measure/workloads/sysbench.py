@@ -18,6 +18,11 @@ _TABLES = (
 
 class Sysbench(Program):
     backslash_escapes = True
+    own_lines = re.compile(
+        r"^ {4,}(?:read|write|other|total|transactions|queries|ignored errors|reconnects|total time"
+        r"|total number of events|min|avg|max|95th percentile|sum): {2,}(?:[\d.s( ]|per sec\.\))+$",
+        re.M,
+    )
     updated_by = dict.fromkeys(("oltp_update_index", "oltp_update_non_index"), "sbtest")
 
     def check(self, engine: Engine) -> None:
