@@ -6,11 +6,15 @@ all: $(OUT)/replay $(OUT)/as-user
 
 include ../engines/$(ENGINE)/driver.mk
 
-$(OUT)/replay: replay.c client.c keeper.c stream.c ../engines/$(ENGINE)/driver.c
+$(OUT)/replay: replay.c leader.c client.c feed.c keeper.c script.c step.c ../engines/$(ENGINE)/driver.c
 	$(CC) $(CFLAGS) -I. $(DRIVER_CFLAGS) -o $@ $^ $(DRIVER_LIBS) -lm -Wl,--allow-shlib-undefined
 
 $(OUT)/as-user: as_user.c
 	$(CC) $(CFLAGS) -o $@ $^
+
+# The C library has a `step` too.
+$(OUT)/step.so: step.c
+	$(CC) $(CFLAGS) -shared -fPIC -Wl,-Bsymbolic -o $@ $^ -lm
 
 $(OUT)/repeatable.so: $(addprefix ../repeatable/,turns.c waits.c host.c)
 	$(CC) $(CFLAGS) -shared -fPIC -o $@ $^

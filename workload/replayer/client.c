@@ -4,33 +4,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/time.h>
 #include <unistd.h>
 
 #include "driver.h"
+#include "step.h"
 
-#define TRIES_MAX 10
+struct outcome {
+	int retries, failed_at;
+	char code[8];
+};
 
-/* With -r, what each new connection must run first. */
+/* With a connection for each transaction, what each must run first. */
 static char **setups;
 static long setup_count;
 
-double now(void)
-{
-	struct timeval time;
-
-	gettimeofday(&time, NULL);
-	return time.tv_sec + time.tv_usec / 1e6;
-}
-
-static void complain(const char *what, const char *why)
-{
-	sprintf(step->complaint, "%.250s: %.300s\n", what, why);
-}
-
 static void fail(const char *what, const char *why)
 {
-	complain(what, why);
+	sprintf(step->complaint, "%.250s: %.300s\n", what, why);
 	exit(1);
 }
 
@@ -40,13 +30,10 @@ static void connect_or_fail(void)
 		fail("cannot connect (is the database started?)", driver_error());
 }
 
-static void run_or_fail(const struct statements *statements)
+static void run_or_fail(const char *sql)
 {
-	int index;
-
-	for (index = 0; index < statements->count; index++)
-		if (driver_execute(statements->sql[index], NULL) < 0)
-			fail(statements->sql[index], driver_error());
+	if (*sql && driver_execute(sql, NULL) < 0)
+		fail(sql, driver_error());
 }
 
 static char *copy_or_fail(const char *text)
@@ -58,44 +45,58 @@ static char *copy_or_fail(const char *text)
 	return copy;
 }
 
-/* Returns the number of the statement that failed, from 1, or 0 if none did. */
-static long try_captured(char *statements)
+static int has_flag(const char *transaction, char flag)
 {
-	const char *sql = strtok(statements, CAPTURED_SEPARATOR);
-	long number = 1;
-
-	for (; sql && driver_execute(sql, NULL) >= 0; number++)
-		sql = strtok(NULL, CAPTURED_SEPARATOR);
-	return sql ? number : 0;
+	return transaction[0] == CAPTURED && memchr(transaction, flag, strcspn(transaction, "\t"));
 }
 
-static void run_captured(const char *transaction, struct timing *timing)
+/* Returns the number of the statement that failed, from 1, or 0 if none did. */
+static int try_captured(char *statements)
 {
-	char *copy;
-	int again;
+	char *sql = strtok(statements, CAPTURED_SEPARATOR), *newline;
+	int number;
+
+	for (number = 1; sql; number++, sql = strtok(NULL, CAPTURED_SEPARATOR)) {
+		for (newline = sql; (newline = strchr(newline, CAPTURED_NEWLINE));)
+			*newline = '\n';
+		if (driver_execute(sql, NULL) < 0)
+			return number;
+	}
+	return 0;
+}
+
+static void run_captured(const char *transaction, struct outcome *outcome)
+{
+	const struct statements *recovery = &step->script.recovery;
+	int again, index;
 
 	do {
-		copy = copy_or_fail(strchr(transaction, '\t') + 1);
-		timing->failed = try_captured(copy);
-		again = timing->failed && driver_may_retry() && timing->retries + 1 < TRIES_MAX;
-		timing->retries += again;
-		if (timing->failed) {
-			strcpy(timing->code, driver_error_code());
-			run_or_fail(&stream.recovery);
-		}
+		char *copy = copy_or_fail(strchr(transaction, '\t') + 1);
+
+		outcome->failed_at = try_captured(copy);
 		free(copy);
+		if (!outcome->failed_at)
+			return;
+		again = driver_may_retry() && outcome->retries + 1 < TRIES_MAX;
+		outcome->retries += again;
+		strcpy(outcome->code, driver_error_code());
+		for (index = 0; index < recovery->count; index++)
+			run_or_fail(SQL_OF(&step->script, recovery, index));
 	} while (again);
 }
 
-static void run_filled(const char *transaction)
+void run_filled(const char *transaction)
 {
-	const struct statements *statements = &stream.kinds[transaction[0] - '0'];
+	unsigned int kind = transaction[0] - '0';
+	const struct statements *statements = &step->script.kinds[kind % KINDS];
 	int index;
 
+	if (kind >= KINDS || !statements->count)
+		fail(transaction, "the script has no such transaction");
 	if (!step->autocommit && driver_begin() < 0)
 		fail("BEGIN", driver_error());
 	for (index = 0; index < statements->count; index++) {
-		const char *sql = stream_fill(statements->sql[index], transaction);
+		const char *sql = script_fill(SQL_OF(&step->script, statements, index), transaction);
 		long rows;
 
 		if (!sql)
@@ -115,99 +116,67 @@ static void remember_setup(const char *transaction)
 	setups[setup_count++] = copy_or_fail(transaction);
 }
 
-static void run_transaction(const char *transaction, struct timing *timing)
+static void run_transaction(const char *transaction, struct outcome *outcome)
 {
-	static struct timing uncounted;
+	static struct outcome uncounted;
 	long index;
 
-	if (stream_has_flag(transaction, NEW_SESSION))
+	if (has_flag(transaction, NEW_SESSION))
 		driver_disconnect();
-	if (step->reconnect || stream_has_flag(transaction, NEW_SESSION))
+	if (step->reconnect || has_flag(transaction, NEW_SESSION))
 		connect_or_fail();
 	for (index = 0; index < setup_count; index++)
 		run_captured(setups[index], &uncounted);
 	if (transaction[0] == CAPTURED)
-		run_captured(transaction, timing);
+		run_captured(transaction, outcome);
 	else
 		run_filled(transaction);
-	if (step->reconnect && stream_has_flag(transaction, LASTING))
+	if (step->reconnect && has_flag(transaction, LASTING))
 		remember_setup(transaction);
 	if (step->reconnect)
 		driver_disconnect();
 }
 
-static void sleep_until(double time)
+static void run_step(FILE *lines)
 {
-	double left = time - now();
+	static char *line;
+	static size_t size;
+	ssize_t length;
 
-	for (; left >= 1; left--)
-		sleep(1);
-	if (left > 0)
-		usleep(left * 1e6);
-}
+	/* A step that was stopped may end with half a line. */
+	while ((length = getline(&line, &size, lines)) > 0 && line[0] != '.' && step->is_running) {
+		struct outcome outcome = { 0, 0, "" };
+		char *rest;
+		int index = strtol(line, &rest, 10), queries = strtol(rest, &rest, 10);
+		double began = step_next(strtoll(rest, &rest, 10) / 1e6);
 
-static void run_step(long number)
-{
-	double began = now(), deadline = began + step->seconds;
-	long index;
-
-	for (index = 0; index < step->wanted; index++) {
-		const char *transaction = stream.transactions[(step->first + index) % stream.count];
-		struct timing *timing = &timings[index];
-
-		if ((transaction[0] == CAPTURED ? atol(transaction + 1) : index % step->clients) != number)
-			continue;
-		if (step->rate && step->seconds && timing->due >= step->seconds)
-			break;
-		if (step->rate)
-			sleep_until(began = step->began + timing->due);
-		run_transaction(transaction, timing);
-		timing->took = now() - began;
-		began += timing->took;
-		timing->ended = stream_has_flag(transaction, UNCOUNTED) ? 0 : began;
-		if (step->seconds && began >= deadline)
-			break;
+		if (!began)
+			return;
+		line[length - 1] = '\0';
+		step_sleep_until(began);
+		run_transaction(++rest, &outcome);
+		if (!has_flag(rest, UNCOUNTED))
+			step_note(began, index, queries, outcome.retries, outcome.failed_at, outcome.code);
 	}
-	if (step->seconds && !step->sooner && index >= step->wanted)
-		fail("a client ended early", "the stream ran out before the time did");
 }
 
-static void pass(int gate[2])
+void run_client(int lines)
 {
-	char byte;
-
-	if (read(gate[0], &byte, 1) != 1)
-		exit(1);
-}
-
-static void arrive(void)
-{
-	if (write(gates.arrived[1], "", 1) != 1)
-		exit(1);
-}
-
-void run_client(long number)
-{
-	close(gates.load[1]);
-	close(gates.start[1]);
-	close(gates.release[1]);
 	if (!step->reconnect)
 		connect_or_fail();
 	for (;;) {
-		arrive();
-		pass(gates.start);
-		run_step(number);
-		arrive();
-		/* Disconnecting is work too: keep it out of the window. */
-		pass(gates.release);
-		if (!step->kept)
-			break;
+		/* A new one for each step, so that no line of a stopped step is left in its buffer. */
+		FILE *file = fdopen(dup(lines), "r");
+
+		if (!file)
+			fail("a client", "out of memory or descriptors");
+		step_end(1);
 		if (!step->reconnect)
-			run_or_fail(&stream.publishing);
-		arrive();
-		pass(gates.load);
-		if (stream_load(&stream, step->path))
-			fail(step->path, "a client cannot read it");
+			run_or_fail(step_publishing());
+		if (!step_begin(1))
+			break;
+		run_step(file);
+		fclose(file);
 	}
 	if (!step->reconnect)
 		driver_disconnect();

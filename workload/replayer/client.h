@@ -1,40 +1,28 @@
-/* The clients of the replayer: one process each, with one connection. */
+/*
+ * The replayer's own clients: one process each, with one connection, and a pipe of lines.
+ *
+ *   INDEX QUERIES DUE KIND\tVALUE...   a transaction of the script, where KIND is a digit
+ *   INDEX QUERIES DUE =FLAGS\tSQL      one as it was captured, with its own BEGIN and COMMIT
+ *   .                                  the step has no more for this client
+ *
+ * DUE is in microseconds since the step began, and counts only if that has a rate.
+ * A script's statement that fails or finds no row ends the client. A captured one may find no row,
+ * and a captured transaction that fails is rolled back and noted.
+ */
 #ifndef CLIENT_H
 #define CLIENT_H
 
-#include "stream.h"
-
-/* One run of a stream. It lies in memory that the clients share. */
-struct step {
-	char path[200];
-	long clients, wanted, first, seed;
-	double seconds, rate, began;
-	int reconnect, autocommit, window, sooner, kept;
-	char complaint[600];	/* what ended a client */
-};
-
-struct timing {
-	double due;		/* after the step began, if it has a rate */
-	double ended;		/* 0 if it did not run, or is not counted */
-	double took;
-	short retries;
-	long failed;		/* the number of the statement that did, from 1 */
-	char code[6];
-};
-
-/* The parent writes a byte for each client to let it pass. Clients write one to `arrived`. */
-struct gates {
-	int load[2], start[2], release[2], arrived[2];
-};
-
-extern struct step *step;
-extern struct timing *timings;
-extern struct stream stream;
-extern struct gates gates;
-
-double now(void);
+#define CAPTURED '='
+#define CAPTURED_NEWLINE '\036'
+#define CAPTURED_SEPARATOR "\037"
+#define NEW_SESSION 'n'		/* it runs on a new connection */
+#define LASTING 'l'		/* it sets something for the rest of the session */
+#define UNCOUNTED 'u'		/* it only prepares the client */
 
 /* Runs the steps that it is given, and never returns. */
-void run_client(long number);
+void run_client(int lines);
+
+/* Runs one transaction of the script, on this process's connection. Exits if it fails. */
+void run_filled(const char *transaction);
 
 #endif

@@ -6,20 +6,22 @@ from typing import Any
 from bufferlab.advice.differences import differences
 from bufferlab.advice.reasons import reasons_for
 from bufferlab.advice.verdict import Gain, NoVerdict, Verdict, verdict_on
-from bufferlab.base.rates import format_ms, format_rate
+from bufferlab.base.rates import format_ms, format_rate, format_seconds
 from bufferlab.base.sizes import largest_unit, parse_size
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.engines.registry import engine_of
 from bufferlab.model.profile import Profile
-from bufferlab.model.question import Question
+from bufferlab.model.question import LONGER, Question
 from bufferlab.report import groups as g
+from bufferlab.report import windows
 from bufferlab.report.answer import about_the_load
-from bufferlab.report.choice import margin_of
+from bufferlab.report.choice import LATENCY_MARGIN, margin_of
 from bufferlab.report.groups import Group
 from bufferlab.report.opening import Opening
 from bufferlab.report.undecided import times_in_words, what_would_settle
 from bufferlab.results.store import Results
 
+_DONE = g.exact_measure("transactions")
 _NO_GAIN = {
     "against": None,
     "measure": None,
@@ -44,7 +46,9 @@ class NoAnswer:
         return Opening(f"No size of {self.question.setting} is advised: {self.why}.")
 
     def as_json(self) -> dict[str, Any]:
-        unknown = dict.fromkeys(("value", "today", "line", "size_matters", "gain"))
+        unknown = dict.fromkeys(
+            ("value", "today", "line", "size_matters", "gain", "measured_seconds")
+        )
         said = {"setting": self.question.setting, "answer": self.opening.headline}
         return said | unknown | {"sizes": [], "what_ifs": [], "failed": self.failed}
 
@@ -59,12 +63,14 @@ class Answer:
     @property
     def opening(self) -> Opening:
         verdict = self.verdict
-        not_copied, harmless = differences(verdict, self.work)
+        not_copied, harmless = differences(verdict)
+        line = f"{verdict.question.setting} = {self._size(verdict.chosen)}"
+        paragraphs = self._evidence(), self._drift(), self._load(), self._watched()
         return Opening(
-            headline=self._headline(),
-            line=f"{verdict.question.setting} = {self._size(verdict.chosen)}",
+            headline=f"{self._advice()}, going by {self._length} of the server's time.",
+            line="" if verdict.is_withheld else line,
             place=self._place(),
-            paragraphs=list(filter(None, [self._evidence(), self._load()])),
+            paragraphs=list(filter(None, paragraphs)),
             what_ifs=self._what_ifs(),
             carries_over=self._carries_over(),
             not_copied=not_copied,
@@ -75,15 +81,15 @@ class Answer:
     def as_json(self) -> dict[str, Any]:
         verdict, page = self.verdict, self.opening
         judged = [
-            {"name": gain.cell.cell.name, **_figures_of(gain), **_speeds(gain.cell)}
+            {"name": _name_of(gain.cell), **_figures_of(gain), **_speeds(gain.cell)}
             for gain in verdict.what_ifs
         ]
-        unjudged = (x for x in verdict.unjudged if x.name not in verdict.question.sizes)
+        unjudged = (x for x in verdict.unjudged if not verdict.question.size_of(x.name))
         return {
             "setting": verdict.question.setting,
-            "value": self._size(verdict.chosen),
+            "value": self._size(verdict.chosen) if page.line else None,
             "today": self._size(verdict.today) if verdict.today else None,
-            "line": page.line,
+            "line": page.line or None,
             "answer": page.headline,
             "size_matters": verdict.size_matters,
             "gain": _figures_of(verdict.gain) if verdict.gain else None,
@@ -113,41 +119,47 @@ class Answer:
         return {heading: lines for heading, lines in sections.items() if lines}
 
     def _size(self, group: Group) -> str:
-        return f"{self.verdict.question.sizes[group.cell.name]}{self.work.unit_suffix}"
+        return f"{self.verdict.question.size_of(group.cell.name)}{self.work.unit_suffix}"
 
     def _place(self) -> str:
         is_kept = self.verdict.today is self.verdict.chosen
         then = "as it is today" if is_kept else "and then restart the server"
         return f"In {self.work.config_file}, {then}"
 
-    def _headline(self) -> str:
+    def _advice(self) -> str:
         verdict, setting = self.verdict, self.verdict.question.setting
         today, size = verdict.today, self._size(verdict.chosen)
-        if not verdict.size_matters:
-            action = (
-                f"keep {size}"
-                if today
-                else f"{size} {'seems' if verdict.widest_doubt else 'is'} enough"
+        if verdict.is_withheld:
+            return (
+                f"No size of {setting} is advised yet: today's {size} was still getting worse, "
+                "and no larger size was steady"
             )
-            if verdict.widest_doubt:
-                return f"No size of {setting} is shown to be better than another: {action}."
-            return f"The size of {setting} does not matter here: {action}."
-        if today is verdict.chosen:
-            return f"Keep {setting} at {size}: no other size is clearly better."
-        if not today:
-            return f"Choose {setting} = {size}."
-        is_more = verdict.chosen.cell.settings.cache > today.cell.settings.cache
-        return f"{'Raise' if is_more else 'Lower'} {setting} from {self._size(today)} to {size}."
+        size += " or more" * verdict.chosen.is_worsening
+        if today and today is not verdict.chosen:
+            is_more = verdict.chosen.cell.settings.cache > today.cell.settings.cache
+            return f"{'Raise' if is_more else 'Lower'} {setting} from {self._size(today)} to {size}"
+        if verdict.size_matters or verdict.chosen.is_worsening:
+            keeping = f"Keep {setting} at {size}: no other size is clearly better"
+            return keeping if today else f"Choose {setting} = {size}"
+        enough = f"{size} {'seems' if verdict.widest_doubt else 'is'} enough"
+        action = f"keep {size}" if today else enough
+        if verdict.widest_doubt:
+            return f"No size of {setting} is shown to be better than another: {action}"
+        return f"The size of {setting} does not matter here: {action}"
 
     def _evidence(self) -> str:
         verdict = self.verdict
         span = f"from {self._size(verdict.sweep[0])} to {self._size(verdict.sweep[-1])}"
         what = "slowest transactions" if verdict.measure is g.LATENCY_P99 else "throughput"
         within = f"within {margin_of(verdict.measure):.0%} of the best"
+        if verdict.is_withheld:
+            return ""
         if not verdict.size_matters:
             sentences = [f"By its {what}, every size {span} came {within}."]
         elif verdict.today is verdict.chosen:
             sentences = [f"By its {what}, it came {within} size {span}."]
+        elif verdict.chosen.cell.name.endswith(LONGER):
+            sentences = [f"It was chosen by its {what}, from trials of the sizes {span}."]
         else:
             sentences = [
                 f"Of the sizes {span}, it is the smallest that came {within} by its {what}."
@@ -159,29 +171,60 @@ class Answer:
             pair = f"{self._size(doubt.cell)} against {self._size(doubt.baseline)}"
             sentences.append(f"That goes by the averages. Least sure is {pair}: {_in_words(doubt)}")
         elif not verdict.is_shown:
-            sentences.append(
-                "That goes by the averages: more repetitions would be needed to be sure."
-            )
+            sentences.append("That goes by the averages: it would take more measuring to be sure.")
         return " ".join(sentences)
 
     def _load(self) -> str:
         verdict = self.verdict
         if not verdict.chosen.cell.settings.rate:
-            return ""
+            limit = windows.limit_in_words(verdict.chosen)
+            return limit and f"With {self._size(verdict.chosen)}, the limit is {limit}."
         cells = {id(group): group for group in (verdict.today, verdict.chosen) if group}
         return " ".join(
             about_the_load(group, f"With {self._size(group)}, the lab's server")
             for group in cells.values()
         )
 
+    @property
+    def _length(self) -> str:
+        return format_seconds(_seconds_of(self.verdict.chosen))
+
+    def _drift(self) -> str:
+        cells = {id(group): group for group in (self.verdict.today, self.verdict.chosen) if group}
+        return " ".join(
+            f"With {self._size(x)} it was still getting worse: between the halves of its window, "
+            f"it went {windows.drift_in_words(x.drifts)}."
+            for x in cells.values()
+            if x.is_worsening
+        )
+
+    def _watched(self) -> str:
+        """Says what the windows held, and which were shorter than planned."""
+        verdict, chosen = self.verdict, self.verdict.chosen
+        sentences = [windows.housekeeping_in_words(chosen, LATENCY_MARGIN)]
+        if chosen.has_estimates or not chosen.values(g.SUSTAINED_TPS):
+            sentences.append(windows.what_was_put_off([chosen]))
+        trials = [*verdict.sweep, *(what_if for what_if, _ in verdict.pairs)]
+        if chosen not in trials:
+            sentences.append(f"The other sizes and what-ifs had {windows.length_of(trials)} each.")
+        if short := [x for x in trials if x.cell.settings.max_transactions in x.values(_DONE)]:
+            sentences.append(
+                f"To keep within --minutes, the trials of {g.names_of(short)} ended early, after "
+                f"{windows.length_of(short)}."
+            )
+        return " ".join(filter(None, sentences))
+
     def _name(self, gain: Gain) -> str:
-        name, cache = gain.cell.cell.name, gain.cell.cell.settings.cache
+        name, cache = _name_of(gain.cell), gain.cell.cell.settings.cache
         if not name.endswith(".sql") and "=" not in name:
             name = name[0].upper() + name[1:]
         baseline = gain.baseline.cell
         if cache == baseline.settings.cache:
             return f"{name}, at {self._size(gain.baseline)}"
-        real = parse_size(self.verdict.question.sizes[baseline.name]) / baseline.settings.cache
+        real = (
+            parse_size(self.verdict.question.sizes[_name_of(gain.baseline)])
+            / baseline.settings.cache
+        )
         size = largest_unit(round(cache * real / 2**23) * 2**23) + self.work.unit_suffix
         about = "" if real == 1 else "about "
         return f"{name} and a cache of {about}{size}, against {self._size(gain.baseline)}"
@@ -232,20 +275,20 @@ def _in_words(gain: Gain) -> str:
 
 
 def _more_room(gain: Gain) -> str:
-    """Says how the most that the server could sustain changes, where latency ranks the cells."""
+    """Says how the most that the server could do changes, where latency ranks the cells."""
     if gain.measure is g.LATENCY_P99 and all(
         x.values(g.CAPACITY) for x in (gain.cell, gain.baseline)
     ):
         room = Gain(gain.cell, gain.baseline, g.CAPACITY)
         if room.is_shown and abs(room.value - 1) > margin_of(g.CAPACITY):
-            return f" The most that it could sustain is {room.value:.2f} times as high."
+            return f" The most that it could do is {room.value:.2f} times as high."
     return ""
 
 
 def _figures_of(gain: Gain) -> dict[str, Any]:
     times = gain.times
     return {
-        "against": gain.baseline.cell.name,
+        "against": _name_of(gain.baseline),
         "measure": gain.measure.name,
         "gain": gain.value,
         "low": times.low if times else None,
@@ -254,8 +297,19 @@ def _figures_of(gain: Gain) -> dict[str, Any]:
     }
 
 
+def _name_of(group: Group) -> str:
+    return group.cell.name.removesuffix(LONGER)
+
+
+def _seconds_of(group: Group) -> float:
+    return sum(group.values(g.SECONDS))
+
+
 def _speeds(group: Group) -> dict[str, Any]:
-    figures: dict[str, Any] = {m.name: group.mean(m) for m in (g.SUSTAINED_TPS, g.LATENCY_P99)}
+    figures: dict[str, Any] = {m.name: group.mean(m) for m in (g.TPS, g.LATENCY_P99)}
+    is_sustained = g.throughput([group]) is not g.TPS
+    figures["sustained_tps"] = group.mean(g.SUSTAINED_TPS) if is_sustained else None
+    figures["measured_seconds"] = _seconds_of(group)
     if group.cell.settings.rate:
         figures |= {
             "holds_load": group.holds_the_load,

@@ -4,7 +4,6 @@ import re
 
 from bufferlab.advice.verdict import Verdict
 from bufferlab.engines.configuration import HARMLESS
-from bufferlab.engines.own_work import OwnWork
 from bufferlab.report.caveats import failed_transactions, row_security, unlike_their_files
 
 _CLOUDS_LATENCY_MS = 0.4  # A solid drive that takes so long is reached over a network.
@@ -14,11 +13,11 @@ _HARMLESS_NOTE = re.compile(
 )
 
 
-def differences(verdict: Verdict, work: OwnWork) -> tuple[list[str], list[str]]:
+def differences(verdict: Verdict) -> tuple[list[str], list[str]]:
     """Gives those that could change the answer, and those that cannot."""
     chosen = verdict.chosen
     notes = [*failed_transactions([chosen]), *verdict.question.notes, row_security([chosen])]
-    notes += [*unlike_their_files([chosen]), work.unlike_a_server]
+    notes += unlike_their_files([chosen])
     loaded = chosen.records[0]["dataset"].get("notes", ())
     notes += [f"Loading the dump: {x}." for x in loaded if not x.startswith("its date")]
     drive = chosen.cell.settings.drive_model

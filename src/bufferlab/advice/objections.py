@@ -1,14 +1,28 @@
 """Why a cell of a question gets no verdict: it failed, or did not measure what was asked."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bufferlab.model.question import Question
+from bufferlab.model.question import LONGER, Question
 from bufferlab.report import groups as g
 from bufferlab.report.failures import comparable, fails_more, failures_in_words
 from bufferlab.report.findings import SWAP_READS_THAT_MATTER
 from bufferlab.report.groups import Group
+from bufferlab.report.windows import length_of
 from bufferlab.results.store import Results
+
+_VARIABLES = {
+    "checkpoint": re.compile(
+        "checkpoint|wal_size|bgwriter|full_page|log_file|io_capacity|dirty_pages|adaptive_flush|"
+        "flush_(neighbors|sync)|doublewrite"
+    ),
+    "vacuum": re.compile("vacuum|purge"),
+}
+_EVIDENCE = {
+    "checkpoint": ("whole_cycles", "whole checkpoint cycle"),
+    "vacuum": ("vacuum_seconds", "vacuum or purge"),
+}
 
 
 @dataclass(frozen=True)
@@ -26,14 +40,14 @@ def sort_out(
 ) -> tuple[list[Group], list[Unjudged]]:
     """Gives the cells that may be ranked, and the others."""
     timed = {group.cell.name: group for group in groups if group.values(g.TPS)}
-    sizes = comparable([group for name, group in timed.items() if name in question.sizes])
+    sizes = comparable([group for name, group in timed.items() if question.size_of(name)])
     unjudged = []
     for name in (cell.name for cell in results.experiment.cells):
         if failures := results.failures_of(name):
             unjudged.append(Unjudged(name, f"it failed: {failures[0]['cause']}", True))
         elif not (group := timed.get(name)):
             unjudged.append(Unjudged(name, "it has no measurement", True))
-        elif name in question.sizes and group not in sizes:
+        elif question.size_of(name) and group not in sizes:
             unjudged.append(Unjudged(name, failures_in_words(group), True))
         elif question.is_shrunk and group.mean(g.SWAP_READS) >= SWAP_READS_THAT_MATTER:
             why = (
@@ -46,10 +60,21 @@ def sort_out(
 
 
 def objection_to(what_if: Group, baseline: Group) -> Unjudged | None:
-    name = what_if.cell.name
+    name = what_if.cell.name.removesuffix(LONGER)
     if fails_more(what_if, baseline):
         return Unjudged(name, failures_in_words(what_if), True)
-    changed = set(what_if.cell.settings.options) ^ set(baseline.cell.settings.options)
-    if any("vacuum" in variable for variable, _ in changed):
-        return Unjudged(name, "the lab runs no autovacuum, so it could not have made a difference")
+    for kind in work_in_question(what_if, baseline):
+        column, what = _EVIDENCE[kind]
+        for group, whose in ((what_if, "its"), (baseline, f"{baseline.cell.name}'s")):
+            if not all(row.get(column) for row in group.rows):
+                why = f"{whose} window of {length_of([group])} held no {what}"
+                return Unjudged(name, f"{why}, so it cannot show what that changes")
     return None
+
+
+def work_in_question(what_if: Group, baseline: Group) -> list[str]:
+    """Gives the kinds of housekeeping whose settings the what-if changes."""
+    ours, theirs = what_if.cell.settings, baseline.cell.settings
+    changed = [variable for variable, _ in set(ours.options) ^ set(theirs.options)]
+    changed += ["log_file"] * (ours.log_file != theirs.log_file)
+    return [kind for kind, words in _VARIABLES.items() if any(map(words.search, changed))]

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import tomli_w
 
+from bufferlab.advice.draft import Draft, Values
 from bufferlab.advice.scaling import Scale
 from bufferlab.advice.what_ifs import MORE_RAM, faster_disk, read_what_if
 from bufferlab.base import names
@@ -21,15 +21,11 @@ from bufferlab.inputs.own_files import name_and_weight
 from bufferlab.model.machine import Machine
 from bufferlab.model.settings import Settings, is_a_path
 
-REPETITIONS = 3
-"""Fixed beforehand: a run that stops once its intervals look narrow keeps the luckiest of them."""
 _SMALLER_SIZES, _POWERS = 3, 20
 _MOST_CACHE = 64 * GIB  # The setting takes no more.
 _MOST_OF_THE_RAM = 3 / 4
 _MEMORY = ("ram", "memory_limit")
 _FILES = ("dump", "config", "after_load", "disk_speed")
-
-Values = dict[str, Any]
 
 
 def cache_sizes(ram: int, data: int, most: int) -> list[int]:
@@ -68,8 +64,8 @@ class Asked:
     scale: Scale = field(default_factory=Scale)
     """From that."""
 
-    def files(self, folder: Path) -> dict[str, str]:
-        """Gives the text of experiment.toml for that folder, and of any file that it needs."""
+    def draft(self, folder: Path) -> Draft:
+        """Gives the experiment for that folder. Its windows get their length later."""
         faster, speed, drive = faster_disk(self.settings)
         self._check()
         sweep = {f"cache={largest_unit(size)}": size for size in self._sizes}
@@ -98,15 +94,15 @@ class Asked:
             "notes": notes,
         }
         fixed = self._shrunk(_seen_from(folder, self.fixed) | {"ram": self.ram})
-        if told := self._shrunk_options(dict(self.settings.configured)):
+        if self.full_size and (
+            told := self.work.scaled(dict(self.settings.configured), self.scale.share)
+        ):
             fixed["options"] = told | fixed.get("options", {})
         title = (
             f"What cache for {Path(self.settings.dump).name}, in {largest_unit(self.ram)} of RAM?"
         )
-        top = {"title": title, "repetitions": REPETITIONS, "fixed": fixed, "advice": question}
-        tables = [f"[[cell]]\n{_inline(self._shrunk(cell))}" for cell in cells]
         files = {speed: tomli_w.dumps(drive.model_dump(exclude_defaults=True))} if drive else {}
-        return files | {"experiment.toml": "\n".join([tomli_w.dumps(top), *tables])}
+        return Draft(title, fixed, [self._shrunk(cell) for cell in cells], question, files)
 
     @cached_property
     def _own_what_ifs(self) -> list[tuple[str, Values]]:
@@ -195,11 +191,6 @@ class Asked:
         variables = {names.fold(name): str(value) for name, value in options.items()}
         scaled = self.work.scaled(variables, self.scale.share) if self.full_size else {}
         return {name: scaled[names.fold(name)] for name in options if names.fold(name) in scaled}
-
-
-def _inline(cell: Values) -> str:
-    """Writes a cell, whose tables must not get headings of their own."""
-    return tomli_w.dumps({"cell": cell}).removeprefix("[cell]\n")
 
 
 def _seen_from(folder: Path, values: Values) -> Values:

@@ -8,11 +8,11 @@ from bufferlab.report.groups import Group
 from bufferlab.report.objects import usages
 
 _OBJECTS_NAMED = 5
-_MUCH_WRITING, _MUCH_SWAPPING = 0.25, 0.05
+_MUCH_SWAPPING = 0.05
 
 
 def reasons_for(verdict: Verdict) -> list[str]:
-    size = verdict.question.sizes[verdict.chosen.cell.name]
+    size = verdict.question.size_of(verdict.chosen.cell.name) or ""
     cells = [*verdict.sweep, *(gain.cell for gain in verdict.what_ifs)]
     return list(
         filter(None, [_counts_at(verdict), _misses(verdict.chosen, size), from_machine(cells)])
@@ -23,22 +23,21 @@ def _counts_at(verdict: Verdict) -> str:
     def counts(group: Group) -> str:
         reads = group.mean(g.DATA_READS) + group.mean(g.SWAP_READS)
         return (
-            f"At {verdict.question.sizes[group.cell.name]} the cache served "
+            f"At {verdict.question.size_of(group.cell.name)} the cache served "
             f"{group.mean(g.DB_HITS):.1f}% of the requests for a page, and a transaction read the "
             f"disk {reads:.2f} times."
         )
 
     chosen, other = verdict.chosen, verdict.today or verdict.sweep[0]
-    reasons = [counts(chosen), *([] if other is chosen else [counts(other)])]
+    reasons = [
+        counts(chosen),
+        *([] if other.cell.settings.cache == chosen.cell.settings.cache else [counts(other)]),
+    ]
     if other.mean(g.SHARES["page_cache"]) > other.mean(g.SHARES["disk"]):
         reasons.append(f"Linux's own cache then held {other.mean(g.PAGE_HITS):.0f}% of the rest.")
-    if not chosen.cell.settings.rate:
-        if (lost := 1 - chosen.mean(g.SUSTAINED_TPS) / chosen.mean(g.TPS)) > _MUCH_WRITING:
-            reasons.append(f"In a long run, writing changed pages costs {lost:.0%} of the speed.")
-        if (swapped := chosen.mean(TIME_SPENT["Swap"])) > _MUCH_SWAPPING * 1000 / chosen.mean(
-            g.TPS
-        ):
-            reasons.append(f"Linux already swaps, for {swapped:.1f} ms a transaction.")
+    swapped = chosen.mean(TIME_SPENT["Swap"])
+    if not chosen.cell.settings.rate and swapped > _MUCH_SWAPPING * 1000 / chosen.mean(g.TPS):
+        reasons.append(f"Linux already swaps, for {swapped:.1f} ms a transaction.")
     return " ".join(reasons)
 
 

@@ -8,16 +8,17 @@ from typing import Any
 from bufferlab.base.errors import BadInput
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.engines.registry import log_in
-from bufferlab.inputs.capture import CAPTURE_MAX, read_capture
 from bufferlab.inputs.own_files import built_in, content_of, name_and_weight
-from bufferlab.inputs.server_log import LogFormat, read_log
 from bufferlab.inputs.sources import read_text
-from bufferlab.measure.workloads.capture import LOGS_WARM_UP
-from bufferlab.measure.workloads.dealing import most_at_once
 from bufferlab.model.parts import PROGRAMS
+from bufferlab.replay.dealing import most_at_once
+from bufferlab.replay.plain_sql import CAPTURE_MAX, read_capture
+from bufferlab.replay.server_log import LogFormat
+from bufferlab.replay.traffic import read_log
 
-TRANSACTIONS, CLIENTS = 1000, 8
+CLIENTS = 8
 _SHORTEST_CAPTURE, _SHORTEST_LOG, _MOST_CLIENTS = 100, 8, 100
+_LOOKED_AT = 3000
 
 
 def workload_values(scripts: Sequence[str], engine: str, work: OwnWork) -> dict[str, Any]:
@@ -46,7 +47,7 @@ def _values_for(name: str, engine: str, work: OwnWork) -> dict[str, Any]:
             raise BadInput(f"{path} is a pgbench script, which needs PostgreSQL", hint=hint)
         return {"workload": "pgbench"}
     if (count := len(read_capture(path, work.backslash_escapes))) >= _SHORTEST_CAPTURE:
-        return {"workload": "replay", "transactions": min(TRANSACTIONS, count // 2)}
+        return {"workload": "replay"}
     if not count:
         raise BadInput(f"{path} has no statement", hint="write a transaction in it")
     if engine == "postgres":
@@ -63,13 +64,9 @@ def _for_a_log(
     if owner != engine:
         cause = f"{path.name} is a {kind.name} of {owner}, and the dump is for {engine}"
         raise BadInput(cause, hint="give the log of the server that the dump is from")
-    found = read_log(path, kind, work.backslash_escapes, content_of(path)).transactions
-    if len(found) < _SHORTEST_LOG:
-        cause = f"{path.name} is a {kind.name} with {len(found)} transactions, too few to replay"
+    found = read_log(path, kind, work.backslash_escapes, content_of(path))
+    if found.count < _SHORTEST_LOG:
+        cause = f"{path.name} is a {kind.name} with {found.count} transactions, too few to replay"
         raise BadInput(cause, hint=f"{work.how_to_log}, and log a few minutes of usual traffic")
-    at_once = most_at_once(found[: LOGS_WARM_UP + TRANSACTIONS])
-    return {
-        "workload": "replay",
-        "transactions": min(TRANSACTIONS, len(found) // 2),
-        "clients": min(max(CLIENTS, at_once), _MOST_CLIENTS),
-    }
+    at_once = most_at_once(list(found.transactions(_LOOKED_AT)))
+    return {"workload": "replay", "clients": min(max(CLIENTS, at_once), _MOST_CLIENTS)}

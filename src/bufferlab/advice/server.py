@@ -18,7 +18,7 @@ from bufferlab.lab.checking import configuration_of
 from bufferlab.lab.lab import Lab
 from bufferlab.model.image import Dataset
 from bufferlab.model.machine import load_machine
-from bufferlab.model.settings import Settings
+from bufferlab.model.settings import LENGTHS, Settings
 
 _FOR_CHECKING = {"cache": "128M"}
 
@@ -33,20 +33,13 @@ def ask(lab: Lab, given: dict[str, Any], what_ifs: Sequence[str], full_size: str
     work = engine_of(lab.profile.with_parts(engine=settings.engine), settings).own_work
     assert work
     fixed = {
-        **{
-            "engine": settings.engine,
-            "transactions": scripts.TRANSACTIONS,
-            "clients": scripts.CLIENTS,
-        },
+        **{"engine": settings.engine, "clients": scripts.CLIENTS},
         **scripts.workload_values(given["script"], settings.engine, work),
         **{"controller": "virtio-scsi", "by_object": True},
         **given,
     }
-    if "seconds" in given:
-        del fixed["transactions"]
-    checked = (
-        fixed | _FOR_CHECKING | ({} if whole or not sizes["ram"] else {"ram": f"{sizes['ram']}B"})
-    )
+    checked = fixed | _FOR_CHECKING | ({} if given.keys() & LENGTHS else {"transactions": 1})
+    checked |= {} if whole or not sizes["ram"] else {"ram": f"{sizes['ram']}B"}
     settings = lab.settings(checked)
     for _, values in (read_what_if(each, work.cache_setting) for each in what_ifs):
         lab.settings(

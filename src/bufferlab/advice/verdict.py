@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from bufferlab.advice.objections import Unjudged, objection_to, sort_out
 from bufferlab.base.errors import LabError
-from bufferlab.model.question import Question
+from bufferlab.model.question import LONGER, Question
 from bufferlab.report import groups as g
 from bufferlab.report.choice import choose_cache, margin_of
 from bufferlab.report.groups import Group, Measure
@@ -51,7 +51,7 @@ class Verdict:
     sweep: Sequence[Group]
     """The sizes that were measured, from the smallest."""
     chosen: Group
-    """Today's, unless another is better by more than the margin."""
+    """Today's, unless another is better by more than the margin. The longest run of it."""
     today: Group | None
     """If that is known, and was measured."""
     measure: Measure
@@ -64,15 +64,25 @@ class Verdict:
     """The largest gain first."""
     unjudged: Sequence[Unjudged]
     """The cells that get no verdict."""
+    pairs: Sequence[tuple[Group, Group]] = ()
+    """Each what-if that ran soundly, with the cell that it is set against."""
+
+    @property
+    def is_withheld(self) -> bool:
+        """Whether it would keep a size that was still getting worse."""
+        return self.chosen is self.today and self.chosen.is_worsening
 
     @property
     def gain(self) -> Gain | None:
         """Over today's value or, where that is unknown, over the worst size."""
         measure = measure_for(self.sweep)
         worst = min(self.sweep, key=lambda group: group.merit(measure))
-        if (baseline := self.today or worst) is self.chosen or not self.size_matters:
+        baseline, cell = self.today or worst, self.chosen
+        if not self.today:  # Both windows must be of one length.
+            cell = next(x for x in self.sweep if x.cell.settings.cache == cell.cell.settings.cache)
+        if baseline is cell or not (self.size_matters or baseline.is_worsening):
             return None
-        return Gain(self.chosen, baseline, measure_for([self.chosen, baseline]))
+        return Gain(cell, baseline, measure_for([cell, baseline]))
 
     @property
     def widest_doubt(self) -> Gain | None:
@@ -90,44 +100,79 @@ class NoVerdict(LabError):
 
 
 def measure_for(groups: Sequence[Group]) -> Measure:
-    """Gives the latency if all hold their load, and otherwise how much they could sustain."""
+    """Gives the latency if all hold their load, and otherwise how much they could do."""
     if (measure := g.ranking(groups)) is g.LATENCY_P99:
         return measure
     return g.CAPACITY if all(group.values(g.CAPACITY) for group in groups) else measure
 
 
 def verdict_on(question: Question, results: Results) -> Verdict:
-    groups = g.groups_of(results)
-    sound, unjudged = sort_out(question, results, groups)
+    sound, unjudged = sort_out(question, results, g.groups_of(results))
+    longer = {x.cell.name.removesuffix(LONGER): x for x in sound if x.cell.name.endswith(LONGER)}
     sweep = [group for group in sound if group.cell.name in question.sizes]
-    lost = [each for each in unjudged if each.name in question.sizes]
-    if todays := [each for each in lost if each.name == question.today]:
+    _require_sizes(question, sweep, unjudged)
+    sweep.sort(key=lambda group: group.cell.settings.cache)
+    # The trials chose which sizes ran for longer, and those alone then decide.
+    deciding = [longer[x.cell.name] for x in sweep if x.cell.name in longer] or sweep
+    today = next((x for x in deciding if x.cell.name.removesuffix(LONGER) == question.today), None)
+    choice, good = choose_cache(deciding), _good_enough(deciding)
+    chosen = choice.group
+    if today and today in good:
+        lasting = (x for x in good[good.index(today) :] if not x.is_worsening)
+        chosen = next(lasting, today)
+    is_shown = choice.is_shown and chosen.cell.settings.cache >= choice.group.cell.settings.cache
+    matters = good != deciding or _good_enough(sweep) != sweep
+    tried = next(x for x in sweep if x.cell.settings.cache == chosen.cell.settings.cache)
+    pairs = [
+        (other, _baseline_of(other, question, sweep) or tried)
+        for other in sound
+        if other not in sweep and not other.cell.name.endswith(LONGER)
+    ]
+    gains = _gains(pairs, longer, unjudged)
+    measure = _ranked_by(deciding)
+    return Verdict(
+        question, sweep, chosen, today, measure, matters, is_shown, gains, unjudged, pairs
+    )
+
+
+def _require_sizes(question: Question, sweep: Sequence[Group], unjudged: list[Unjudged]) -> None:
+    lost = [each for each in unjudged if question.size_of(each.name)]
+    if todays := [each for each in lost if each.name.removesuffix(LONGER) == question.today]:
         raise NoVerdict(f"today's size gave no result: {todays[0].why}")
+    if later := [each for each in lost if each.name.endswith(LONGER) and each.has_failed]:
+        raise NoVerdict(
+            f"the longer run of {question.size_of(later[0].name)} gave no result: {later[0].why}"
+        )
     if not sweep or (lost and not sweep[1:]):
         why = f". With {lost[0].name}, {lost[0].why}" if lost else ""
         raise NoVerdict(f"too few sizes gave a result to choose from{why}")
-    sweep.sort(key=lambda group: group.cell.settings.cache)
-    choice = choose_cache(sweep)
-    measure = g.ranking([group for group in sweep if group.holds_the_load] or sweep)
-    enough = (1 - margin_of(measure)) * choice.best.merit(measure)
 
-    def is_as_good(group: Group) -> bool:
-        return group.holds_the_load == choice.best.holds_the_load and group.merit(measure) >= enough
 
-    today = next((group for group in sweep if group.cell.name == question.today), None)
-    chosen = today if today and is_as_good(today) else choice.group
-    pairs = []
-    for other in (group for group in sound if group not in sweep):
-        baseline = _baseline_of(other, question, sweep) or chosen
-        if objection := objection_to(other, baseline):
+def _ranked_by(sizes: Sequence[Group]) -> Measure:
+    return g.ranking([group for group in sizes if group.holds_the_load] or sizes)
+
+
+def _good_enough(sizes: Sequence[Group]) -> list[Group]:
+    best, measure = choose_cache(sizes).best, _ranked_by(sizes)
+    enough = (1 - margin_of(measure)) * best.merit(measure)
+    alike = (group for group in sizes if group.holds_the_load == best.holds_the_load)
+    return [group for group in alike if group.merit(measure) >= enough]
+
+
+def _gains(
+    pairs: Sequence[tuple[Group, Group]], longer: dict[str, Group], unjudged: list[Unjudged]
+) -> list[Gain]:
+    """Judges each what-if by its longest run, and adds the others to `unjudged`."""
+    judged, failed = [], {each.name for each in unjudged}
+    for what_if, baseline in (x for x in pairs if x[0].cell.name + LONGER not in failed):
+        if what_if.cell.name in longer and baseline.cell.name in longer:
+            what_if, baseline = longer[what_if.cell.name], longer[baseline.cell.name]
+        if objection := objection_to(what_if, baseline):
             unjudged.append(objection)
         else:
-            pairs.append((other, baseline))
-    common = measure_for([group for pair in pairs for group in pair] or sweep)
-    gains = sorted((Gain(*pair, common) for pair in pairs), key=lambda gain: -gain.value)
-    is_shown = choice.is_shown and chosen.cell.settings.cache >= choice.group.cell.settings.cache
-    matters = not all(map(is_as_good, sweep))
-    return Verdict(question, sweep, chosen, today, measure, matters, is_shown, gains, unjudged)
+            judged.append((what_if, baseline))
+    common = measure_for([group for pair in judged for group in pair])
+    return sorted((Gain(*pair, common) for pair in judged), key=lambda gain: -gain.value)
 
 
 def _baseline_of(what_if: Group, question: Question, sweep: Sequence[Group]) -> Group | None:

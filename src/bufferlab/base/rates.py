@@ -14,3 +14,9 @@ def format_rate(rate: float) -> str:
 
 def format_ms(milliseconds: float) -> str:
     return f"{format_rate(milliseconds)} ms"
+
+
+def format_seconds(seconds: float) -> str:
+    if seconds >= 120:
+        return f"{seconds / 60:.1f} min".replace(".0 ", " ")
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{format_rate(seconds)} s"

@@ -1,18 +1,34 @@
-"""`advise`: its time against the last release's, and a sample's answer against the whole's."""
+"""`advise`: how long it takes, and how far its answers and its intervals hold."""
 
+import os
+import shutil
 from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
 
+import tomli_w
+
+from bufferlab.advice.answer import Answer, answer_to
+from bufferlab.advice.scripts import CLIENTS
 from bufferlab.base.sizes import MIB
+from bufferlab.bench.changing_tables import growing_index
+from bufferlab.bench.native_server import native_server
 from bufferlab.bench.processes import cost_of
 from bufferlab.bench.ratios import Ratio
-from bufferlab.bench.release import RELEASE, released_lab
 from bufferlab.bench.session import Session
 from bufferlab.bench.shops import SCRIPTS, dump_of
 from bufferlab.lab.lab import Lab
 from bufferlab.model.profile import load_profile
+from bufferlab.model.question import LONGER
 from bufferlab.report import groups as g
 from bufferlab.results.store import load_results
 
+_RATE, _LOGGED_SECONDS, _RUNS = 1000, 15 * 60, 20
+_LOGGING = {
+    **{"logging_collector": "on", "log_destination": "csvlog", "log_directory": "/tmp/log"},
+    **{"log_filename": "postgresql.log", "log_rotation_size": "0", "fsync": "off"},
+}
 _ROWS, _TIMES = 100_000, 10
 _DUMP = """CREATE TABLE notes (id INT PRIMARY KEY, body VARCHAR(704) NOT NULL) ENGINE=InnoDB;
 INSERT INTO notes SELECT seq, REPEAT(MD5(seq), 22) FROM seq_1_to_{rows};
@@ -24,16 +40,68 @@ end
 """
 
 
-def time_of_the_shop(session: Session) -> Iterator[Ratio]:
-    """Times the tutorial's shop on the default profile, which is all that the release had."""
-    for engine, script in SCRIPTS.items():
-        seconds = []
-        for variables in ({}, released_lab()):
-            asked = ["advise", str(dump_of(engine)), f"--script={script}", "--ram=1G"]
-            asked += ["--profile=default", f"--out={session.new_folder(f'shop-{engine}')}"]
-            cost_of(*asked, "--dry-run", variables=variables)  # Builds and loads.
-            seconds.append([cost_of(*asked, variables=variables).seconds])
-        yield Ratio(f"advise on {engine} / {RELEASE}'s", seconds[0], seconds[1], "s", at_most=1)
+def time_of_the_tutorial(session: Session) -> Iterator[Ratio]:
+    """Asks the DBA's tutorial's question, with a log of a quarter of an hour."""
+    (folder := session.new_folder("tutorial")).mkdir(parents=True)
+    (folder / "add-index.sql").write_text("CREATE INDEX products_by_name ON products (name);\n")
+    (folder / "postgresql.conf").write_text("shared_buffers = 128MB\n")
+    dump, log = dump_of("postgres"), _log_of_the_shop(folder)
+    asked = ["advise", str(dump), f"--script={log}", f"--config={folder}/postgresql.conf"]
+    asked += ["--ram=1G", "--cpus=4", "--disk-speed=gp3", f"--rate={_RATE}"]
+    asked += [f"--what-if={folder}/add-index.sql", f"--out={folder}/advice"]
+    began, cost = datetime.now(UTC), cost_of(*asked)
+    groups = g.groups_of(load_results(folder / "advice"))
+    trials = (x for group in groups if not group.name.endswith(LONGER) for x in group.records)
+    provisional = max(datetime.fromisoformat(x["finished"]) for x in trials) - began
+    yield Ratio("the answer / 30 minutes", [cost.seconds], [30 * 60], "s", at_most=1)
+    what = "the provisional answer / the answer"
+    yield Ratio(what, [provisional.total_seconds()], [cost.seconds], "s", at_most=0.5)
+    watched = sum(sum(group.values(g.SECONDS)) for group in groups)
+    yield Ratio("the server's time in all windows / the answer", [watched], [cost.seconds], "s")
+
+
+def _log_of_the_shop(folder: Path) -> Path:
+    """Has the server log that traffic on the host, as fast as it can."""
+    lab, search = Lab(load_profile("modern")), SCRIPTS["postgres"].with_name("search.sql")
+    values = {"engine": "postgres", "dump": str(dump_of("postgres")), "cache": "512M"}
+    work = {"workload": "pgbench", "script": [f"{SCRIPTS['postgres']}@199", f"{search}@1"]}
+    settings = lab.settings(values | work | {"clients": CLIENTS})
+    with native_server(lab, settings, sorted(os.sched_getaffinity(0)), _LOGGING) as server:
+        server.query("ALTER SYSTEM SET log_statement = 'all'; SELECT pg_reload_conf()")
+        server.run(_RATE * _LOGGED_SECONDS)
+        return Path(shutil.move(server.files / "log/postgresql.csv", folder))
+
+
+def on_a_growing_index(session: Session) -> Iterator[Ratio]:
+    """Asks about a cache that holds today's data, and will not hold the next minutes'."""
+    files = growing_index(folder := session.new_folder("growing"))
+    asked = [files["dump"], f"--script={files['script']}", "--ram=512M", "--disk-speed=gp3"]
+    cost_of("advise", *asked, "--set=cache=48M", "--minutes=6", f"--out={folder}/advice")
+    answer = answer_to(load_results(folder / "advice"))
+    assert isinstance(answer, Answer)
+    advised = answer.verdict.chosen.cell.settings.cache / MIB
+    yield Ratio("the advised size / today's", [advised], [48], "MB", at_least=1.01)
+
+
+def coverage(session: Session) -> Iterator[Ratio]:
+    """Counts how often the interval from one window's batches holds the mean of many windows."""
+    fixed = {"workload": "sysbench", "scale": 1, "disk_speed": "gp3", "clients": CLIENTS}
+    fixed |= {"io": "direct", "ram": "512M", "script": "oltp_update_non_index"}
+    cells = [
+        {"name": "cached", "cache": "64M", "seconds": 3},
+        {"name": "disk-bound", "cache": "8M", "seconds": 3},
+    ]
+    (folder := session.new_folder("coverage")).mkdir(parents=True)
+    experiment = {"repetitions": _RUNS, "fixed": fixed, "cell": cells}
+    (file := folder / "coverage.toml").write_text(tomli_w.dumps(experiment))
+    cost_of("run", file, "--profile=modern", "--out", folder / "run")
+    for group in g.groups_of(load_results(folder / "run")):
+        singles = [replace(group, records=[x], is_in_batches=True) for x in group.records]
+        for measure in (g.TPS, g.LATENCY_P99):
+            found = (measure.interval(x) for each in singles if (x := each.estimate(measure)))
+            held = sum(each.low <= group.mean(measure) <= each.high for each in found)
+            what = f"{group.name}, {measure.name}: intervals that hold the mean / runs"
+            yield Ratio(what, [held], [_RUNS], "runs", at_least=0.9)
 
 
 def sample_against_whole(session: Session) -> Iterator[Ratio]:
@@ -45,7 +113,16 @@ def sample_against_whole(session: Session) -> Iterator[Ratio]:
         (script := folder / f"{rows}.lua").write_text(_SCRIPT.format(rows=rows))
         out = folder / str(rows)
         cost_of(
-            "advise", dump, "--script", script, "--ram=1G", "--disk-speed=gp3", "--out", out, *more
+            "advise",
+            dump,
+            "--script",
+            script,
+            "--ram=1G",
+            "--disk-speed=gp3",
+            "--out",
+            out,
+            "--transactions=1000",
+            *more,
         )
         runs.append({group.name: group for group in g.groups_of(load_results(out))})
         loaded = modern.dataset(modern.settings({"engine": "mariadb", "dump": str(dump)}))

@@ -36,7 +36,7 @@ def _judged(session: Session, variant: str, seed: int) -> Comparison:
 def busy_loop(session: Session) -> Iterator[Ratio]:
     found = _judged(session, "busy-loop", seed=1)
     (judged,), (grown,) = found.judgements, found.grown.values()
-    for name in ("instructions/transactions", "sustained_tps"):
+    for name in ("instructions/transactions", "tps"):
         after, before = (x.values(readable_measure(name)) for x in (judged.after, judged.before))
         yield Ratio(f"{name}: with the loop / without", after, before, "")
     is_caught = found.outcome == "fail" and grown[0].is_shown and grown[0].function == "waste_time"

@@ -16,8 +16,8 @@ from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import Session
 from bufferlab.debian import packages
 from bufferlab.debian.roots import BuildRoot
-from bufferlab.engines.replay import replay, upload
 from bufferlab.engines.scripts import Script
+from bufferlab.engines.steps import Clients, Step
 from bufferlab.image.kernel import kernel_stage
 from bufferlab.measure.prepared import prepared
 from bufferlab.measure.repetition import measure
@@ -120,11 +120,11 @@ def replayer_speed(session: Session) -> Iterator[Ratio]:
         database.start()
         guest.run(f"{_SYSBENCH} prepare")
         keys = random.Random(0).choices(range(1, _ROWS + 1), k=100_000)
-        upload(database, Script([["SELECT c FROM sbtest1 WHERE id=$1"]], [f"0\t{k}" for k in keys]))
+        script = Script([["SELECT c FROM sbtest1 WHERE id=$1"]], [f"0\t{key}" for key in keys])
 
         def ours() -> float:
-            window = replay(database, seconds=_QUERY_SECONDS, autocommit=True)
-            return len(window.timings) / window.seconds
+            clients = Clients(database, autocommit=True)
+            return clients.run_script(script, Step(seconds=_QUERY_SECONDS)).tps
 
         def theirs() -> float:
             report = guest.run(f"{_SYSBENCH} --time={_QUERY_SECONDS} run")

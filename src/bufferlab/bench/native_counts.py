@@ -2,14 +2,14 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import tomli_w
 
 from bufferlab.advice.answer import Answer, answer_to
-from bufferlab.advice.scripts import CLIENTS, TRANSACTIONS
+from bufferlab.advice.scripts import CLIENTS
 from bufferlab.bench.native_server import NativeServer, native_server
 from bufferlab.bench.processes import cost_of
 from bufferlab.bench.ratios import Ratio
@@ -22,7 +22,7 @@ from bufferlab.report.groups import Group, exact_measure, groups_of
 from bufferlab.results.store import load_results
 
 _RAM, _DRIVE = "512M", "gp3"
-# A cycle then ends by its log and not by the clock, and holds some tens of windows.
+# A cycle then ends by its log and not by the clock.
 _CONFIGS = {
     "mariadb": ("my.cnf", "[mariadbd]\ninnodb_log_file_size = 16M\n"),
     "postgres": ("postgresql.conf", "max_wal_size = 384MB\n"),
@@ -34,9 +34,8 @@ _ON_THE_HOST = {
         "innodb_flush_log_at_trx_commit": "2",
         "innodb_flush_neighbors": "0",  # As in the guest, where it sees that the drive is solid.
     },
-    "postgres": {"fsync": "off", "autovacuum": "on"},
+    "postgres": {"fsync": "off"},
 }
-_NO_AUTOVACUUM = {"autovacuum": "off"}
 _UNSETTLED, _CYCLES, _SECONDS_AT_ONCE = 1.3, 3, 6
 _LEAST = 0.01  # For each transaction. A cache that holds all has no misses to divide by.
 _IN_THE_LAB = {
@@ -54,22 +53,20 @@ def at_the_advised_sizes(session: Session) -> Iterator[Ratio]:
         files = _write_files(folder := session.new_folder(f"native-{engine}"), engine)
         options = [f"--{name}={files[name]}" for name in ("script", "config")]
         options += [f"--ram={_RAM}", f"--disk-speed={_DRIVE}", f"--out={folder / 'advice'}"]
-        cost_of("advise", files["dump"], *options)
+        cost_of("advise", files["dump"], *options, "--set=checkpoint_cycles=1")
         answer = answer_to(load_results(folder / "advice"))
         assert isinstance(answer, Answer)
         for group in answer.verdict.sweep:
             chosen = ", chosen" if group is answer.verdict.chosen else ""
             title = f"{engine}, {group.name}{chosen}"
-            yield from _against_the_host(title, group, file := folder / "advice/experiment.toml")
-            if engine == "postgres":
-                yield from _against_the_host(f"{title}, no autovacuum", group, file, _NO_AUTOVACUUM)
+            yield from _against_the_host(title, group, folder / "advice/experiment.toml")
 
 
 def with_plain_lru(session: Session) -> Iterator[Ratio]:
     """Takes InnoDB's smallest cache again, with no wait before a page may stay in it."""
     files = _write_files(folder := session.new_folder("native-lru"), "mariadb")
     fixed = {"engine": "mariadb", "workload": "sysbench", "io": "direct", "cache": "64M"}
-    sizes = {"ram": _RAM, "disk_speed": _DRIVE, "clients": CLIENTS, "transactions": TRANSACTIONS}
+    sizes = {"ram": _RAM, "disk_speed": _DRIVE, "clients": CLIENTS, "checkpoint_cycles": _CYCLES}
     values = fixed | files | sizes | {"options": {"innodb_old_blocks_time": 0}}
     (file := folder / "lru.toml").write_text(tomli_w.dumps({"repetitions": 1, "fixed": values}))
     cost_of("run", file, "--profile=modern", "--out", folder / "run")
@@ -83,15 +80,13 @@ def _write_files(folder: Path, engine: str) -> dict[str, str]:
     return files | {"config": str(config)}
 
 
-def _against_the_host(
-    title: str, group: Group, file: Path, changed: Mapping[str, str] | None = None
-) -> Iterator[Ratio]:
+def _against_the_host(title: str, group: Group, file: Path) -> Iterator[Ratio]:
     lab = Lab(load_profile("modern"))
     cells = load_experiment(file, lab.profile).cells  # A stored one has lost its files' places.
     settings = next(cell.settings for cell in cells if cell.name == group.cell.name)
     ours = {what: group.mean(exact_measure(name)) for what, name in _IN_THE_LAB.items()}
     cycle = group.mean(exact_measure("cycle_transactions")) * ours["log bytes"]
-    variables = {**_ON_THE_HOST[settings.engine], **(changed or {})}
+    variables = _ON_THE_HOST[settings.engine]
     with native_server(lab, settings, sorted(os.sched_getaffinity(0)), variables) as server:
         hosts = _over_whole_cycles(server, cycle, ours["pace"])
     for what in ours:

@@ -3,23 +3,21 @@
 import os
 import statistics
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 
-from bufferlab.advice.scripts import TRANSACTIONS
-from bufferlab.bench.cycles import run
 from bufferlab.bench.native_server import native_server
 from bufferlab.bench.ratios import Ratio
+from bufferlab.bench.runs import records_of
 from bufferlab.bench.session import Session
-from bufferlab.campaign.capacity import usable_cores
 from bufferlab.lab.lab import Lab
 from bufferlab.model.profile import load_profile
+from bufferlab.model.record import number
 from bufferlab.model.settings import Settings
 
 _UNLIKE_TESTS = (
     *("oltp_point_select", "oltp_read_only", "select_random_points", "select_random_ranges"),
     *("oltp_insert", "oltp_update_index", "oltp_read_write"),
 )
-_TIMED_SECONDS, _TIMINGS = 1.5, 3
+_TIMED_SECONDS, _TIMINGS, _TRANSACTIONS = 1.5, 3, 1000
 
 
 def cpu_time(session: Session) -> Iterator[Ratio]:
@@ -27,13 +25,17 @@ def cpu_time(session: Session) -> Iterator[Ratio]:
     lab = Lab(load_profile("modern"))
     fixed = {"workload": "sysbench", "scale": 1, "cache": "128M", "cpus": 1, "disk_speed": "nvme"}
     cells = {
-        f"{engine}, {test}": {"engine": engine, "script": test, **fixed}
+        f"{engine}, {test}": {
+            "engine": engine,
+            "script": test,
+            "transactions": _TRANSACTIONS,
+            **fixed,
+        }
         for engine in ("mariadb", "postgres")
         for test in _UNLIKE_TESTS
     }
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        records = list(pool.map(lambda values: run(lab, values, TRANSACTIONS), cells.values()))
-    ours = [1e6 * record["long_run"]["transaction"]["cpu"] for record in records]
+    records, mips = records_of(lab, list(cells.values())), lab.settings({}).mips
+    ours = [number(x["results"], "instructions") / _TRANSACTIONS / mips for x in records]
     hosts = [_microseconds_on_the_host(lab, lab.settings(values)) for values in cells.values()]
     over_all = Ratio("CPU time, the lab's / the host's, over all", ours, hosts, "µs")
     yield over_all
@@ -50,5 +52,5 @@ def _microseconds_on_the_host(lab: Lab, settings: Settings) -> float:
         return (server.cpu_seconds() - before) / count
 
     with native_server(lab, settings, [max(os.sched_getaffinity(0))], {}) as server:
-        count = round(_TIMED_SECONDS / timed(5 * TRANSACTIONS))
+        count = round(_TIMED_SECONDS / timed(5 * _TRANSACTIONS))
         return 1e6 * statistics.median(timed(count) for _ in range(_TIMINGS))

@@ -1,4 +1,4 @@
-"""A cell's engine, data and client, run on the host itself: no emulator, no fill, no estimate."""
+"""A cell's engine, data and client, run on the host itself: no emulator and no fill."""
 
 import os
 import shlex
@@ -19,7 +19,7 @@ from bufferlab.engines.registry import engine_of
 from bufferlab.image import ext2
 from bufferlab.lab.lab import Lab
 from bufferlab.measure.workloads import workload_of
-from bufferlab.measure.workloads.program import TIMINGS, Program
+from bufferlab.measure.workloads.program import Program
 from bufferlab.model.machine import data_disk_of
 from bufferlab.model.settings import Settings
 
@@ -68,11 +68,11 @@ class NativeServer:
         return split_rows(self.shell_out(f"printf '%s;\\n' {shlex.quote(sql)} | {_CONTROL} batch"))
 
     def run(self, count: int, rate: float | None = None) -> None:
-        """Runs the workload's next transactions, with the command that a guest would get."""
-        words = list(self.program.command(self, self.transactions + 1, count, rate))
-        at = words.index(self.program.settings.workload)
-        self.shell_out(shlex.join([*words[:at], _CONTROL, "client", *words[at:]]))
-        self.transactions += int(self.shell_out(f"cat {TIMINGS}.* | wc -l; rm {TIMINGS}.*"))
+        """Runs the workload's next transactions."""
+        program = self.program
+        words = program.plain_arguments(self, self.transactions + 1, count, rate)
+        self.shell_out(shlex.join([_CONTROL, "client", program.settings.workload, *words]))
+        self.transactions += program.window_count(count)
 
     def counts(self) -> dict[str, int]:
         """Gives the server's own counts of page requests, misses, page writes and log bytes."""

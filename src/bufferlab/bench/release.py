@@ -17,7 +17,7 @@ from bufferlab.conformance.expect import NotApplicable
 from bufferlab.model.record import number
 from bufferlab.results.store import load_results
 
-RELEASE = "88a86bb"
+RELEASE = "9a22876"
 _PAIRS = 6
 
 
@@ -52,7 +52,7 @@ def busy_window(session: Session) -> Iterator[Ratio]:
             out = folder / f"{name}-{seed}"
             cost_of("run", *flags, file, "--out", out, variables=variables[name])
             seconds[name] += [number(row, "wall_seconds") for row in load_results(out).rows]
-    yield Ratio(f"a busy window / {RELEASE}'s", seconds["ours"], seconds[RELEASE], "s", at_most=0.6)
+    yield Ratio(f"a busy window / {RELEASE}'s", seconds["ours"], seconds[RELEASE], "s", at_most=1.1)
 
 
 def wall_time(session: Session) -> Iterator[Ratio]:
@@ -61,7 +61,7 @@ def wall_time(session: Session) -> Iterator[Ratio]:
     _, ours = session.default_run
     out = session.new_folder(f"{DEFAULT_EXPERIMENT}-{RELEASE}")
     theirs = cost_of("run", DEFAULT_EXPERIMENT, "--out", out, variables=variables).seconds
-    yield Ratio(f"the default experiment / {RELEASE}'s", [ours], [theirs], "s", at_most=0.75)
+    yield Ratio(f"the default experiment / {RELEASE}'s", [ours], [theirs], "s", at_most=1)
 
 
 def first_image(_session: Session) -> Iterator[Ratio]:
@@ -76,4 +76,4 @@ def first_image(_session: Session) -> Iterator[Ratio]:
                 variables = variables | own_cache(scratch / "home")
             cost_of("bundle", scratch / "inputs", variables=variables)
             sides.append([cost_of("build", variables=variables).seconds])
-    yield Ratio(f"a first image / {RELEASE}'s", sides[0], sides[1], "s", at_most=1.6)
+    yield Ratio(f"a first image / {RELEASE}'s", sides[0], sides[1], "s", at_most=1.1)

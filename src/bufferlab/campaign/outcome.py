@@ -8,7 +8,7 @@ from pathlib import Path
 from bufferlab.base import paths
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import require_space, write_atomically
-from bufferlab.base.rates import rate_decimals
+from bufferlab.base.rates import format_seconds, rate_decimals
 from bufferlab.base.sizes import GIB, MIB
 from bufferlab.image.symbols import folded
 from bufferlab.measure.host import describe_host
@@ -17,7 +17,7 @@ from bufferlab.model.experiment import Repetition
 from bufferlab.model.failures import failure_of
 from bufferlab.model.image import Dataset, Image
 from bufferlab.model.metrics import LATE_AT_MOST
-from bufferlab.model.record import Record, number_if_any
+from bufferlab.model.record import Record, number, number_if_any
 from bufferlab.model.settings import Settings
 from bufferlab.results.store import Results
 from bufferlab.vm.copy import extract_safely
@@ -84,13 +84,14 @@ def keep(results: Results, repetition: Repetition, outcome: Record | LabError, i
         return "ran out of memory, which this cell allows"
     words = f"the command took {found['seconds']:.1f} s"
     if tps := number_if_any(found, "tps"):
-        words = f"{tps:.{rate_decimals(tps)}f} transactions/s"
+        length = format_seconds(number(found, "seconds"))
+        words = f"{tps:.{rate_decimals(tps)}f} transactions/s over {length}"
     if failed := found.get("failed_transactions"):
         words += f"; {failed} failed, and are not counted"
     if missing := outcome.get("not_collected"):
         words += f"; there was no {', '.join(missing)} to collect"
-    if outcome.get("probes") and not found["steady"]:
-        words += "; no steady state was reached"
+    if found.get("steady") is False:
+        words += "; its figures drifted"
     if (late := number_if_any(found, "late_ratio") or 0) > LATE_AT_MOST:
         words += f"; the host showed through: {late:.0%} of the disk requests were late"
     return words

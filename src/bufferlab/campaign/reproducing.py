@@ -18,7 +18,7 @@ from bufferlab.model.experiment import Repetition
 from bufferlab.model.record import Figure, Figures, Record
 from bufferlab.results.method import measuring_code
 from bufferlab.results.store import Results
-from bufferlab.results.table import OF_THE_HOST, to_csv
+from bufferlab.results.table import OF_THE_HOST, as_csv, to_csv
 
 
 def chosen(results: Results, cell: str | None, number: int | None) -> list[Repetition]:
@@ -72,6 +72,9 @@ def _differences(results: Results, repetition: Repetition, fresh: Record) -> Ite
         if then.get(name) != now.get(name):
             yield f"{name} was {then.get(name)}, and is {now.get(name)} now"
     yield from _differences_from_the_table(results, repetition, now)
+    rows, path = fresh.get("timeline", []), results.timeline_path(repetition.key)
+    if rows and path.exists() and path.read_text() != as_csv(rows, list(rows[0])):
+        yield f"the timeline {path.name} differs"
     for name, packed in fresh.get("traces", {}).items():
         path = results.trace_path(repetition, name)
         if path.exists() and gzip.decompress(path.read_bytes()) != gzip.decompress(packed):

@@ -18,7 +18,7 @@ from bufferlab.lab import verified
 from bufferlab.lab.lab import Lab
 from bufferlab.measure.host import commit_of
 from bufferlab.measure.workloads import workload_of
-from bufferlab.model.experiment import Experiment, Repetition
+from bufferlab.model.experiment import Cell, Experiment, Repetition
 from bufferlab.model.failures import failure_of
 from bufferlab.model.image import Image
 from bufferlab.model.record import ImageUsed
@@ -42,13 +42,15 @@ def run_experiment(
         progress.say(f"left out: {reason}")
     if out:
         refuse_other_experiment(out, experiment)
-    images = _describe_images(lab, experiment)
+    images = _describe_images(lab, experiment.cells)
     identity = digest_of([experiment.identity, image_identities(images)])
     suffix = f"-shard{shard.number}of{shard.count}" if shard else ""
     folder = out or Path("results") / f"{file.stem[:50]}-{identity[:8]}{suffix}"
     require_space(folder.absolute(), 16 * MIB, "the results")
     name = file.stem if file in shipped().values() else file.name
-    with open_results(folder, experiment, images, name) as results:
+    with open_results(
+        folder, experiment, images, name, lambda n: _describe_images(lab, experiment.cells[:n])
+    ) as results:
         if results.records:
             progress.say(f"resuming {folder}: {len(results.records)} repetitions are done")
         ours = (shard or Shard(1, 1)).keys_in(experiment)
@@ -76,11 +78,11 @@ def _gather(lab: Lab, pending: Sequence[Repetition], results: Results) -> dict[i
     return materials
 
 
-def _describe_images(lab: Lab, experiment: Experiment) -> dict[str, ImageUsed]:
+def _describe_images(lab: Lab, cells: Sequence[Cell]) -> dict[str, ImageUsed]:
     users: dict[str, list[Settings]] = {}
-    for cell in experiment.cells:
+    for cell in cells:
         users.setdefault(lab.image(cell.settings).profile.name, []).append(cell.settings)
-    return {name: _describe(lab.image(cells[0]), cells) for name, cells in users.items()}
+    return {name: _describe(lab.image(each[0]), each) for name, each in users.items()}
 
 
 def _describe(image: Image, cells: Sequence[Settings]) -> ImageUsed:

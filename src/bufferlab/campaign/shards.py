@@ -62,8 +62,9 @@ def merge(folders: Sequence[Path], out: Path) -> Results:
             for name in traces.NAMES:
                 if (trace := source.trace_path(each, name)).exists():
                     write_atomically(merged.trace_path(each, name), trace.read_bytes())
-            if (hotspots := source.hotspots_path(each.key)).exists():
-                write_atomically(merged.hotspots_path(each.key), hotspots.read_bytes())
+            for path_of in (Results.hotspots_path, Results.timeline_path):
+                if (path := path_of(source, each.key)).exists():
+                    write_atomically(path_of(merged, each.key), path.read_bytes())
             if (collected := source.collected_path(each)).is_dir():
                 target = merged.collected_path(each)
                 shutil.rmtree(target, ignore_errors=True)

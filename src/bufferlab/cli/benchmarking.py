@@ -25,9 +25,9 @@ def bench(chosen: tuple[str, ...], out: Path, traces: tuple[str, ...], profile: 
     """Measure the lab itself, each figure as a ratio.
 
     NAME is drives, hosts, cpus, windows, deviation, fills, busy, release, first-image, long,
-    cycles, default-cycles, advise, full-size, native-counts, native-lru, native-cpu, busy-loop,
-    false-failures, edit, exec, counters, trace, replayer, datasets, dumps or builds. With none,
-    all run, which takes about six hours. Keep the host idle.
+    warm-up, ten-times, changing-tables, advise, growing-index, coverage, full-size, native-counts,
+    native-lru, native-cpu, busy-loop, false-failures, edit, exec, counters, trace, replayer,
+    datasets, dumps or builds. With none, all run, which takes hours. Keep the host idle.
     """
     from bufferlab.bench.ratios import HEADINGS
     from bufferlab.bench.session import Session

@@ -15,7 +15,6 @@ from bufferlab.base import progress
 from bufferlab.base.errors import BadInput, GuestLost, LabError
 from bufferlab.base.names import fold
 from bufferlab.cli.options import FOLDER, Command, image_option, with_lab
-from bufferlab.engines import replay
 from bufferlab.engines.database import Database, Totals
 from bufferlab.engines.scripts import workload_script
 from bufferlab.inputs.assignments import read_assignments
@@ -92,7 +91,8 @@ def _fresh_guest(lab: Lab, request: SimpleNamespace, default_dataset: str) -> It
         if dataset and dataset.name != OWN:
             stream = Deck("shell", dataset.name, settings.mix, settings.keys)
             lines = stream.take(_TRANSACTIONS_TO_PLAY_WITH)
-            replay.upload(database, workload_script(lines, settings.access))
+            guest.put("/scratch/stream", workload_script(lines, settings.access).text())
+            guest.run("sync")  # Or writing it back would fall into the user's counts.
         for source in request.copy_in:
             copy.copy_in(guest, source)
         if settings.prepare:
@@ -136,7 +136,7 @@ def execute(
         guest = database.guest
         earlier = database.totals() if as_json and database.settings.prepare else None
         before = snapshot(guest) if as_json else None
-        job = guest.agent.start(shlex.join(command), None if as_json else pass_on)
+        job = guest.agent.start(shlex.join(command), Job(on_output=None if as_json else pass_on))
         guest.agent.close_input()
         try:
             guest.wait(job, timeout, f"`{shlex.join(command)[:80]}`")

@@ -4,8 +4,8 @@ from bufferlab.base.errors import GuestLost, LabError
 from bufferlab.conformance.expect import NotApplicable, expect, expect_between
 from bufferlab.engines.database import Database
 from bufferlab.engines.registry import engine_of
-from bufferlab.engines.replay import replay, upload
 from bufferlab.engines.scripts import Script, workload_script
+from bufferlab.engines.steps import Clients
 from bufferlab.inputs.settings import read_settings
 from bufferlab.lab.checking import check_settings
 from bufferlab.measure.repetition import measure
@@ -45,8 +45,7 @@ def each_transaction_changes_the_rows_that_it_should(database: Database) -> str:
     spent = "SELECT total_spent FROM history WHERE account_no = 77"
     spent_before, before = int(database.query(spent)[0][0]), _state(database)
     for transaction, (line, wanted) in zip(TRANSACTIONS, cases.items(), strict=True):
-        upload(database, workload_script([line]))
-        replay(database, count=1)
+        Clients(database).run_script(workload_script([line]))
         after = _state(database)
         changed = {
             name: after[name] - before[name] for name in after if after[name] != before[name]
@@ -74,16 +73,12 @@ def foreign_keys_hold(database: Database) -> str:
 def a_failed_statement_fails_the_run(database: Database) -> str:
     _expect_failure(database, Script([["SELECT 1 FROM nowhere"]], ["0"] * 4), "nowhere", clients=2)
     _expect_failure(database, workload_script(["2\t99999999"]), "matched no row")
-    _expect_failure(database, workload_script(["4\t1"]), "ran out", seconds=60)
-    return "so do a statement that finds no row, and a client that ends early"
+    return "so does a statement that finds no row"
 
 
-def _expect_failure(
-    database: Database, script: Script, words: str, clients: int = 1, seconds: int | None = None
-) -> None:
-    upload(database, script)
+def _expect_failure(database: Database, script: Script, words: str, clients: int = 1) -> None:
     try:
-        replay(database, clients=clients, seconds=seconds)
+        Clients(database, clients).run_script(script)
     except GuestLost:
         raise
     except LabError as error:
@@ -93,11 +88,10 @@ def _expect_failure(
 
 
 def clients_share_the_stream(database: Database) -> str:
-    upload(database, workload_script(Deck("check", "tiny").take(46)))
-    payments = _state(database)["payment"]
+    script, payments = workload_script(Deck("check", "tiny").take(46)), _state(database)["payment"]
     for reconnect in (False, True):
-        window = replay(database, clients=5, count=46, reconnect=reconnect)
-        expect("the transactions run", [timing.index for timing in window.timings], list(range(46)))
+        tally = Clients(database, 5, reconnect=reconnect).run_script(script).tally
+        expect("the transactions and queries run", (tally.transactions, tally.queries), (46, 126))
     expect("payments made", _state(database)["payment"] - payments, 40)
     return "five clients ran each of 46 transactions once, on kept and on new connections"
 
@@ -105,9 +99,9 @@ def clients_share_the_stream(database: Database) -> str:
 def a_scan_reads_the_whole_table(database: Database) -> str:
     reads = {}
     for access in ("indexed", "scan"):
-        upload(database, workload_script(["0\t5000\t5\t1"], access))
-        replay(database, count=1)  # Oracle reads its dictionary to compile a statement.
-        reads[access] = replay(database, count=1).counts["db_logical_reads"]
+        script = workload_script(["0\t5000\t5\t1"], access)
+        Clients(database).run_script(script)  # Oracle reads its dictionary to compile a statement.
+        reads[access] = Clients(database).run_script(script).counts["db_logical_reads"]
     expect_between("an indexed new-order's logical reads", reads["indexed"], 5, 150)
     expect_between("a scanning new-order's logical reads", reads["scan"], 300, 1_000_000)
     return f"{reads['indexed']} logical reads by index, {reads['scan']} by scan"

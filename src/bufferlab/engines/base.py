@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from bufferlab.base.sizes import format_size
-from bufferlab.engines.journal import Journal
+from bufferlab.engines.housekeeping import Housekeeping
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.model.schema import TABLES, Table
 from bufferlab.model.setting_types import SettingError
@@ -39,8 +39,8 @@ class Engine(ABC):
     """The rows that add up to `db_logical_reads`, `db_physical_reads` and any other column."""
     checkpoint_sql: ClassVar[str]
     """Ends once the cache's changed pages are written."""
-    publishing_sql: ClassVar[tuple[str, ...]] = ()
-    """Adds the counts of a client that stays connected to the server's totals."""
+    changes: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """The rows of `change_queries` that add up to `db_changed_rows` and `db_new_pages`."""
     recovery_sql: ClassVar[tuple[str, ...]] = ("ROLLBACK",)
     """Lets go of all that a failed transaction holds."""
     own_settings: ClassVar[tuple[str, ...]] = ()
@@ -87,21 +87,29 @@ class Engine(ABC):
         return self.own_work.cache_setting if self.own_work else self.cache_variable
 
     @property
-    def journal(self) -> type[Journal] | None:
-        """None if the lab cannot read which pages were changed from its log."""
+    def housekeeping(self) -> type[Housekeeping] | None:
+        """None if the lab cannot follow its checkpoints."""
         return None
+
+    @property
+    def change_queries(self) -> tuple[str, ...]:
+        """Like `counter_queries`, for `changes`. Empty if it does not count those."""
+        return ()
+
+    @property
+    def publishing_sql(self) -> str:
+        """Adds the counts of a client that stays connected to the server's totals."""
+        return ""
+
+    @property
+    def others_query(self) -> str:
+        """Gives a row for each other connection, if one owes counts until it has left."""
+        return ""
 
     @property
     def counts_lag_seconds(self) -> int:
         """How long it may take to publish a count."""
         return 0
-
-    def unsettled_query(self, staying: int = 0) -> str:
-        """Gives a query that has a row while finished clients' counts are still to come.
-
-        So many other clients stay connected.
-        """
-        return ""
 
     def page_size(self, settings: Settings) -> int:
         return settings.page_size or self.usual_page
@@ -144,6 +152,10 @@ class Engine(ABC):
     def counters(self, totals: Mapping[str, int]) -> dict[str, int]:
         return {column: sum(totals[row] for row in rows) for column, rows in self.counts.items()}
 
+    def step_counters(self, totals: Mapping[str, int]) -> dict[str, int]:
+        changes = self.changes if self.change_queries else {}
+        return self.counters(totals) | {x: sum(totals[row] for row in changes[x]) for x in changes}
+
     @abstractmethod
     def objects_query(self, settings: Settings) -> str:
         """Gives the rows for `objects`."""
@@ -179,7 +191,7 @@ class Engine(ABC):
         """Gives one number: the size of the table's rows on disk."""
 
     def steady_options(self, settings: Settings) -> dict[str, str]:
-        """Gives the options for a workload of transactions, which `options` may override."""
+        """Gives what keeps the counts of the lab's own workload the study's. `options` wins."""
         return {}
 
     def after_start_sql(self, settings: Settings) -> str:

@@ -8,7 +8,7 @@ from functools import cached_property
 from bufferlab.base.errors import LabError
 from bufferlab.base.sizes import MIB
 from bufferlab.engines.base import Engine
-from bufferlab.engines.journal import Journal
+from bufferlab.engines.housekeeping import Housekeeping
 from bufferlab.engines.object_names import from_hex
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.model.machine import data_disk_of
@@ -19,7 +19,8 @@ from bufferlab.vm import storage, tuning
 from bufferlab.vm.agent import Job
 from bufferlab.vm.guest import Guest
 
-CONTROL = "in-engine /opt/bufferlab/engine"
+CONTROL_INSIDE = "/opt/bufferlab/engine"
+CONTROL = f"in-engine {CONTROL_INSIDE}"
 SETTINGS_FOLDER = "/tmp/bufferlab"
 LOG_DIR = "/scratch/log"
 START_SECONDS = 900
@@ -197,7 +198,7 @@ class Database:
         """Waits for the counts of clients that have just left, but not long for one that stays."""
         if lag := self.engine.counts_lag_seconds:
             self.guest.run(f"sleep {lag}")
-        query = self.engine.unsettled_query()
+        query = self.engine.others_query
         for _ in range(_SETTLING_LOOKS if query else 0):
             if not self._ask(query).stdout:
                 return
@@ -231,9 +232,9 @@ class Database:
         self.guest.run("sync", timeout=START_SECONDS)
 
     @cached_property
-    def journal(self) -> Journal | None:
-        kind = self.engine.journal
-        return kind(self.guest, self.query) if kind else None
+    def housekeeping(self) -> Housekeeping | None:
+        kind = self.engine.housekeeping
+        return kind(self.guest, self.query, self.engine.release) if kind else None
 
     def run_script(self, statements: str) -> str:
         return self.guest.run(

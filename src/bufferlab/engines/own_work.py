@@ -8,7 +8,7 @@ from typing import ClassVar
 from bufferlab.base.sizes import MIB
 from bufferlab.engines.configuration import Configuration
 from bufferlab.engines.dumps import DumpReader
-from bufferlab.inputs.server_log import LogFormat
+from bufferlab.replay.server_log import LogFormat
 from bufferlab.vm.guest import Guest
 
 PIECE = MIB
@@ -27,8 +27,6 @@ class OwnWork(ABC):
     """Where a user's server has its settings."""
     unit_suffix: ClassVar[str] = ""
     """What follows the M or G of a size there."""
-    unlike_a_server: ClassVar[str] = ""
-    """Says what a real server does in the background, and the lab's does not."""
     current_schema: ClassVar[str]
     """SQL for the schema in which a client's tables are."""
     backslash_escapes: ClassVar[bool]

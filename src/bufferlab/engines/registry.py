@@ -6,11 +6,11 @@ from pathlib import Path
 
 from bufferlab.base.errors import BadInput
 from bufferlab.engines.base import Engine
-from bufferlab.inputs.server_log import LogFormat, format_of
 from bufferlab.model.parts import ENGINES
 from bufferlab.model.profile import Profile
 from bufferlab.model.setting_types import SettingError
 from bufferlab.model.settings import Settings
+from bufferlab.replay.server_log import LogFormat, format_of
 
 
 def log_in(path: Path) -> tuple[str, LogFormat] | None:

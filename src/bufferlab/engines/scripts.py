@@ -1,14 +1,15 @@
 """What the guest's replayer is given to run: the workload, a load, or a pass that fills caches."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from bufferlab.model.schema import CUSTOMERS, TABLES
 from bufferlab.model.transactions import TRANSACTIONS
+from bufferlab.replay.turns import Line
 
 _PAGES_A_STATEMENT = 128
 _ROWS_A_COMMIT = 1000
-_AGED_AT_ONCE = 200
+_BATCHED_AT_ONCE = 200
 _LEAST_ROWS_A_KEY = 5000  # With more keys in a statement, a planner would scan the whole table.
 
 LOAD_TABLE_SQL = "CREATE TABLE loaded ({}, PRIMARY KEY (account_no))".format(
@@ -20,51 +21,25 @@ LOAD_TABLE_SQL = "CREATE TABLE loaded ({}, PRIMARY KEY (account_no))".format(
 class Script:
     kinds: Sequence[Sequence[str]]
     """Each kind of transaction's statements."""
-    lines: Sequence[str]
-    """A transaction each: its kind's number, and its values."""
+    transactions: Iterable[str]
+    """Each is its kind's number, and its values. They may have no end."""
 
-    def queries_in(self, index: int) -> int:
-        return len(self.kinds[int(self.lines[index][0])])
-
-    def text(self) -> str:
-        """Writes it in the format that workload/replayer/stream.h describes."""
-        statements = [
-            f"statement\t{kind}\t{sql}" for kind, each in enumerate(self.kinds) for sql in each
-        ]
-        return "".join(f"{line}\n" for line in (*statements, *self.lines))
-
-
-@dataclass(frozen=True)
-class Turn:
-    """A captured transaction, as one client is to run it."""
-
-    client: int
-    """From 0."""
-    statements: Sequence[str]
-    """With its own BEGIN and COMMIT, if it has them."""
-    is_new_session: bool = False
-    """The client connects anew for it."""
-    is_lasting: bool = False
-    """A client that connects for each transaction runs it again on each connection."""
-    is_counted: bool = True
-    """Otherwise it only prepares the client."""
-
-    def line(self) -> str:
-        flags = {"n": self.is_new_session, "l": self.is_lasting, "u": not self.is_counted}
-        sql = "\x1f".join(self.statements).replace("\n", "\x1e")
-        return f"={self.client}{''.join(flag for flag in flags if flags[flag])}\t{sql}\n"
-
-
-@dataclass(frozen=True)
-class Captured:
-    turns: Sequence[Turn]
-    """Each client runs its own, in this order."""
+    def lines(self, clients: int) -> Iterator[Line]:
+        """Gives each client every Nth."""
+        for number, body in enumerate(self.transactions):
+            yield Line(number % clients, number, len(self.kinds[int(body[0])]), body)
 
     def text(self) -> str:
-        return "".join(turn.line() for turn in self.turns)
+        """Writes it as one file, which `db run` replays."""
+        return "".join(f"{line}\n" for line in (*statement_lines(self.kinds), *self.transactions))
 
 
-def workload_script(lines: Sequence[str], access: str = "indexed") -> Script:
+def statement_lines(kinds: Sequence[Sequence[str]]) -> list[str]:
+    """Writes them as workload/replayer/script.h describes."""
+    return [f"statement {kind}\t{sql}" for kind, each in enumerate(kinds) for sql in each]
+
+
+def workload_script(lines: Iterable[str], access: str = "indexed") -> Script:
     return Script([transaction.sql(access) for transaction in TRANSACTIONS], lines)
 
 
@@ -75,7 +50,7 @@ def loading_script(rows: int) -> Script:
     return Script([[copy]], [f"0\t{at + 1}\t{min(at + _ROWS_A_COMMIT, rows)}" for at in starts])
 
 
-def ageing_script(lines: Sequence[str], dataset: str) -> Script:
+def batched_script(lines: Sequence[str], dataset: str) -> Script:
     """Reads and dirties the pages that these transactions would, in far fewer statements."""
     touches = [(table, table == each.updates) for each in TRANSACTIONS for table in each.looks_up]
     kinds = {}
@@ -85,7 +60,7 @@ def ageing_script(lines: Sequence[str], dataset: str) -> Script:
         if is_updated:
             action = f"UPDATE {name} SET {columns[1].name} = {columns[1].name} + 1"
         kinds[name] = [f"{action} WHERE {columns[0].name} IN ($1)"]
-    steps, at_once = [], min(_AGED_AT_ONCE, CUSTOMERS[dataset] // _LEAST_ROWS_A_KEY)
+    steps, at_once = [], min(_BATCHED_AT_ONCE, CUSTOMERS[dataset] // _LEAST_ROWS_A_KEY)
     for at in range(0, len(lines), at_once):
         keys: dict[str, list[str]] = {name: [] for name in kinds}
         for values in (line.split("\t") for line in lines[at : at + at_once]):

@@ -14,7 +14,7 @@ from bufferlab.model.claims import read_claims
 from bufferlab.model.experiment import Cell, Experiment, Precision, varied_settings
 from bufferlab.model.question import read_question
 from bufferlab.model.setting_types import SettingError, flatten, read_percent, read_whole_number
-from bufferlab.model.settings import FILLED_IN, Settings, setting_name, show_value
+from bufferlab.model.settings import FILLED_IN, LENGTHS, Settings, setting_name, show_value
 
 CELLS_MAX = 2000
 REPETITIONS_MAX = 999
@@ -172,7 +172,7 @@ def _listed(top: Values) -> list[tuple[str, str, Values]]:
 
 def _overlay(below: Values, above: Values) -> Values:
     """Tables such as `sysctl` add up; a length replaces a length in the other unit."""
-    lengths = {"transactions", "seconds"}
+    lengths = set(LENGTHS)
     merged = {k: v for k, v in below.items() if not (k in lengths and lengths & above.keys())}
     for key, value in above.items():
         if isinstance(value, dict) and isinstance(merged.get(key), dict):
@@ -194,9 +194,9 @@ def _combinations(
         if not isinstance(values, list) or not values:
             raise SettingError(f"sweep.{key}", "it must be a list of one or more values")
         clashes = any(key in each for each in (fixed, *(entry[2] for entry in listed)))
-        other_unit = {"transactions": "seconds", "seconds": "transactions"}.get(key)
-        if any(other_unit in each for each in (fixed, *(entry[2] for entry in listed))):
-            raise SettingError(f"sweep.{key}", f"{other_unit} gives the length too; remove one")
+        for other_unit in sorted(set(LENGTHS) - {key}) if key in LENGTHS else ():
+            if any(other_unit in each for each in (fixed, *(entry[2] for entry in listed))):
+                raise SettingError(f"sweep.{key}", f"{other_unit} gives the length too; remove one")
         if clashes and not isinstance(values[0], dict):
             raise SettingError(f"sweep.{key}", "it is also set outside the sweep; remove one")
     count = len(listed) * math.prod(len(values) for values in sweep.values())

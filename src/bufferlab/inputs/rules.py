@@ -13,14 +13,14 @@ from bufferlab.model.parts import PROGRAMS, WORKLOADS, Kernel
 from bufferlab.model.profile import STANDARD, Profile
 from bufferlab.model.schema import CUSTOMERS, OWN
 from bufferlab.model.setting_types import SettingError
-from bufferlab.model.settings import NEED_HOST_CLOCK, Settings
+from bufferlab.model.settings import LENGTHS, NEED_HOST_CLOCK, Settings
 
 _LEAST_ORDINARY_MEMORY = 96 * MIB
 _EVERY_WORKLOAD_TAKES = (
     *("workload", "clients", "rate"),
-    *("transactions", "warmup_seconds", "by_object", "allow_failures"),
+    *(*LENGTHS, "warmup_seconds", "by_object", "allow_failures"),
 )
-_OURS_IN_SCRATCH = {"log", "stream", "warmup"}
+_OURS_IN_SCRATCH = {"log", "stream"}
 
 
 def check_together(settings: Settings) -> None:
@@ -57,8 +57,14 @@ def _check_the_workload(settings: Settings) -> None:
         if name not in (*_EVERY_WORKLOAD_TAKES, *WORKLOADS[settings.workload].takes):
             takers = " or ".join(f'"{x}"' for x, part in WORKLOADS.items() if name in part.takes)
             raise SettingError(name, f'it is for workload = {takers}, not "{settings.workload}"')
-    if settings.transactions and settings.seconds:
-        raise SettingError("seconds", "give the length as transactions or seconds, not both")
+    if len(given := [name for name in LENGTHS if getattr(settings, name)]) > 1:
+        raise SettingError(given[1], f"give the length as {given[0]} or {given[1]}, not both")
+    if settings.max_transactions and settings.length_in_transactions:
+        raise SettingError("max_transactions", "it is for a window of seconds or checkpoint_cycles")
+    if settings.checkpoint_cycles and not settings.warmup_seconds:
+        raise SettingError("checkpoint_cycles", "a cycle follows a warm-up; remove warmup_seconds")
+    if settings.threads > settings.clients:
+        raise SettingError("threads", f"it cannot be more than clients, {settings.clients}")
     has_a_reader = settings.command or settings.prepare or settings.workload in PROGRAMS
     if settings.environment and not has_a_reader:
         raise SettingError("environment", "it is for a command or a script, and none is given")

@@ -58,7 +58,8 @@ _HARMLESS_VALUES = {
 
 
 def is_a_query(statement: str, backslash_escapes: bool) -> bool:
-    code = code_of(statement, backslash_escapes)
+    is_plain = statement[:1].isalpha() and "/*" not in statement
+    code = statement if is_plain else code_of(statement, backslash_escapes)
     return not OPENS.match(code) and not CLOSES.match(code)
 
 

@@ -12,7 +12,6 @@ from bufferlab.engines.base import Engine
 from bufferlab.engines.configuration import Configuration, usable_cache
 from bufferlab.engines.registry import engine_of
 from bufferlab.inputs import rules
-from bufferlab.inputs.capture import require_plain_spaces
 from bufferlab.inputs.dump import examine
 from bufferlab.inputs.experiment_file import read_experiment
 from bufferlab.inputs.own_files import path_of
@@ -23,6 +22,7 @@ from bufferlab.model.experiment import Experiment
 from bufferlab.model.profile import STANDARD, Profile
 from bufferlab.model.setting_types import SettingError
 from bufferlab.model.settings import Settings, setting_name
+from bufferlab.replay.plain_sql import require_plain_spaces
 
 
 def load_experiment(path: Path, profile: Profile) -> Experiment:

@@ -1,41 +1,52 @@
 """What every workload of transactions makes of its window."""
 
-import bisect
+import itertools
 from collections.abc import Callable, Mapping
 
 from bufferlab.engines.database import Database
-from bufferlab.engines.replay import Window
+from bufferlab.engines.steps import Window
+from bufferlab.measure.constants import BATCHES
+from bufferlab.measure.drift import drifts
 from bufferlab.measure.failing import require_few_failures
-from bufferlab.measure.settling import Probe, is_steady
 from bufferlab.measure.shares import shares_served
-from bufferlab.model.record import Figures, ObjectUse, Record
+from bufferlab.measure.timeline import housekeeping_columns, timeline_of
+from bufferlab.model.record import Figures, ObjectUse, Record, number
 from bufferlab.vm.counters import ratio
 
 
-def measured(
-    database: Database, run: Callable[[], Window], probes: list[Probe]
-) -> tuple[Window, Record]:
+def measured(database: Database, run: Callable[[], Window]) -> tuple[Window, Record]:
     """Runs the window, and gives it with its record."""
     settings = database.settings
     has_reads = settings.by_object and database.engine.counts_reads_by_object
-    before = database.objects() if has_reads else {}
+    before, deadlocks = database.objects() if has_reads else {}, _deadlocks(database)
     window = run()
     require_few_failures(window, settings)
     after = database.objects() if settings.by_object else {}
     objects = {name: found.since(before.get(name)) for name, found in after.items()}
+    timeline = timeline_of(window)
+    moved = drifts(window, timeline, is_paced=bool(settings.rate))
     results: Figures = {
         **_timings(window),
         **window.columns(settings, busy_at_most=settings.clients),
         **database_columns(database, window.counts),
+        **housekeeping_columns(timeline),
         **{f"reads_of_{name}": found.physical_reads for name, found in objects.items()},
         **{f"pages_of_{name}": found.cached_pages for name, found in objects.items()},
-        "steady": is_steady(probes),
+        "deadlocks": _deadlocks(database) - deadlocks,
+        "steady": None if moved is None else not moved,
     }
+    if looks := window.looks:
+        results["db_log_bytes"] = looks[-1].server.log_bytes - looks[0].server.log_bytes
     return window, window.files() | {
         "results": results,
-        "series": _with_progress(window),
-        "probes": probes,
-        "errors": window.errors,
+        "series": _with_progress(window, timeline),
+        "timeline": timeline,
+        "drift": moved or [],
+        "batches": [
+            {"tps": part.tps, "latency_p99_ms": part.latencies.percentile_ms(99)}
+            for part in window.tally.parts(BATCHES)
+        ],
+        "errors": window.tally.errors,
         "objects": {
             name: ObjectUse(
                 kind=found.kind,
@@ -59,27 +70,30 @@ def database_columns(database: Database, counts: Mapping[str, int]) -> dict[str,
     }
 
 
+def _deadlocks(database: Database) -> int:
+    work = database.engine.own_work
+    return int(database.query(work.deadlocks_query)[0][0]) if work else 0
+
+
 def _timings(window: Window) -> dict[str, float | None]:
-    latencies = sorted(timing.took_us / 1000 for timing in window.timings)
-    count = len(latencies)
-    first_half = sum(timing.ended_ms <= window.seconds * 500 for timing in window.timings)
+    tally, latencies = window.tally, window.tally.latencies
+    halves = tally.parts(2)
     return {
-        "transactions": count,
-        "queries": window.queries,
-        "failed_transactions": window.failed,
-        "retries": window.retries,
-        "tps": count / window.seconds,
-        "latency_mean_ms": sum(latencies) / count,
-        "latency_p50_ms": latencies[(count * 50 - 1) // 100],
-        "latency_p95_ms": latencies[(count * 95 - 1) // 100],
-        "latency_p99_ms": latencies[(count * 99 - 1) // 100],
-        "tps_drift": ratio(count - first_half, first_half),
+        "transactions": tally.transactions,
+        "queries": tally.queries,
+        "failed_transactions": tally.failed,
+        "retries": tally.retries,
+        "tps": window.tps,
+        "latency_mean_ms": latencies.mean_ms,
+        **{f"latency_p{percent}_ms": latencies.percentile_ms(percent) for percent in (50, 95, 99)},
+        "tps_drift": halves[1].tps / halves[0].tps if halves else None,
     }
 
 
-def _with_progress(window: Window) -> list[dict[str, float]]:
-    ends = sorted(timing.ended_ms for timing in window.timings)
+def _with_progress(window: Window, timeline: list[Figures]) -> list[dict[str, float]]:
+    done = [0, *itertools.accumulate(number(row, "transactions") for row in timeline)]
+    places = [min(round(sample["time"]), len(timeline)) for sample in window.series[:-1]]
     return [
-        sample | {"transactions": bisect.bisect_right(ends, sample["time"] * 1000)}
-        for sample in window.series
+        sample | {"transactions": done[place]}
+        for sample, place in zip(window.series, [*places, -1], strict=True)
     ]

@@ -12,13 +12,10 @@ import numpy as np
 
 from bufferlab.engines.database import START_SECONDS, Database, data_dir
 from bufferlab.engines.own_work import PIECE, Piece
+from bufferlab.measure.constants import FILL_BATCHES, FILL_BATCHES_WITH_SWAP, NEIGHBOURS, SCATTERED
 from bufferlab.vm import memory_limit
 
-_NEIGHBOURS = 16  # On each side. A sample misses most pieces of a large table.
 _OWN_HEAT = 10_000  # Whole numbers add up alike on any host.
-_SCATTERED = 4  # So many lone touches show that all of a table is used now and then.
-_BATCHES = 4  # A server may sort what it is given, and their order matters.
-_BATCHES_WITH_SWAP = 16
 _ONE_MORE_PAGE = "printf %4096s >>/tmp/spacer"
 
 
@@ -59,13 +56,13 @@ def hottest_first(
     stay, its chance goes with the square of its heat.
     """
     heat: dict[Piece, float] = {}
-    spread = _OWN_HEAT // (1 + np.abs(np.arange(-_NEIGHBOURS, _NEIGHBOURS + 1))) ** 2
+    spread = _OWN_HEAT // (1 + np.abs(np.arange(-NEIGHBOURS, NEIGHBOURS + 1))) ** 2
     for stretch in stretches:
         pages = np.array([touched.get(piece, 0) for piece in stretch])
         if pages.any():
             lone = np.count_nonzero((pages == 1) & (np.convolve(pages, [1, 1, 1])[1:-1] == 1))
-            floor = _OWN_HEAT * lone / len(stretch) if lone >= _SCATTERED else 0
-            near = np.convolve(pages, spread)[_NEIGHBOURS:-_NEIGHBOURS] + floor
+            floor = _OWN_HEAT * lone / len(stretch) if lone >= SCATTERED else 0
+            near = np.convolve(pages, spread)[NEIGHBOURS:-NEIGHBOURS] + floor
             heat |= {x: float(y) for x, y in zip(stretch, near, strict=True) if y}
     draw = random.Random(f"{seed} fill").expovariate
     return sorted(sorted(heat), key=lambda piece: draw(math.prod([heat[piece]] * uses)))
@@ -89,7 +86,7 @@ def _into_database(database: Database, pieces: Sequence[Piece]) -> None:
     # Linux swaps the first ones out.
     in_order = database.own_work.loads_hottest_first and not swaps
     pieces = pieces if in_order else pieces[::-1]
-    at_once = max(1, -(-len(pieces) // (_BATCHES_WITH_SWAP if swaps else _BATCHES)))
+    at_once = max(1, -(-len(pieces) // (FILL_BATCHES_WITH_SWAP if swaps else FILL_BATCHES)))
     for at in range(0, len(pieces), at_once):
         load_pieces(database, pieces[at : at + at_once], in_order, _ONE_MORE_PAGE if swaps else "")
 

@@ -1,95 +1,164 @@
-"""The one way in which a stream of transactions is measured: fill, age, settle, window."""
+"""The one way in which a stream of transactions is measured: fill, warm up, run the window."""
 
+import math
 import random
+from collections.abc import Sequence
+from dataclasses import replace
 
+from bufferlab.base.errors import LabError
 from bufferlab.engines.database import Database
-from bufferlab.measure.ageing import MOST_AT_ONCE, age_caches
+from bufferlab.engines.steps import Look, Step, Window
+from bufferlab.engines.tally import Tally
+from bufferlab.measure import constants as c
 from bufferlab.measure.columns import measured
-from bufferlab.measure.crowding import is_crowded_by_the_log
-from bufferlab.measure.draining import drain_swap, may_be_draining
+from bufferlab.measure.cycles import Cycles, sustained_columns
+from bufferlab.measure.failing import require_some_success
 from bufferlab.measure.filling import fill_from_sample
-from bufferlab.measure.long_run import long_run_columns
+from bufferlab.measure.limits import limit_of
 from bufferlab.measure.phases import Phases
-from bufferlab.measure.settling import PROBE_TRANSACTIONS, Probe, settle
 from bufferlab.measure.stream import Stream
-from bufferlab.measure.watching import Watched
+from bufferlab.measure.warm_up import WarmUp
 from bufferlab.model.image import Dataset
-from bufferlab.model.record import Record
+from bufferlab.model.record import Figures, Record, number
 from bufferlab.vm import drives
-
-SAMPLE_TRANSACTIONS = 460
-# Warm-up is counted in transactions, so that it ends in the same state at any speed.
-TRANSACTIONS_A_SECOND = 115
-PROBES_OF_A_SHORT_STREAM = 3
-OUTPUT_KEPT = 20_000
+from bufferlab.vm.counters import snapshot
 
 
-def measure_stream(plain: Stream, dataset: Dataset, fill_seed: str, phases: Phases) -> Record:
+def measure_stream(stream: Stream, dataset: Dataset, fill_seed: str, phases: Phases) -> Record:
     """Gives a repetition's record. With no `warmup_seconds`, the window starts cold."""
-    stream, database = Watched(plain, dataset), plain.database
-    guest, settings = database.guest, database.settings
+    database = stream.database
+    guest, settings, keeping = database.guest, database.settings, database.housekeeping
+    cycles = Cycles(keeping.cycles_begin_anywhere, keeping.limits) if keeping else None
     if guest.agent.virtual:  # Or a replay would meet the platters alike in every repetition.
         guest.agent.wait_until(lambda: False, random.Random(stream.seed).random())
-    probes = _warm_up(stream, dataset, fill_seed, phases) if settings.warmup_seconds else []
+    warm_up = WarmUp(stream, pages=0)
+    if settings.warmup_seconds:
+        phases.begin("filling the caches")
+        warm_up.pages = _fill(stream, dataset, fill_seed)
+        phases.begin("warming up")
+        warm_up.run()
     drives.slow_down(guest, settings)
+    if settings.checkpoint_cycles:
+        cycles = _lead_in(stream, cycles, warm_up.last, phases)
+
     phases.begin("measuring")
-    deadlocks = _deadlocks(database)
-    window, record = measured(database, stream.run_window, probes)
-    record["results"] |= {
-        "deadlocks": _deadlocks(database) - deadlocks,
-        "workload_sha256": stream.sha256(),
-    }
+    window, record = measured(database, lambda: stream.run(_window(stream, cycles, phases)))
+    results = record["results"]
+    results |= sustained_columns(window, cycles) | {"workload_sha256": stream.sha256()}
+    _require_the_cycles(stream, results)
+    unpaced = _without_pauses(stream, window, warm_up.last, phases) if settings.rate else window
+    results["limited_by"] = limit_of(unpaced, settings) if unpaced else None
+    if settings.rate:
+        results["capacity_tps"] = unpaced.tps if unpaced else None
+        parts = unpaced.tally.parts(c.BATCHES) if unpaced else []
+        for batch, part in zip(record["batches"], parts, strict=False):
+            batch["capacity_tps"] = part.tps
+
     phases.begin("timing a checkpoint")
-    columns, record["long_run"] = long_run_columns(stream)
-    record["results"] |= columns
+    results |= _put_off(database)
+    record |= {"probes": [probe._asdict() for probe in warm_up.probes], "is_warm": warm_up.is_still}
+    if cycles:
+        record["cycle_limits"] = cycles.limits
     if notes := stream.notes():
         record["traffic"] = notes
-    return record | {"output": window.output[-OUTPUT_KEPT:]}
+    return record | {"output": stream.end()}
 
 
-def _warm_up(stream: Watched, dataset: Dataset, fill_seed: str, phases: Phases) -> list[Probe]:
-    database, settings = stream.database, stream.database.settings
-    probe = max(PROBE_TRANSACTIONS, 5 * settings.clients)
-    first, sample = settings.warmup_seconds * TRANSACTIONS_A_SECOND, SAMPLE_TRANSACTIONS
-    kept = 0
-    if stream.left is not None:
-        probe = min(probe, stream.left // (PROBES_OF_A_SHORT_STREAM + 1))
-        first, kept = 0, probe * PROBES_OF_A_SHORT_STREAM
-        sample = min(sample, stream.left - kept)
-
-    phases.begin("filling the caches")
-    sampled = None
-    if (work := database.engine.own_work) and not work.preloading_query:
-        sampled = stream.hurry(sample)
-        if stream.can_hurry and settings.access != "scan":  # Hurrying leaves out the inserts.
-            stream.run(TRANSACTIONS_A_SECOND)
-        data_in_use = fill_from_sample(database, fill_seed)
-        if is_crowded_by_the_log(database):
-            stream.shielded_bytes = data_in_use
+def _fill(stream: Stream, dataset: Dataset, seed: str) -> int:
+    """Gives how many pages of the data in use the database's cache can keep in memory."""
+    database, in_use = stream.database, dataset.bytes_on_disk
+    settings, work = database.settings, database.engine.own_work
+    if work and not work.preloading_query:
+        count = min(c.SAMPLE_TRANSACTIONS, math.inf if stream.left is None else stream.left // 2)
+        # Only a step that shows its progress looks at the log.
+        sample = stream.run_batched(Step(int(count), progress=lambda *_: 0))
+        require_some_success(sample)
+        if stream.can_batch:  # Batches leave out the inserts.
+            sample = stream.run(Step(c.TRANSACTIONS_A_SECOND, progress=lambda *_: 0))
+        in_use = fill_from_sample(database, seed)
+        _reserve_the_log(stream, sample)
     else:
-        stream.fill_by_queries(dataset, fill_seed)
-
-    phases.begin("ageing the caches")
-    if settings.access != "scan":
-        age_caches(stream, sampled)
-    while stream.left and stream.left > kept:
-        stream.hurry(min(stream.left - kept, MOST_AT_ONCE))
-
-    probes = _settled(stream, first, probe, phases)
-    if stream.left is None and settings.access != "scan" and may_be_draining(settings, probes):
-        phases.begin("ageing the caches")
-        drain_swap(stream)
-        probes = _settled(stream, first, probe, phases)
-    return probes
+        stream.fill_by_queries(dataset, seed)
+    return min(in_use, settings.total_cache, settings.memory) // database.engine.page_size(settings)
 
 
-def _settled(stream: Watched, first: int, probe: int, phases: Phases) -> list[Probe]:
-    phases.begin("waiting for a steady state")
-    stream.measure_start_up()
-    stream.reserve_log(first + PROBES_OF_A_SHORT_STREAM * probe)
-    return settle(stream, first, probe)
+def _reserve_the_log(stream: Stream, sample: Window) -> None:
+    """Makes the log's files beforehand, so that the window does not pay for them."""
+    settings, keeping = stream.database.settings, stream.database.housekeeping
+    if keeping and sample.counts["db_changed_rows"]:
+        logged = sample.looks[-1].server.log_bytes - sample.looks[0].server.log_bytes
+        by_time = (settings.seconds or math.inf) * (settings.rate or sample.tps)
+        count = min(stream.window_count or math.inf, by_time) + (stream.left or c.LOGS_WARM_UP)
+        keeping.reserve(count * max(1, logged) / sample.transactions)
 
 
-def _deadlocks(database: Database) -> int:
-    work = database.engine.own_work
-    return int(database.query(work.deadlocks_query)[0][0]) if work else 0
+def _lead_in(stream: Stream, cycles: Cycles | None, last: Window | None, phases: Phases) -> Cycles:
+    """Runs the load through the cycle that it began in, so that writing is as it will stay."""
+    if not cycles:
+        raise LabError("these tables have no checkpoint cycles", hint="give the length in seconds")
+    if last and not last.counts["db_changed_rows"]:
+        cause = "the workload changes no row, so it has no checkpoint cycles"
+        raise LabError(cause, hint="give the length in seconds; sustained_tps is then tps")
+    if stream.left is not None:  # Its window is the rest of it.
+        return cycles
+    phases.begin("running to the start of a cycle")
+    rate, seed = stream.database.settings.rate, f"{stream.seed} lead-in"
+    stream.run(
+        Step(rate=rate, seed=seed, progress=lambda _, __, x: phases.at(cycles.progress(x, 1)))
+    )
+    return replace(cycles, was_led_in=True)
+
+
+def _window(stream: Stream, cycles: Cycles | None, phases: Phases) -> Step:
+    settings, count = stream.database.settings, stream.window_count
+    is_endless = stream.left is None
+    seconds = settings.seconds if is_endless else None
+
+    def progress(time: float, tally: Tally, looks: Sequence[Look]) -> float:
+        share = max(
+            (tally.transactions + tally.failed) / (count or math.inf), time / (seconds or math.inf)
+        )
+        share = min(share, 0.99)  # The guest itself sees to those two limits.
+        if cycles and cycles.was_led_in:
+            share = max(share, cycles.progress(looks, settings.checkpoint_cycles or 1))
+        return phases.at(share)
+
+    return Step(count, seconds, progress, settings.rate, stream.seed, is_measured=True)
+
+
+def _require_the_cycles(stream: Stream, results: Figures) -> None:
+    wanted, held = stream.database.settings.checkpoint_cycles or 0, number(results, "whole_cycles")
+    if stream.left is not None and held < wanted:
+        cause = f"the replay held {held} whole checkpoint cycles, and not {wanted}"
+        raise LabError(cause, hint="capture more, or give the length in transactions")
+
+
+def _without_pauses(
+    stream: Stream, window: Window, last: Window | None, phases: Phases
+) -> Window | None:
+    """Gives a stretch in which no client paused. A replay's is the end of its warm-up."""
+    if stream.left is None:
+        phases.begin("running without pauses")
+        count = max(c.SAMPLE_TRANSACTIONS, window.transactions // c.CAPACITY_SHARE)
+        require_some_success(last := stream.run(Step(count)))
+    *_, ending = window.tally.parts(c.DRIFT_PARTS) or window.tally.parts(1)
+    is_behind = ending.latencies.mean_ms / 1000 > max(
+        c.BACKLOG_SECONDS, window.seconds / c.DRIFT_PARTS
+    )
+    return window if is_behind and (not last or window.tps < last.tps) else last
+
+
+def _put_off(database: Database) -> Figures:
+    """Times a checkpoint, less one that has nothing to write."""
+    guest, found = database.guest, []
+    for _ in range(2):
+        before, began = snapshot(guest), guest.agent.now()
+        database.checkpoint()
+        took, counts = guest.agent.now() - began, snapshot(guest).since(before)
+        found.append((took, counts.get("data_busy_us", 0) / 1e6, counts["data_write_bytes"]))
+    seconds, busy, written = (full - empty for full, empty in zip(*found, strict=True))
+    # A few pages take less than a checkpoint's fixed cost varies by, but the disk's time is exact.
+    return {
+        "flush_seconds": max(seconds, busy) if written > 0 else 0,
+        "flush_bytes": max(0, written),
+    }

@@ -19,6 +19,8 @@ from bufferlab.model.settings import Settings
 from bufferlab.vm import memory_limit, switches
 from bufferlab.vm.console import copy_console, lack_of_memory
 from bufferlab.vm.copy import archive_of
+from bufferlab.vm.counters import snapshot
+from bufferlab.vm.guest import Guest
 
 
 def measure(
@@ -89,8 +91,19 @@ def _run(
         database.guest.require_health()
         record |= switches.in_force(database.guest, settings)
         record |= memory_limit.in_force(database.guest, settings)
-        record |= database.choices()
+        record |= database.choices() | {"whole_boot": _whole_boot(database.guest)}
         return record | _collect(database) if settings.collect else record
+
+
+def _whole_boot(guest: Guest) -> dict[str, float]:
+    if not guest.agent.virtual:
+        return {}
+    totals = snapshot(guest).totals
+    return {
+        "instructions": totals["instructions"],
+        "requests": totals["modelled_requests"],
+        "seconds": guest.agent.now(),
+    }
 
 
 def _collect(database: Database) -> Record:

@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from bufferlab.engines.database import Database
-from bufferlab.engines.replay import Window
+from bufferlab.engines.steps import Step, Window
 from bufferlab.model.image import Dataset
 
 
 @dataclass
 class Stream(ABC):
-    """One repetition's transactions, in one guest."""
+    """One repetition's transactions, in one guest. Its clients connect once, and stay."""
 
     database: Database
     """Where they run."""
@@ -18,39 +18,36 @@ class Stream(ABC):
     """The same in every cell, which pairs the cells."""
 
     @abstractmethod
-    def run(self, count: int) -> Window:
-        """Runs the next transactions of the warm-up."""
-
-    @abstractmethod
-    def run_window(self) -> Window:
-        """Runs those that are measured. They do not depend on how long the warm-up was."""
+    def run(self, step: Step) -> Window:
+        """Runs the next transactions."""
 
     @abstractmethod
     def sha256(self) -> str:
-        """Gives a hash that is equal where two cells measure the same transactions."""
+        """Gives a hash that is equal where two cells measure the same stream."""
+
+    @property
+    def window_count(self) -> int | None:
+        """The most transactions that the window has, if there is such a number."""
+        settings = self.database.settings
+        return settings.length_in_transactions or settings.max_transactions
 
     @property
     def left(self) -> int | None:
-        """How many must still run before the window. None if the warm-up may have any length."""
+        """How many must still run before the window. None if the stream has no end."""
         return None
 
     @property
-    def can_hurry(self) -> bool:
-        """Whether `hurry` is much quicker than `run`."""
+    def can_batch(self) -> bool:
+        """Whether `run_batched` is much quicker than `run`."""
         return False
 
-    def hurry(self, count: int) -> Window:
-        """Reads and changes the pages that `run` would. Its timings mean nothing."""
-        return self.run(count)
+    def run_batched(self, step: Step) -> Window:
+        """Reads and changes the pages that `run` would, in fewer statements if it can."""
+        return self.run(step)
 
-    @property
-    def left_for_ageing(self) -> int | None:
-        """How many `age` can run. None if any number."""
-        return None if self.left is None else 0
-
-    def age(self, count: int) -> Window:
-        """Uses the pages that the stream does, and brings its window no nearer."""
-        return self.hurry(count)
+    def end(self) -> str:
+        """Gives what a client program has to say, once all has been measured."""
+        return ""
 
     def notes(self) -> list[str]:
         """Says what a user should know of how their input was replayed."""

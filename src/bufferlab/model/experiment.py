@@ -92,10 +92,11 @@ class Experiment:
         return max(self.least_of(cell), self.precision.most if self.precision else 0)
 
     def continues(self, earlier: "Experiment") -> bool:
-        """Says whether it is the same but for how often it repeats, and drops no repetition."""
+        """Says whether it is the same, but for further repetitions and cells at its end."""
         pairs = zip(self.cells, earlier.cells, strict=False)
         is_enough = all(self.most_of(ours) >= earlier.most_of(theirs) for ours, theirs in pairs)
-        return is_enough and self._once().identity == earlier._once().identity
+        shared = replace(self, cells=self.cells[: len(earlier.cells)])
+        return is_enough and shared._once().identity == earlier._once().identity
 
     def _once(self) -> "Experiment":
         cells = tuple(replace(cell, repetitions=0) for cell in self.cells)

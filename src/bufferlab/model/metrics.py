@@ -31,7 +31,7 @@ class Metric:
 
     @property
     def may_be_negative(self) -> bool:
-        return self.name == "db_deferred_pages" or self.name not in METRICS
+        return self.name in ("db_deferred_pages", "db_new_pages") or self.name not in METRICS
 
 
 _TABLE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))

@@ -8,6 +8,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 from bufferlab.base.sizes import largest_unit, parse_size
 from bufferlab.model.setting_types import first_fault
 
+LONGER = ", for longer"
+"""Ends the name of a cell that repeats another with a longer window."""
+
 
 class Question(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -24,6 +27,10 @@ class Question(BaseModel):
     """Whether the guest has only a share of the server's memory, to suit a sample."""
     notes: list[str] = []
     """What the cells assume, and what could not be tried."""
+
+    def size_of(self, cell_name: str) -> str | None:
+        """Gives None for a what-if."""
+        return self.sizes.get(cell_name.removesuffix(LONGER))
 
 
 def read_question(table: object) -> Question:

@@ -66,19 +66,47 @@ class ObjectUse(TypedDict):
     """In the window. None if the engine does not say."""
 
 
+class CycleLimits(TypedDict):
+    """A checkpoint cycle ends at whichever of these comes first."""
+
+    log_bytes: int
+    """Of the server's log."""
+    seconds: float | None
+    """None if time alone ends none."""
+
+
+class Drift(TypedDict):
+    """A figure that moved from the window's first half to its second."""
+
+    figure: str
+    """`tps`, `latency_mean_ms` or `disk_reads`, which is for each transaction."""
+    first: float
+    """In the first half."""
+    last: float
+    """In the second."""
+
+
 class Record(TypedDict, total=False):
     """One repetition. Each step adds its keys, and a workload has only those that suit it."""
 
     results: Figures
     """Its row of cells.csv."""
     series: list[Sample]
-    """A sample for each second of the window."""
+    """Running totals, for each second of the window or, in a long one, a few hundred of them."""
     probes: list[dict[str, float]]
-    """The runs that decided whether it was steady."""
+    """The steps of the warm-up, each with the figures that decided whether to go on."""
+    is_warm: bool
+    """Whether those had stopped moving when the window began."""
+    drift: list[Drift]
+    """What makes it not steady."""
+    batches: list[dict[str, float]]
+    """Its speeds in each fifth of the window's transactions."""
+    cycle_limits: CycleLimits
+    """The server's."""
+    whole_boot: dict[str, float]
+    """The guest's `instructions`, disk `requests` and `seconds`, from its boot to its end."""
     objects: dict[str, ObjectUse]
     """With `by_object`, by each table's and index's name."""
-    long_run: dict[str, dict[str, float]]
-    """The seconds of CPU and of each disk, for a transaction and for writing a page."""
     errors: list[ErrorKind]
     """Why transactions of the window failed, the commonest kind first."""
     output: str
@@ -119,6 +147,8 @@ class Record(TypedDict, total=False):
     """A checksum of all the other keys."""
     traces: dict[str, bytes]
     """Only until it is stored, when each becomes a file."""
+    timeline: list[Figures]
+    """The same: a row for each second of the window."""
     samples: bytes
     """The same: the emulator's samples for `hotspots`, which become a file of named functions."""
     collected: dict[str, bytes]
@@ -142,6 +172,8 @@ class Method(TypedDict):
     """A hash of the lab's measuring code. Before format 4 it is the commit, or empty if unknown."""
     warm_up: NotRequired[str]
     """Before format 4: `aged`, `filled` or `timed`."""
+    estimates: NotRequired[bool]
+    """Before format 4, the `sustained_` columns and `capacity_tps` were not measured."""
 
 
 class ImageUsed(TypedDict):

@@ -46,6 +46,9 @@ from bufferlab.model.setting_types import (
 from bufferlab.model.transactions import STUDY_MIX, TRANSACTIONS
 
 DEFAULT_TRANSACTIONS = 500
+LENGTHS = ("transactions", "seconds", "checkpoint_cycles")
+"""The ways to give a window's length."""
+_MOST_TRANSACTIONS = 1_000_000_000
 FILESYSTEMS = (
     *("ext2", "ext3-journal", "ext3-ordered", "ext3-writeback"),
     *("ext4", "xfs", "ocfs2", "raw"),
@@ -187,8 +190,13 @@ class Settings(BaseModel):
     keys: Annotated[str, one_of("uniform", "skewed")] = "uniform"
     access: Annotated[str, one_of("indexed", "scan")] = "indexed"
     connection: Annotated[str, one_of("kept", "per-transaction")] = "kept"
-    transactions: Annotated[int | None, whole_number(1, 1_000_000)] = None
-    seconds: Annotated[int | None, whole_number(1, 3600)] = None
+    protocol: Annotated[str, one_of("simple", "extended", "prepared")] = "simple"
+    threads: Annotated[int, whole_number(1, 100)] = 1
+    transactions: Annotated[int | None, whole_number(1, _MOST_TRANSACTIONS)] = None
+    seconds: Annotated[int | None, whole_number(1, 6 * 3600)] = None
+    checkpoint_cycles: Annotated[int | None, whole_number(1, 100)] = None
+    max_transactions: Annotated[int | None, whole_number(1, _MOST_TRANSACTIONS)] = None
+    """Ends a window of `seconds` or of `checkpoint_cycles` early."""
     warmup_seconds: Annotated[int, whole_number(0, 3600)] = 2
     load_rows: Annotated[int | None, whole_number(1000, max(CUSTOMERS.values()))] = None
     allow_oom: Annotated[bool, switch] = False
@@ -239,7 +247,14 @@ class Settings(BaseModel):
 
     @property
     def length_in_transactions(self) -> int | None:
-        return None if self.seconds or self.command else self.transactions or DEFAULT_TRANSACTIONS
+        if self.seconds or self.checkpoint_cycles or self.command:
+            return None
+        return self.transactions or DEFAULT_TRANSACTIONS
+
+    @property
+    def is_own_work(self) -> bool:
+        """Whether the data or the workload are the user's, and not the study's."""
+        return self.dataset == OWN or self.workload != "lab"
 
     @property
     def has_private_values(self) -> bool:

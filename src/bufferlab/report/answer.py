@@ -12,6 +12,7 @@ from bufferlab.report.failures import comparable, failures_in_words
 from bufferlab.report.groups import Group, Measure, names_of
 from bufferlab.report.steps import step_of
 from bufferlab.report.undecided import times_in_words, what_would_settle
+from bufferlab.report.windows import limit_in_words
 from bufferlab.stats.intervals import LEVEL, TIMING_NOISE, shared_by
 
 _LISTED_AT_MOST = 8
@@ -92,17 +93,21 @@ def _speed(group: Group) -> str:
 
 
 def about_the_load(group: Group, subject: str = "") -> str:
-    """Says whether a cell holds its `rate`, and with how much room."""
+    """Says whether a cell holds its `rate`, with how much room, and what limits that."""
     rate, subject = group.cell.settings.rate or 0, subject or group.name
-    if not group.holds_the_load:
-        most = format_rate(group.mean(g.CAPACITY) or group.mean(g.SUSTAINED_TPS))
-        verb = "barely holds" if group.mean(g.CAPACITY) > rate else "does not hold"
-        return f"{subject} {verb} {rate:,g} transactions a second: it can sustain {most}."
-    room = ""
-    if most := format_rate(group.mean(g.CAPACITY)) if group.values(g.CAPACITY) else "":
-        room = f", with room for {group.mean(g.CAPACITY) / rate:.1f} times as many ({most})"
+    load, capacity = f"{rate:,g} transactions a second", group.mean(g.CAPACITY)
     slowest = f"99% of them take under {format_ms(group.mean(g.LATENCY_P99))}"
-    return f"{subject} holds {rate:,g} transactions a second{room}; {slowest}."
+    if not (most := capacity or (group.has_estimates and group.mean(g.SUSTAINED_TPS))):
+        return f"{subject} ran at {load}; {slowest}. With no warm-up, its room is not measured."
+    verb = "is estimated to sustain" if group.has_estimates else "ran, without pauses,"
+    reached = f"it {verb} {format_rate(most)}"
+    limit = f" The limit is {limit}." if (limit := limit_in_words(group)) else ""
+    if not group.holds_the_load:
+        verb = "barely holds" if most > rate else "does not hold"
+        return f"{subject} {verb} {load}: {reached}.{limit}"
+    is_a_floor = group.rows[0].get("limited_by") == "clients"
+    room = f"There is room for {'at least ' * is_a_floor}{most / rate:.1f} times as many: {reached}"
+    return f"{subject} holds {load}; {slowest}.{f' {room}.' if capacity else ''}{limit}"
 
 
 def _about_latency(groups: Sequence[Group]) -> list[str]:
@@ -120,7 +125,7 @@ def _about_latency(groups: Sequence[Group]) -> list[str]:
 
 def _about_throughput(groups: Sequence[Group]) -> list[str]:
     tps, sweep = g.throughput(groups), cache_sweep(groups)
-    if sweep and (choice := choose_cache(sweep)).is_shown:
+    if sweep and (choice := choose_cache(sweep)).is_shown and not choice.group.is_worsening:
         others = [what_if(group, choice.group) for group in groups if group not in sweep]
         setting = choice.group.records[0].get("cache_setting", "cache")
         return [*recommendation(choice, setting), _why_the_slowest_was(sweep), *others]
@@ -188,6 +193,8 @@ def recommendation(choice: Choice, setting: str = "cache") -> list[str]:
     notes = [lead]
     if not choice.is_shown:
         notes.append("That goes by the means alone: these repetitions are too few to show it.")
+    if choice.passed_over:
+        notes.append(f"That leaves out {names_of(choice.passed_over)}: still getting worse.")
     if choice.undecided:
         notes.append(f"With more repetitions, {names_of(choice.undecided)} might prove as good.")
     if (swapped := group.mean(TIME_SPENT["Swap"])) > MARGIN * 1000 / group.mean(tps):

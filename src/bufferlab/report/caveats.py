@@ -7,6 +7,7 @@ from bufferlab.model.image import unpinned_note
 from bufferlab.report import groups as g
 from bufferlab.report.failures import failed_share, failures_in_words
 from bufferlab.report.groups import Group, names_of
+from bufferlab.report.windows import drifting
 from bufferlab.results.store import Results
 
 _TABLES_NAMED, _CELLS_NAMED = 10, 3
@@ -14,6 +15,7 @@ _TABLES_NAMED, _CELLS_NAMED = 10, 3
 
 def caveats(groups: Sequence[Group]) -> Iterator[str]:
     yield from failed_transactions(groups)
+    yield from drifting(groups)
     for caution in cautions([group.cell.settings for group in groups]):
         yield f"{caution[0].upper()}{caution[1:]}."
     unpaced = (x.cell.settings for x in groups if x.cell.settings.clock == "virtual")

@@ -10,11 +10,6 @@ from bufferlab.report.groups import Group, Measure, names_of
 
 # Below this, swap is a stray page now and then, and explains nothing.
 SWAP_READS_THAT_MATTER = 0.05
-_WITH_NO_CYCLES = (
-    "A caveat: an older release made this run, and did not work out whole checkpoint cycles. Its "
-    "`tps` leaves out the writing that a window puts off, and its `sustained_tps`, if it has one, "
-    "charges too much for it."
-)
 
 
 def observations(groups: Sequence[Group]) -> list[str]:
@@ -23,7 +18,7 @@ def observations(groups: Sequence[Group]) -> list[str]:
     for kind in sorted({group.host_kind for group in groups}):
         if alike := comparable([x for x in groups if x.host_kind == kind and x.values(g.TPS)]):
             paragraphs += [_double_caching(alike), _swap_cost(alike)]
-    paragraphs += [*map(_out_of_memory, groups), _long_run(groups)]
+    paragraphs += map(_out_of_memory, groups)
     return list(filter(None, [*paragraphs, from_machine(groups)]))
 
 
@@ -94,21 +89,6 @@ def _swap_cost(groups: Sequence[Group]) -> str:
     )
 
 
-def _long_run(groups: Sequence[Group]) -> str:
-    """Says what the sustained throughput is, and where it is furthest from the window's."""
-    timed = [group for group in groups if group.values(g.TPS)]
-    if not (known := [group for group in timed if group.values(g.CYCLE)]):
-        return _WITH_NO_CYCLES if timed else ""
-    most = max(known, key=lambda group: abs(group.mean(g.SUSTAINED_TPS) / group.mean(g.TPS) - 1))
-    return (
-        "A window is too short to hold its share of the database's writing. So the sustained "
-        "throughput is worked out for whole checkpoint cycles, from the pages that the workload "
-        f"changes. The two differ most with {most.name}: {format_rate(most.mean(g.TPS))} "
-        "transactions a second in the window, and "
-        f"{format_rate(most.mean(g.SUSTAINED_TPS))} sustained."
-    )
-
-
 def trend(groups: Sequence[Group], measure: Measure) -> str:
     """Gives the sentence above a plot."""
     found = [group for group in groups if group.values(measure)]
@@ -128,11 +108,6 @@ def trend(groups: Sequence[Group], measure: Measure) -> str:
     if len(steps) > 1 and max(steps) < 0:
         return f"{measure.label}: down at every step, from {at(high)} to {at(low)}."
     return f"{measure.label}: lowest {at(low)}, highest {at(high)}."
-
-
-def totals(groups: Sequence[Group], counter: str, label: str) -> str:
-    """Gives the sentence above a counter's running totals."""
-    return trend(groups, Measure(f"{label} by the end", g.exact_measure(counter).of, 0))
 
 
 def who_served(groups: Sequence[Group]) -> str:

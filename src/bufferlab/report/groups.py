@@ -9,8 +9,9 @@ from bufferlab.base.rates import rate_decimals
 from bufferlab.measure.shares import LAYERS
 from bufferlab.model.experiment import Cell
 from bufferlab.model.metrics import LATE_AT_MOST, METRICS, metric_named
-from bufferlab.model.record import Figures, Record, number_if_any
+from bufferlab.model.record import Drift, Figures, Record, number_if_any
 from bufferlab.report.steps import step_of
+from bufferlab.results.ranking import Measured, holds, ranking_column, throughput_column
 from bufferlab.results.store import Results
 from bufferlab.stats.comparisons import Samples
 from bufferlab.stats.intervals import LEVEL, TIMING_NOISE, Estimate, Interval, estimate, shared_by
@@ -18,7 +19,7 @@ from bufferlab.stats.stopping import inflation
 
 ANY_HOST = "any host"
 _NAMES_AT_MOST = 8
-_ROUNDING = 0.9999  # A stored throughput has five digits.
+_ONCE_ESTIMATED = ("sustained_", "cycle_", "capacity_")
 _MANY_EVENTS = 32  # Two Poisson counts with this mean are equal once in twenty times.
 
 
@@ -110,7 +111,6 @@ def readable_measure(name: str) -> Measure:
 
 TPS = readable_measure("tps")
 SUSTAINED_TPS = readable_measure("sustained_tps")
-CYCLE = readable_measure("cycle_transactions")
 SECONDS = readable_measure("seconds")
 LATENCY_P95 = readable_measure("latency_p95_ms")
 LATENCY_P99 = readable_measure("latency_p99_ms")
@@ -137,6 +137,10 @@ class Group:
     """Its repetitions."""
     inflation: float = 1
     """What its error rates are divided by, since a precision chose when it stopped."""
+    has_estimates: bool = False
+    """An older release worked out its sustained figures and its capacity."""
+    is_in_batches: bool = False
+    """If it has one repetition, the intervals of its speeds come from the parts of that window."""
 
     @property
     def rows(self) -> list[Figures]:
@@ -144,7 +148,25 @@ class Group:
         return [asked | record["results"] for record in self.records]
 
     def values(self, measure: Measure) -> list[float]:
-        return [value for value in map(measure.of, self.rows) if value is not None]
+        return [x for x in map(measure.of, self._samples(measure)) if x is not None]
+
+    def _samples(self, measure: Measure) -> list[Figures]:
+        """Gives its rows or its batches. Those are scaled to the whole window's figure.
+
+        A percentile of the whole is not the mean of its parts', nor is a rate.
+        """
+        if not (self.is_in_batches and len(rows := self.rows) == 1):
+            return self.rows
+        (row,), name = rows, measure.name
+        column = name.removeprefix("sustained_")
+        parts = [x[column] for x in self.records[0].get("batches", ()) if column in x]
+        if not (any(parts) and (whole := number_if_any(row, name))):
+            return rows
+        scale, stream = whole / statistics.fmean(parts), row["workload_sha256"]
+        return [
+            row | {name: part * scale, "workload_sha256": f"{stream} {place}"}
+            for place, part in enumerate(parts)
+        ]
 
     def estimate(self, measure: Measure, level: float = LEVEL) -> Estimate | None:
         step = 0 if self.is_fixed(measure) else measure.step(self.rows)
@@ -178,7 +200,8 @@ class Group:
 
         Empty unless each repetition had a stream of its own: a command has none.
         """
-        found = [(str(row.get("workload_sha256", "")), measure.of(row)) for row in self.rows]
+        rows = self._samples(measure)
+        found = [(str(row.get("workload_sha256", "")), measure.of(row)) for row in rows]
         known = [(stream, value) for stream, value in found if value is not None]
         return dict(known) if len(dict(known)) == len(known) else {}
 
@@ -195,12 +218,11 @@ class Group:
 
     @property
     def holds_the_load(self) -> bool:
-        """Whether it has a `rate`, and could sustain that in every repetition."""
+        """Whether it has a `rate`, and could reach that in every repetition."""
         return bool((rate := self.cell.settings.rate) and self.holds(rate))
 
     def holds(self, rate: float) -> bool:
-        most = self.values(CAPACITY) or self.values(SUSTAINED_TPS)
-        return bool(most and min(most) >= rate * _ROUNDING)
+        return holds(rate, self.rows)
 
     def gain_over(
         self, baseline: "Group", measure: Measure, level: float = LEVEL
@@ -220,27 +242,62 @@ class Group:
         return sum(share > LATE_AT_MOST for share in self.values(exact_measure("late_ratio")))
 
     @property
+    def _steadiness(self) -> list[bool]:
+        """Of each repetition that was tested. Older releases tested only after a warm-up."""
+        tested = (x for x in self.records if "drift" in x or x.get("probes"))
+        return [bool(x) for each in tested if (x := each["results"].get("steady")) is not None]
+
+    @property
     def unsteady(self) -> int:
-        return sum(not x["results"]["steady"] for x in self.records if x.get("probes"))
+        return self._steadiness.count(False)
 
     @property
     def steady(self) -> str:
-        if not self.has_transactions or not self.cell.settings.warmup_seconds:
-            return "not checked"
-        count = sum(bool(record["results"].get("steady")) for record in self.records)
-        return f"{count} of {len(self.records)}"
+        found = self._steadiness
+        return f"{sum(found)} of {len(found)}" if found else "not checked"
+
+    @property
+    def drifts(self) -> list[Drift]:
+        """The figures that moved the same way in most repetitions, with their means there."""
+        alike: dict[tuple[str, bool], list[Drift]] = {}
+        for each in (drift for record in self.records for drift in record.get("drift", ())):
+            alike.setdefault((each["figure"], each["last"] > each["first"]), []).append(each)
+        return [
+            Drift(
+                figure=figure,
+                first=statistics.fmean(x["first"] for x in found),
+                last=statistics.fmean(x["last"] for x in found),
+            )
+            for (figure, _), found in alike.items()
+            if 2 * len(found) > len(self.records)
+        ]
+
+    @property
+    def is_worsening(self) -> bool:
+        return any((x["last"] < x["first"]) == (x["figure"] == "tps") for x in self.drifts)
+
+
+def _measured(groups: Sequence[Group]) -> Measured:
+    return [(group.cell.settings, group.rows) for group in groups]
 
 
 def throughput(groups: Sequence[Group]) -> Measure:
-    """Gives the sustained throughput, or the window's for the older runs that lack that."""
-    return SUSTAINED_TPS if all(group.values(SUSTAINED_TPS) for group in groups) else TPS
+    """Gives the sustained throughput if all have one, and otherwise the window's."""
+    is_sustained = throughput_column(_measured(groups)) == SUSTAINED_TPS.name
+    return as_stored(SUSTAINED_TPS, groups) if is_sustained else TPS
 
 
 def ranking(groups: Sequence[Group]) -> Measure:
     """Gives what tells those cells apart. All that hold one load tie in throughput."""
-    rates = {group.cell.settings.rate for group in groups}
-    are_tied = len(rates) == 1 and all(group.holds_the_load for group in groups)
+    are_tied = ranking_column(_measured(groups)) == LATENCY_P99.name
     return LATENCY_P99 if are_tied else throughput(groups)
+
+
+def as_stored(measure: Measure, groups: Sequence[Group]) -> Measure:
+    """Labels a figure as an estimate, where it is one."""
+    if measure.name.startswith(_ONCE_ESTIMATED) and any(x.has_estimates for x in groups):
+        return replace(measure, label=f"{measure.label} (estimated)")
+    return measure
 
 
 def printed_measures(groups: Sequence[Group]) -> list[Measure]:
@@ -265,6 +322,8 @@ def groups_of(results: Results) -> list[Group]:
         factor = inflation(results.experiment.least_of(cell), results.experiment.most_of(cell))
         group = groups.setdefault((kind, cell.number), Group(cell, kind, name, inflation=factor))
         group.records.append(record)
+        group.has_estimates = results.has_estimates
+        group.is_in_batches = bool(results.experiment.advice)
     return [groups[key] for key in sorted(groups)]
 
 

@@ -7,18 +7,19 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bufferlab.base.files import write_atomically
 from bufferlab.engines.registry import engine_of
-from bufferlab.measure.settling import STEADY_MARGIN
 from bufferlab.model.experiment import Experiment
 from bufferlab.model.metrics import METRICS
 from bufferlab.model.profile import Profile
 from bufferlab.model.settings import show_value
-from bufferlab.report import findings, hotspots, objects, plots
+from bufferlab.report import findings, hotspots, objects, plots, windows
 from bufferlab.report import groups as g
 from bufferlab.report.answer import TIME_SPENT, answer
 from bufferlab.report.caveats import caveats, untested_notes
+from bufferlab.report.choice import LATENCY_MARGIN
 from bufferlab.report.failures import comparable
 from bufferlab.report.groups import Group, Measure
 from bufferlab.report.opening import Opening
+from bufferlab.report.timeline_plot import timeline_plot
 from bufferlab.report.verdicts import verdicts
 from bufferlab.results.method import in_words
 from bufferlab.results.store import Results
@@ -41,12 +42,6 @@ _STUDY_FIGURES = (
     ("4.9", _RUN_TIME),
 )
 _SIZE_FIGURES = {"4.1": "small", "4.2": "medium", "4.3": "large"}
-_SERIES = {
-    "transactions": "Transactions done",
-    "data_reads": "Data disk reads",
-    "data_writes": "Data disk writes",
-    "swap_in_pages": "Pages swapped in",
-}
 _TABLES = {
     "Speed and hit ratios": "tps sustained_tps capacity_tps latency_p95_ms latency_p99_ms "
     "db_hit_ratio page_hit_ratio getblk_hit_ratio",
@@ -56,6 +51,8 @@ _TABLES = {
     "zswap_stores memory_stall_us/transactions io_stall_us/transactions",
     "Disk work": "data_reads/transactions data_writes/transactions swap_reads/transactions "
     "swap_in_pages db_deferred_pages dirty_kb",
+    "Writing, over whole cycles and put off": "seconds whole_cycles sustained_page_writes "
+    "sustained_log_bytes flush_bytes flush_seconds",
     "Bytes and CPU": "data_read_bytes/transactions data_write_bytes/transactions "
     "log_writes/transactions cpu_busy_ratio context_switches/transactions load_seconds",
 }
@@ -97,14 +94,32 @@ def write_report(results: Results, opening: Opening | None = None) -> None:
         verdicts=verdicts(results),
         tables=_tables(groups),
         by_object=[_by_object(x, results) for x in groups if x.cell.settings.by_object],
-        drift=g.readable_measure("tps_drift"),
-        steady_margin=STEADY_MARGIN,
+        how_long="" if opening else windows.how_long(groups),
+        timelines=list(filter(None, (_timeline(x, results) for x in groups[:PLOTTED_AT_MOST]))),
         hosts=hosts.values(),
         datasets=datasets,
         accelerators=sorted({cell.settings.accelerator for cell in experiment.cells}),
         settings={k: show_value(v) for k, v in common.items() if k not in hidden},
     )
     write_atomically(results.report_path, page)
+
+
+def _timeline(group: Group, results: Results) -> dict[str, str] | None:
+    """Draws a repetition that drifted, if one did, and otherwise the first."""
+    record = max(group.records, key=lambda each: bool(each.get("drift")))
+    if not (rows := results.timeline(record)):
+        return None
+    words = f"Steady: {group.steady}." if group.has_transactions else ""
+    if drifts := record.get("drift"):
+        words += f" This one went {windows.drift_in_words(drifts)}."
+    if limit := windows.limit_in_words(group):
+        words += f" The limit was {limit}."
+    works = {kind: windows.name_of_work(group, kind) for kind in windows.HOUSEKEEPING}
+    return {
+        "title": f"{group.name}, repetition {int(record['key'][-3:])}",
+        "finding": f"{words} {windows.housekeeping_in_words(group, LATENCY_MARGIN)}".strip(),
+        "svg": timeline_plot(rows, group.name, works),
+    }
 
 
 def _by_object(group: Group, results: Results) -> dict[str, Any]:
@@ -123,7 +138,7 @@ def _tables(groups: Sequence[Group]) -> dict[str, list[Measure]]:
     if not any(not group.has_transactions for group in groups):
         tables.clear()
     for caption, names in _TABLES.items():
-        measures = map(g.readable_measure, names.split())
+        measures = (g.as_stored(g.readable_measure(name), groups) for name in names.split())
         tables[caption] = [m for m in measures if any(any(group.values(m)) for group in groups)]
     return {caption: measures for caption, measures in tables.items() if measures}
 
@@ -154,17 +169,13 @@ def _figures(groups: Sequence[Group], experiment: Experiment) -> dict[str, Any]:
     wanted += map(g.readable_measure, claimed)
     shown = {measure.label for _, measure in _STUDY_FIGURES if study}
     shown.add(g.throughput(workloads).label)
+    wanted = [g.as_stored(measure, groups) for measure in wanted]
     main = {m.label: m for m in wanted if m.label not in shown and any(x.values(m) for x in groups)}
     return {
         "opening": _opening(workloads) if workloads else [],
         "shares": shared and {"finding": findings.who_served(shared), "svg": _shares_plot(shared)},
         "main": [intervals(measure) for measure in main.values()],
         "study": study,
-        "series": [
-            {"finding": findings.totals(groups, *each), "svg": plots.series_plot(groups, *each)}
-            for each in _SERIES.items()
-            if any(any(group.values(g.exact_measure(each[0]))) for group in groups)
-        ],
     }
 
 
@@ -174,7 +185,9 @@ def _opening(groups: Sequence[Group]) -> list[str]:
     if not all(group.values(TIME_SPENT["Log"]) for group in groups):
         parts, label = {"Data disk": g.DATA_READS, "Swap": g.SWAP_READS}, "Disk reads a transaction"
     if all(group.values(g.CAPACITY) for group in groups):
-        return [plots.interval_plot(groups, g.LATENCY_P99), plots.interval_plot(groups, g.CAPACITY)]
+        return [
+            plots.interval_plot(groups, x) for x in (g.LATENCY_P99, g.as_stored(g.CAPACITY, groups))
+        ]
     return [plots.throughput_plot(groups), plots.stacked_plot(groups, parts, label)]
 
 

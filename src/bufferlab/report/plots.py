@@ -1,7 +1,6 @@
 """Draws the report's figures as inline SVG. Hatching and markers keep them legible in grey."""
 
 import io
-import itertools
 import re
 import textwrap
 import warnings
@@ -26,7 +25,7 @@ matplotlib.rcParams.update(
         "axes.spines.right": False,
     }
 )
-_INK = "#1d4e89"
+INK = "#1d4e89"
 _FILLS = {
     "CPU": ("#dce7f3", ""),
     "Page cache": ("#6fae8f", "///"),
@@ -37,7 +36,7 @@ _FILLS = {
 }
 _AXES = {"cache": ("Database cache (MB)", MIB), "clients": ("Clients", 1)}
 _STYLES = (
-    *(("o-", _INK), ("s--", "#b45309"), ("^:", "#2f6f4f")),
+    *(("o-", INK), ("s--", "#b45309"), ("^:", "#2f6f4f")),
     *(("D-.", "#7b3294"), ("v-", "#777777"), ("X--", "#000000")),
 )
 
@@ -78,13 +77,13 @@ def interval_plot(groups: Sequence[Group], measure: Measure) -> str:
         axes.plot(values, [place] * len(values), ".", color="0.6", markersize=5)
     means, errors = _means_and_errors(groups, measure)
     places = range(len(groups))
-    axes.errorbar(means, places, xerr=errors, fmt="o", color=_INK, capsize=3, markersize=5)
+    axes.errorbar(means, places, xerr=errors, fmt="o", color=INK, capsize=3, markersize=5)
     axes.set_yticks(places, [_label(group, 26) for group in groups])
     axes.set(xlabel=textwrap.fill(measure.label, 34), ylim=(max(len(groups), 1) - 0.5, -0.5))
     axes.ticklabel_format(axis="x", useOffset=False)
     axes.locator_params(axis="x", nbins=5)
     axes.grid(axis="x", color="0.9")
-    return _svg(figure, measure.label)
+    return as_svg(figure, measure.label)
 
 
 def _curves_plot(setting: str, curves: dict[str, list[Group]], measure: Measure) -> str:
@@ -112,7 +111,7 @@ def _curves_plot(setting: str, curves: dict[str, list[Group]], measure: Measure)
     axes.set(xlabel=_AXES[setting][0], ylabel=textwrap.fill(measure.label, 30))
     axes.ticklabel_format(axis="y", useOffset=False)
     axes.grid(axis="y", color="0.9")
-    return _svg(figure, measure.label)
+    return as_svg(figure, measure.label)
 
 
 def _means_and_errors(
@@ -142,11 +141,11 @@ def throughput_plot(groups: Sequence[Group]) -> str:
     figure, axes = _bars(groups, (tps := g.throughput(groups)).label)
     means, errors = _means_and_errors(groups, tps)
     places = range(len(groups))
-    bars = axes.barh(places, means, xerr=errors, color="#b9cfe8", edgecolor=_INK, capsize=3)
+    bars = axes.barh(places, means, xerr=errors, color="#b9cfe8", edgecolor=INK, capsize=3)
     axes.bar_label(bars, [format_rate(mean) for mean in means], padding=4)
     axes.margins(x=0.25)
     axes.set_title("More is better", fontsize=11, pad=14)  # In line with its neighbour's legend.
-    return _svg(figure, "Throughput")
+    return as_svg(figure, "Throughput")
 
 
 def stacked_plot(groups: Sequence[Group], parts: Mapping[str, Measure], label: str) -> str:
@@ -164,28 +163,7 @@ def stacked_plot(groups: Sequence[Group], parts: Mapping[str, Measure], label: s
     figure.legend(
         loc="outside upper center", ncols=4, frameon=False, columnspacing=1, handlelength=1.4
     )
-    return _svg(figure, label)
-
-
-def series_plot(groups: Sequence[Group], counter: str, label: str) -> str:
-    """Plots a counter's running total in each repetition. A steady state is a straight line."""
-    columns = min(len(groups), 2)
-    rows = -(-len(groups) // columns)
-    figure = Figure((4.9, 0.6 + 1.3 * rows), layout="constrained")
-    grid = figure.subplots(rows, columns, sharey=True, squeeze=False)
-    for axes, group in itertools.zip_longest(grid.flat, groups):
-        if group is None:
-            axes.set_visible(False)
-            continue
-        for record, style in zip(group.records, itertools.cycle(("-", "--", ":", "-."))):
-            times, totals = (
-                [0, *(s.get(key, 0) for s in record["series"])] for key in ("time", counter)
-            )
-            axes.plot(times, totals, style, color=_INK, linewidth=1.2)
-        axes.set_title(textwrap.fill(_label(group), 24), fontsize=10)
-    figure.supxlabel("Time since the measurement began (s)", fontsize=10)
-    figure.supylabel(label, fontsize=10)
-    return _svg(figure, label)
+    return as_svg(figure, label)
 
 
 def effects_plot(effects: Sequence[tuple[str, tuple[float, float, float], float]]) -> str:
@@ -200,9 +178,7 @@ def effects_plot(effects: Sequence[tuple[str, tuple[float, float, float], float]
     axes.axvline(1, color="0.5", linewidth=1)
     axes.plot(published, places, "D", color="#b45309", fillstyle="none", label="Published")
     means = [x for x, *_ in ours]
-    axes.errorbar(
-        means, places, xerr=errors, fmt="o", color=_INK, ms=4, label="Ours, with interval"
-    )
+    axes.errorbar(means, places, xerr=errors, fmt="o", color=INK, ms=4, label="Ours, with interval")
     axes.set_yticks(places, [textwrap.shorten(label, 52, placeholder="...") for label in labels])
     axes.set(xlabel="After over before; 1 is no effect\n* on a stand-in")
     axes.set_ylim(len(effects) - 0.5, -0.5)
@@ -211,10 +187,10 @@ def effects_plot(effects: Sequence[tuple[str, tuple[float, float, float], float]
     axes.minorticks_off()
     axes.grid(color="0.92")
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
-    return _svg(figure, "Effects")
+    return as_svg(figure, "Effects")
 
 
-def _svg(figure: Figure, name: str) -> str:
+def as_svg(figure: Figure, name: str) -> str:
     text = io.StringIO()
     # The salt keeps ids apart between the figures of one page, and the same between runs.
     with matplotlib.rc_context({"svg.hashsalt": name}), warnings.catch_warnings():

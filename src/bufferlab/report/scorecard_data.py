@@ -11,7 +11,7 @@ from bufferlab.inputs.sources import read_toml, shipped
 from bufferlab.model.metrics import metric_named
 from bufferlab.model.profile import Profile, load_profile
 from bufferlab.report.digits import Digits, digits_of
-from bufferlab.report.groups import readable_measure
+from bufferlab.report.groups import groups_of, readable_measure
 from bufferlab.report.verdicts import Finding, Verdict, verdicts
 from bufferlab.results.method import in_words
 from bufferlab.results.store import Results
@@ -144,8 +144,7 @@ def _how_it_ran(run: Results) -> str:
     sentence = f"{command}: {len(run.records)} repetitions, {minutes:.0f} min in all."
     if missing := len(run.pending()):
         sentence += f" Missing or failed: {missing}."
-    checked = [record for record in run.records.values() if record.get("probes")]
-    if unsteady := sum(not record["results"]["steady"] for record in checked):
+    if unsteady := sum(group.unsteady for group in groups_of(run)):
         sentence += f" Not steady: {unsteady}."
     return sentence
 

@@ -12,6 +12,7 @@ from bufferlab.report import groups as g
 from bufferlab.report.answer import answer
 from bufferlab.report.opening import Opening
 from bufferlab.report.verdicts import verdicts
+from bufferlab.report.windows import how_long
 from bufferlab.results.store import Results
 
 _COLUMNS = {
@@ -32,9 +33,11 @@ def summary_table(results: Results, with_answer: bool = True) -> str:
         own = {"seconds": g.SECONDS} | {m.label: m for m in g.printed_measures(groups)}
         columns = {k: m for k, m in (own | columns).items() if any(x.values(m) for x in groups)}
     if any(group.values(g.SUSTAINED_TPS) for group in groups):
-        columns = {"sustained tps": g.SUSTAINED_TPS} | columns
+        kind = "estimated" if results.has_estimates else "sustained"
+        columns = {f"{kind} tps": g.SUSTAINED_TPS} | columns
     if any(group.cell.settings.rate for group in groups):
-        columns = {"could sustain": g.CAPACITY, "p99 ms": g.LATENCY_P99} | columns
+        most = "estimated capacity" if results.has_estimates else "capacity"
+        columns = {most: g.CAPACITY, "p99 ms": g.LATENCY_P99} | columns
     rows = [
         [
             group.name,
@@ -49,9 +52,8 @@ def summary_table(results: Results, with_answer: bool = True) -> str:
         for each in verdicts(results)
     ]
     table = plain_table(["cell", *columns, "steady"], rows)
-    return "\n".join(
-        [*claims, table if groups else "No cell has a result.", *answer(groups)[:with_answer]]
-    )
+    words = [how_long(groups), *answer(groups)[:1]] if with_answer else []
+    return "\n".join([*claims, table if groups else "No cell has a result.", *filter(None, words)])
 
 
 def opening_as_text(page: Opening) -> str:

@@ -26,13 +26,19 @@ def repetitions_to_narrow(count: int, half_width: float, wanted: float) -> int |
 
 
 def what_would_settle(ratio: Interval, count: int, margin: float) -> str:
-    """Says what would show the difference, or else that it is under the margin."""
+    """Says what would show the difference, or else that it is under the margin.
+
+    With a count of 1, the interval is from one window's batches.
+    """
     if ratio.lies_within(1 - margin, 1 + margin):
         return f"Any difference is under {margin:.0%}."
     if not 0 < ratio.low <= ratio.high < math.inf:
         return "Longer windows would settle it."
     effect, half_width = abs(math.log(ratio.value)), math.log(ratio.high / ratio.value)
     wanted = max(effect, math.log1p(margin) - effect)
+    if count == 1:
+        times = max(1.1, (half_width / wanted) ** 2)
+        return f"A window about {times:.1f} times as long would settle it."
     if not (needed := repetitions_to_narrow(count, half_width, wanted)):
         return "Longer windows would settle it."
     longer = f"windows {needed / count:.1f} times as long"

@@ -1,5 +1,6 @@
 """Decides each claim from the intervals of its tests."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,7 +9,7 @@ from bufferlab.model.claims import EVERY_CELL, Bound, Claim
 from bufferlab.model.profile import Profile, load_profile
 from bufferlab.report.causes import what_differs
 from bufferlab.report.failures import fail_alike, failed_share, failures_in_words
-from bufferlab.report.groups import ANY_HOST, Group, exact_measure, groups_of
+from bufferlab.report.groups import ANY_HOST, TPS, Group, exact_measure, groups_of
 from bufferlab.results.store import Results
 from bufferlab.stats.intervals import LEVEL, Interval, shared_by
 
@@ -106,6 +107,8 @@ def decide(claim: Claim, groups: Sequence[Group]) -> Verdict:
     if not cases:
         return Verdict(claim, NOT_TESTABLE, ["this run has no other cell to compare"])
     for bound, group, baseline in cases:
+        if reason := _lacks_cycles(bound, [x for x in (group, baseline) if x]):
+            return Verdict(claim, NOT_TESTABLE, [reason])
         clocks = {x.cell.settings.clock for x in (group, baseline) if x}
         if len(clocks) > 1 and exact_measure(bound.measure).noise:
             reason = f"{bound.measure} is a timing, and {group.name} is on another clock"
@@ -133,12 +136,23 @@ def decide(claim: Claim, groups: Sequence[Group]) -> Verdict:
     evidence += [f"{b.measure} at {x.cell.name} has no event, and is left out" for b, x, _ in empty]
     used = {x.name: x for _, *pair in cases for x in pair if x}.values()
     if unsteady := sum(x.unsteady for x in used):
-        evidence.append(f"Repetitions behind this that reached no steady state: {unsteady}.")
+        evidence.append(f"Repetitions behind this that were not steady: {unsteady}.")
     if late := sum(x.late for x in used):
         evidence.append(f"Repetitions behind this in which the host showed through: {late}.")
     overall = next(each for each in (CONTRADICTED, INCONCLUSIVE, REPRODUCED) if each in outcomes)
     causes, is_shaky = tuple(dict.fromkeys(counters)), bool(unsteady + late)
     return Verdict(claim, overall, evidence, causes, is_shaky, tuple(findings))
+
+
+def _lacks_cycles(bound: Bound, groups: Sequence[Group]) -> str:
+    measure, timed = exact_measure(bound.measure), (x for x in groups if x.values(TPS))
+    lacking = [x for x in timed if not x.has_estimates and len(x.values(measure)) < len(x.records)]
+    if not (lacking and re.search(r"\b(sustained_|cycle_)", bound.measure)):
+        return ""
+    return (
+        f"{bound.measure} needs a whole checkpoint cycle, and {lacking[0].name} held none; set "
+        "checkpoint_cycles = 1 in place of its length, or claim a figure of the window, such as tps"
+    )
 
 
 def _never_happened(bound: Bound, group: Group) -> bool:

@@ -1,9 +1,10 @@
 """Brings a stored run's header up to today's format, in memory. Records stay as they are."""
 
+import itertools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from bufferlab.model.record import ImageUsed, Record
+from bufferlab.model.record import Figures, ImageUsed, Record
 
 RESULTS_FORMAT = 4
 
@@ -45,8 +46,9 @@ def _from_format_2(header: dict[str, Any]) -> None:
 
 
 def _from_format_3(header: dict[str, Any]) -> None:
+    """Notes that its code has no hash, and that it estimated a long run from a short window."""
     for image in header["images"].values():
-        image["method"]["code"] = ""
+        image["method"] |= {"code": "", "estimates": True}
 
 
 def name_the_code(images: Mapping[str, ImageUsed], records: Iterable[Record]) -> None:
@@ -55,3 +57,12 @@ def name_the_code(images: Mapping[str, ImageUsed], records: Iterable[Record]) ->
     if len(commits) == 1 and (commit := commits.pop()) and not commit.endswith("-dirty"):
         for image in images.values():
             image["method"]["code"] = image["method"]["code"] or f"of commit {commit}"
+
+
+def timeline_from_series(record: Record) -> list[Figures]:
+    """Gives what a record that is older than timelines has of one, from its running totals."""
+    rows: list[Figures] = []
+    for then, now in itertools.pairwise([{}, *record["series"]]):
+        steps = {name: value - then.get(name, 0) for name, value in now.items()}
+        rows.append({**steps, "second": len(rows) + 1, "length": steps["time"]})
+    return rows

@@ -1,6 +1,7 @@
 """A run's folder. The repetitions' records are the truth; the rest follows from them."""
 
-from collections.abc import Iterator, Mapping
+import csv
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,8 +16,14 @@ from bufferlab.model.failures import Failure
 from bufferlab.model.profile import Profile
 from bufferlab.model.record import Figures, ImageUsed, Record, number_if_any
 from bufferlab.results.method import in_words
-from bufferlab.results.migration import RESULTS_FORMAT, migrated, name_the_code
-from bufferlab.results.table import setting_columns, to_csv
+from bufferlab.results.migration import (
+    RESULTS_FORMAT,
+    migrated,
+    name_the_code,
+    timeline_from_series,
+)
+from bufferlab.results.ranking import ranking_column
+from bufferlab.results.table import as_csv, setting_columns, to_csv
 from bufferlab.stats.intervals import is_within
 
 _HEADER = "run.json"
@@ -56,13 +63,29 @@ class Results:
     def pending(self) -> list[Repetition]:
         """Lists what is known to be needed. With a precision, running these may call for more."""
         missing = (each for each in self.experiment.in_rounds() if each.key not in self.records)
-        return [each for each in missing if self._is_needed(each)]
+        column = self._ranking_column() if self.experiment.precision else ""
+        return [each for each in missing if self._is_needed(each, column)]
 
-    def _is_needed(self, repetition: Repetition) -> bool:
+    @property
+    def has_estimates(self) -> bool:
+        return any(image["method"].get("estimates") for image in self.images.values())
+
+    def _ranking_column(self) -> str:
+        """Goes by the repetitions that every cell has, so that further ones cannot move it."""
+        if self.has_estimates:
+            return "sustained_tps"
+        cells = []
+        for cell in (cell for cell in self.experiment.cells if not cell.settings.command):
+            keys = (Repetition(cell, n + 1).key for n in range(self.experiment.least_of(cell)))
+            if rows := [self.records[key]["results"] for key in keys if key in self.records]:
+                cells.append((cell.settings, rows))
+        return ranking_column(cells)
+
+    def _is_needed(self, repetition: Repetition, column: str) -> bool:
         goal, cell = self.experiment.precision, repetition.cell
         if not goal or repetition.number <= self.experiment.least_of(cell):
             return True
-        speeds, speed = [], "seconds" if cell.settings.command else "sustained_tps"
+        speeds, speed = [], "seconds" if cell.settings.command else column
         for earlier in range(1, repetition.number):
             if not (record := self.records.get(Repetition(cell, earlier).key)):
                 return False
@@ -82,10 +105,22 @@ class Results:
     def hotspots_path(self, key: str) -> Path:
         return self.folder / "repetitions" / f"{key}.hotspots.folded"
 
+    def timeline_path(self, key: str) -> Path:
+        return self.folder / "repetitions" / f"{key}.timeline.csv"
+
+    def timeline(self, record: Record) -> list[Figures]:
+        try:
+            rows = csv.DictReader(self.timeline_path(record["key"]).read_text().splitlines())
+            return [{name: float(text) if text else None for name, text in x.items()} for x in rows]
+        except (OSError, ValueError, TypeError):
+            return timeline_from_series(record)
+
     def add(self, repetition: Repetition, record: Record) -> None:
         record = {**record, "format": RESULTS_FORMAT, "key": repetition.key}
         for name, packed in record.pop("traces", {}).items():
             write_atomically(self.trace_path(repetition, name), packed)
+        if rows := record.pop("timeline", None):
+            write_atomically(self.timeline_path(repetition.key), as_csv(rows, list(rows[0])))
         record["sha256"] = _checksum(record)
         write_json(self._path(repetition, "json"), record)
         self.records[repetition.key] = record
@@ -210,13 +245,21 @@ def refuse_other_experiment(folder: Path, experiment: Experiment) -> Results | N
 
 @contextmanager
 def open_results(
-    folder: Path, experiment: Experiment, images: Mapping[str, ImageUsed], file: str = ""
+    folder: Path,
+    experiment: Experiment,
+    images: Mapping[str, ImageUsed],
+    file: str = "",
+    images_of: Callable[[int], Mapping[str, ImageUsed]] | None = None,
 ) -> Iterator[Results]:
-    """Starts the folder, or goes on with it. One command at a time writes there."""
+    """Starts the folder, or goes on with it. One command at a time writes there.
+
+    `images_of` describes those of the experiment's first cells, if the folder has only so many.
+    """
     refuse_other_experiment(folder, experiment)
     with exclusive(folder / ".lock", str(folder)):
         stored = refuse_other_experiment(folder, experiment)
-        if stored and (unlike := unlike_origins(stored.images, images)):
+        shared = images_of(len(stored.experiment.cells)) if stored and images_of else images
+        if stored and (unlike := unlike_origins(stored.images, shared)):
             raise BadInput(
                 f"{folder} holds results from {unlike}",
                 hint="choose another folder with --out; nothing was changed",

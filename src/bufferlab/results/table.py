@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from bufferlab.model.metrics import METRICS
 from bufferlab.model.record import Figure, Figures
-from bufferlab.model.settings import LIST_SETTINGS, TABLE_SETTINGS, Settings, show_value
+from bufferlab.model.settings import LENGTHS, LIST_SETTINGS, TABLE_SETTINGS, Settings, show_value
 
 OF_THE_HOST = ("wall_seconds", "host", "host_kind")
 """On the virtual clock, the only columns that differ when a repetition runs again."""
@@ -20,7 +20,7 @@ def setting_columns(settings: Settings) -> Figures:
     `transactions` and `seconds` are results too, so the length asked for is `length`.
     """
     written = settings.written()
-    unit = "seconds" if settings.seconds else "transactions"
+    unit = next((name for name in LENGTHS if name in written), "")
     names = (name for name in Settings.model_fields if name not in ("transactions", "seconds"))
     columns: Figures = {name: written.get(name) for name in names}
     columns |= {name: show_value(written[name]) for name in TABLE_SETTINGS | LIST_SETTINGS}
@@ -33,8 +33,12 @@ def to_csv(rows: Sequence[Mapping[str, Figure]]) -> str:
     present = set().union(*rows)
     settings = (name for name in Settings.model_fields if name in present - METRICS.keys())
     known = ["cell", "repetition", *settings, *METRICS]
+    return as_csv(rows, [*known, *sorted(present - set(known))])
+
+
+def as_csv(rows: Sequence[Mapping[str, Figure]], columns: Sequence[str]) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, [*known, *sorted(present - set(known))], lineterminator="\n")
+    writer = csv.DictWriter(text, columns, lineterminator="\n")
     writer.writeheader()
     writer.writerows({name: _field(value) for name, value in row.items()} for row in rows)
     return text.getvalue()

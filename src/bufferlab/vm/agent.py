@@ -6,7 +6,13 @@ from dataclasses import dataclass, field
 from bufferlab.base.errors import BadInput, GuestLost
 from bufferlab.base.sizes import MIB
 from bufferlab.vm.line import Line, Silence, TurnLine
-from bufferlab.vm.protocol import SCRIPT_MAX, Frame, FrameDecoder, split_into_frames
+from bufferlab.vm.protocol import (
+    SCRIPT_MAX,
+    SERIAL_FRAME_MAX,
+    Frame,
+    FrameDecoder,
+    split_into_frames,
+)
 
 ANSWER_SECONDS = 120
 OUTPUT_MAX = 1024 * MIB
@@ -31,7 +37,9 @@ class Job:
 
 
 class Agent:
-    def __init__(self, line: Line) -> None:
+    def __init__(self, line: Line, frame_max: int = SERIAL_FRAME_MAX) -> None:
+        self.frame_max = frame_max
+        """The most bytes that the guest's port takes at once."""
         self.line, self.stopwatch, self.grace = line, line.stopwatch, line.grace
         self.virtual = isinstance(line, TurnLine)
         self._decoder = FrameDecoder()
@@ -48,22 +56,22 @@ class Agent:
         if not self._receive_until(lambda: self._greeted, timeout):
             raise Silence(f"the guest did not finish booting in {timeout:.0f} s")
 
-    def start(self, script: str, on_output: Callable[[str, bytes], None] | None = None) -> Job:
+    def start(self, script: str, job: Job | None = None) -> Job:
         text = script.encode(errors="surrogateescape")
         if len(text) > SCRIPT_MAX or b"\0" in text:
             raise BadInput(
                 f"a guest command must be under {SCRIPT_MAX} bytes, with no NUL",
                 hint="put it in a file, and copy that in with --copy-in",
             )
-        for frame in split_into_frames("script", text):
+        for frame in split_into_frames("script", text, self.frame_max):
             self._ask(frame)
-        self._job = Job(on_output=on_output)
+        self._job = job or Job()
         self._ask(Frame("run"))
         self._job.began = self.now()
         return self._job
 
     def send_input(self, content: bytes) -> None:
-        for frame in split_into_frames("input", content):
+        for frame in split_into_frames("input", content, self.frame_max):
             self._ask(frame)
 
     def close_input(self) -> None:

@@ -7,8 +7,8 @@ from bufferlab.base.errors import GuestLost
 
 FRAME_MAX = 32000
 SCRIPT_MAX = 131000
-# Linux 2.4's terminal buffer holds 512 bytes, and drops what comes after.
-_SENT_MAX = 448
+SERIAL_FRAME_MAX = 448
+"""Linux 2.4's terminal buffer holds 512 bytes, and drops what comes after."""
 _HEADER_MAX = 32
 _HEADER = re.compile(rb"(hello|ok|out|err|exit|data|end) ([0-9]{1,5})")
 
@@ -24,8 +24,8 @@ class Frame:
         return f"{self.kind} {len(self.payload)}\n".encode() + self.payload
 
 
-def split_into_frames(kind: str, content: bytes) -> list[Frame]:
-    return [Frame(kind, content[at : at + _SENT_MAX]) for at in range(0, len(content), _SENT_MAX)]
+def split_into_frames(kind: str, content: bytes, most: int) -> list[Frame]:
+    return [Frame(kind, content[at : at + most]) for at in range(0, len(content), most)]
 
 
 class FrameDecoder:

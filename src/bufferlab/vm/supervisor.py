@@ -20,6 +20,7 @@ from bufferlab.vm.assembly import Assembly
 from bufferlab.vm.guest import Guest
 from bufferlab.vm.line import Line, Silence, TurnLine
 from bufferlab.vm.monitor import Monitor
+from bufferlab.vm.protocol import FRAME_MAX, SERIAL_FRAME_MAX
 from bufferlab.vm.qemu import (
     AGENT_SOCKET,
     CONSOLE_LOG,
@@ -112,7 +113,8 @@ def attach(
             monitor = cleanup.enter_context(Monitor.on(connect(folder, QMP_SOCKET, process)))
             grace = 0 if assembly.gdb_port is None else DEBUGGER_SECONDS
             line = TurnLine if assembly.settings.clock == "virtual" else Line
-            guest = Guest(assembly, folder, Agent(line(connection, grace)), monitor)
+            frame_max = FRAME_MAX if assembly.virtio_agent else SERIAL_FRAME_MAX
+            guest = Guest(assembly, folder, Agent(line(connection, grace), frame_max), monitor)
             if assembly.gdb_port is None:
                 guest.ask_qemu("cont")
             else:

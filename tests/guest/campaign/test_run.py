@@ -155,4 +155,4 @@ def test_guests_side_by_side_end_at_ctrl_c_and_a_resumed_run_gives_the_same_digi
     rows = api.load(tmp_path / "out").rows
     first_a, second_a, first_b, second_b = ({**row, "cell": 0, "wall_seconds": 0} for row in rows)
     assert (first_a, second_a) == (first_b, second_b) and first_a["tps"] != second_a["tps"]
-    assert second_b["data_writes"] > 0, "ageing left no dirty page to evict"
+    assert second_b["data_writes"] > 0, "the warm-up left no dirty page to evict"

@@ -2,7 +2,9 @@
 
 import json
 
+import pytest
 from helpers import bufferlab, read_rows
+from markupsafe import escape
 
 
 def test_advise_sweeps_and_names_the_cache_that_holds_the_tables(tmp_path):
@@ -24,9 +26,31 @@ def test_advise_sweeps_and_names_the_cache_that_holds_the_tables(tmp_path):
     }
     assert any("port" in note for note in found["not_copied"])
     report = (tmp_path / "out/report.html").read_text()
-    assert "innodb_buffer_pool_size" not in result.stdout + report and found["answer"] in report
+    assert (
+        "innodb_buffer_pool_size" not in result.stdout + report
+        and escape(found["answer"]) in report
+    )
     rows = read_rows(tmp_path / "out")
     assert len(rows) == 6 * 3 and {row["io"] for row in rows} == {"buffered"}
     # Each look-up asks the key cache, which the warm-up has filled.
     assert all(int(row["db_logical_reads"]) >= 50 for row in rows)
     assert {row["db_physical_reads"] for row in rows} == {"0"}
+
+
+@pytest.mark.slow
+def test_advise_plans_from_a_pilot_checks_its_answer_and_resumes(tmp_path):
+    (tmp_path / "t.sql").write_text("CREATE TABLE t (n int PRIMARY KEY) ENGINE=InnoDB;\n")
+    (tmp_path / "log.sql").write_text(
+        "".join(f"INSERT INTO t VALUES ({n});\n" for n in range(4000))
+    )
+    options = ["--script=log.sql", "--set=cache=16M", "--ram=192M", "--rate=20", "--out=out"]
+    asked = ["advise", "t.sql", *options, "--profile=default", "--disk-speed=ssd", "--json"]
+    result = bufferlab(*asked, cwd=tmp_path)
+    assert result.returncode == 0 and "Provisional answer: " in result.stderr, result.stderr
+    found, rows = json.loads(result.stdout), read_rows(tmp_path / "out")
+    lengths = {row["cell"].endswith("for longer"): int(row["transactions"]) for row in rows}
+    assert lengths == {False: 60 * 20, True: 3200}  # The rest of the log warms up.
+    assert found["measured_seconds"] == pytest.approx(160, rel=0.1) and found["value"] == "16M"
+    assert found["sustained_tps"] is None and "min of the server's time" in found["answer"]
+    again = bufferlab(*asked, cwd=tmp_path)
+    assert again.stdout == result.stdout and "repetition 1:" not in again.stderr

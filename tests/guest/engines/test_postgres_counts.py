@@ -2,8 +2,8 @@
 
 import pytest
 
-from bufferlab.engines.replay import replay, upload
-from bufferlab.engines.scripts import Captured, Turn
+from bufferlab.engines.scripts import Script
+from bufferlab.engines.steps import Clients
 from bufferlab.measure.prepared import prepared
 
 NAMES = ["x.y/z", " two\twords\n ", 'mark"é', "other.t"]
@@ -57,10 +57,8 @@ def test_the_planner_follows_the_machine_where_the_dump_is_silent(database):
 
 def test_a_new_page_is_no_miss_until_it_has_to_be_read(database):
     before = database.objects()["log"]
-    upload(
-        database, Captured([Turn(0, [x]) for x in (rows(0, 400), rows(400, 400), "ANALYZE log")])
-    )
-    assert 0 <= replay(database).counts["db_physical_reads"] <= FREE_SPACE_MAP
+    script = Script([[rows(0, 400)], [rows(400, 400)], ["ANALYZE log"]], "012")
+    assert 0 <= Clients(database).run_script(script).counts["db_physical_reads"] <= FREE_SPACE_MAP
     assert 0 <= database.objects()["log"].since(before).physical_reads <= FREE_SPACE_MAP
 
     database.run_script(f"{rows(800, 800)};\n")

@@ -18,7 +18,7 @@ CODES = {"postgres": "23505", "mariadb": "1062"}
 LUA = """function thread_init() db = sysbench.sql.driver():connect() end
 function event()
    print(db:query_row("SELECT email FROM users"))
-   io.open("/dev/console", "w"):write("SECRET\\n"):close()
+   os.execute("echo SECRET >/dev/console")
    if os.getenv("breaks") then db:query("SELECT 'SECRET' FROM absent") end
 end
 """

@@ -55,4 +55,4 @@ def test_the_gate_passes_the_same_run_and_fails_a_slower_one_with_what_grew(tmp_
     found = json.loads(result.stdout)
     assert result.returncode == 3 and found["set_up_differently"] == ["command"]
     assert found["grown"][0]["binary"] == "kernel"
-    assert any("zero" in each["function"] for each in found["grown"][:3])
+    assert found["grown"][0]["function"] == "clear_user" and found["grown"][0]["is_shown"]

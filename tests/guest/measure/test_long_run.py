@@ -1,14 +1,10 @@
-"""What the lab reads from real logs, and makes of them. `make bench BENCH=cycles` has the rest."""
-
-import math
+"""Whole cycles, and the state in which a window finds a user's data."""
 
 import pytest
 
-from bufferlab.lab.lab import Lab
 from bufferlab.measure.filling import load_pieces
 from bufferlab.measure.prepared import prepared
 from bufferlab.measure.repetition import measure
-from bufferlab.model.profile import load_profile
 
 ROWS = {
     "mariadb": "(SELECT seq AS n FROM seq_1_to_20000) x",
@@ -32,45 +28,37 @@ def run(lab, folder, engine, event, **values):
     settings = lab.settings(fixed | values)
     dataset = lab.dataset(settings)
     record = measure(lab.image(settings), dataset, settings, seed=1, repetition=1)
-    displaced = {"displaced": record["long_run"]["displaced"]["data_reads"]}
-    return record["results"] | displaced, dataset.table_bytes["t"]
+    return record["results"] | {"timeline": record["timeline"]}, dataset.table_bytes["t"]
 
 
-def test_postgres_writes_and_logs_each_page_once_a_cycle_whatever_the_window(lab, tmp_path):
-    short, size = run(lab, tmp_path, "postgres", UPDATE, transactions=200)
-    cycle, pages = short["cycle_transactions"], size / 8192
-    assert cycle == pytest.approx(300 * short["sustained_tps"], rel=0.001)
-    assert short["sustained_page_writes"] == pytest.approx(pages / cycle, rel=0.2)
-    assert short["sustained_log_bytes"] < short["log_write_bytes"] / short["transactions"] / 3
-    long, _ = run(lab, tmp_path, "postgres", UPDATE, transactions=3200)
-    assert long["sustained_tps"] == pytest.approx(short["sustained_tps"], rel=0.1)
+def test_postgres_cycles_run_from_checkpoint_to_checkpoint_and_it_vacuums(lab, tmp_path):
+    options = {"checkpoint_timeout": "30s", "autovacuum_naptime": 5}
+    options |= {"autovacuum_vacuum_scale_factor": 0, "autovacuum_vacuum_threshold": 50}
+    event = {**UPDATE, "sql": "UPDATE t SET id = -id"}
+    found, _ = run(lab, tmp_path, "postgres", event, checkpoint_cycles=2, rate=20, options=options)
+    timeline = found["timeline"]
+    assert found["whole_cycles"] == 2 and found["seconds"] == pytest.approx(60, abs=2)
+    assert found["cycle_transactions"] == pytest.approx(30 * found["sustained_tps"], rel=0.05)
+    assert len(timeline) == pytest.approx(60, abs=2) and timeline[1]["checkpoint"]
+    assert 0 < sum(row["vacuum"] for row in timeline) == found["vacuum_seconds"] < 60
+    for column in ("transactions", "data_writes", "log_write_bytes"):
+        assert sum(row[column] for row in timeline) == found[column]
+    assert found["capacity_tps"] > 20 and found["limited_by"]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("mglru", ["y", "n"])
-def test_under_mglru_a_long_run_is_charged_for_the_data_that_its_log_displaces(tmp_path, mglru):
-    values = {"ram": "192M", "cache": "8M", "sysfs": {"kernel.mm.lru_gen.enabled": mglru}}
-    modern = Lab(load_profile("modern"))
-    found, _ = run(modern, tmp_path, "postgres", UPDATE, transactions=500, **values)
-    assert found["db_physical_reads"] > 300
-    if mglru == "y":
-        assert found["data_reads"] < 25
-        # The table is about as large as the room beside it, so a page of log displaces about one.
-        assert 0.3 < found["displaced"] / (found["sustained_log_bytes"] / 8192) < 3
-    else:
-        assert found["displaced"] == 0
+def test_a_short_window_has_no_sustained_figure_and_shows_what_it_put_off(lab, tmp_path):
+    found, _ = run(lab, tmp_path, "postgres", UPDATE, transactions=200)
+    assert (found["whole_cycles"], found["sustained_tps"]) == (0, None)
+    assert found["flush_bytes"] > 200 * 8192 and found["flush_seconds"] > 0
 
 
 def test_innodbs_cycle_is_once_round_its_log(lab, tmp_path):
-    options = {"innodb_adaptive_flushing": "off"}
-    found, size = run(
-        lab, tmp_path, "mariadb", UPDATE, io="direct", log_file="32M", options=options
-    )
-    cycle, pages = found["cycle_transactions"], size / 16384
-    assert cycle * found["sustained_log_bytes"] == pytest.approx(32 << 20, rel=0.01)
-    assert 100 < found["sustained_log_bytes"] < 500
-    # Each page is written when its first change is 0.7 cycles old. Undo pages come on top.
-    assert 0.8 < found["sustained_page_writes"] / (pages / (0.7 * cycle)) < 1.6
+    event = {**UPDATE, "sql": "UPDATE t SET body = REPEAT(MD5(body), 50)"}
+    values = {"io": "direct", "log_file": "4M", "disk_speed": "gp3", "checkpoint_cycles": 1}
+    found, _ = run(lab, tmp_path, "mariadb", event, **values)
+    cycle_bytes = found["cycle_transactions"] * found["sustained_log_bytes"]
+    assert found["whole_cycles"] == 1 and cycle_bytes == pytest.approx(4 << 20, rel=0.01)
+    assert found["sustained_page_writes"] > 0.3 and found["checkpoint_seconds"] > 0
 
 
 @pytest.mark.parametrize("engine", ROWS)
@@ -79,7 +67,7 @@ def test_hot_rows_that_lie_scattered_are_cached_when_the_window_starts(lab, tmp_
     event = {"sql": "SELECT edits FROM t", "key": "sysbench.rand.uniform(1, 400) * 50"}
     found, _ = run(lab, tmp_path, engine, event, cache="12M")
     assert found["db_physical_reads"] < 0.03 * found["transactions"]
-    assert math.isclose(found["sustained_tps"], found["tps"], rel_tol=0.25)
+    assert found["sustained_tps"] == found["tps"]
 
 
 def test_an_index_that_a_dump_builds_last_has_room_for_new_rows(lab, tmp_path):
@@ -153,11 +141,3 @@ def test_postgres_tables_that_are_updated_have_room_for_it(lab, tmp_path):
             for table in ('"Named"', "part", "called", "growing")
         )
     assert max(with_room) == 0 and full == 1000
-
-
-@pytest.mark.slow
-def test_the_splits_after_a_load_are_not_charged_to_a_long_run(lab):
-    settings = lab.settings({"dataset": "small", "cache": "32M", "transactions": 920})
-    record = measure(lab.image(settings), lab.dataset(settings), settings, seed=1, repetition=1)
-    by_the_window = record["long_run"]["window"]["cycle_transactions"]
-    assert record["results"]["cycle_transactions"] == pytest.approx(by_the_window, rel=0.25)

@@ -7,6 +7,7 @@ import pytest
 from helpers import CHECKOUT, bufferlab, read_rows
 
 from bufferlab.base.errors import LabError
+from bufferlab.measure.constants import SAMPLE_TRANSACTIONS
 from bufferlab.measure.repetition import measure
 
 SHOP = {"postgres": "postgres-by-hand.sql", "mariadb": "mariadb-by-hand.sql"}
@@ -34,20 +35,35 @@ def lab_columns(lab):
     return set(results) - {"db_deferred_pages"}  # Only MariaDB has that.
 
 
-def test_pgbench_agrees_with_its_own_output_on_filled_caches(lab, lab_columns):
+@pytest.mark.parametrize("more", [{}, {"protocol": "prepared", "threads": 2}], ids=str)
+def test_pgbench_agrees_with_its_own_output(lab, more):
+    """With no warm-up, its report is of the window and of each client's last, empty, turn."""
     record = measured(
-        lab, engine="postgres", workload="pgbench", script=["select-only@9", "tpcb-like"], scale=1,
-        clients=4, transactions=101, warmup_seconds=1, by_object=True, cache="32M",
+        lab, engine="postgres", workload="pgbench", script="tpcb-like", scale=1, clients=4,
+        transactions=401, warmup_seconds=0, cache="32M", **more,
     )  # fmt: skip
     results = record["results"]
-    assert results["transactions"] == reported(record, r"processed: (\d+)") == 104
-    assert results["latency_mean_ms"] == pytest.approx(
-        reported(record, r"latency average = ([\d.]+)"), rel=0.1
+    assert (results["transactions"], results["queries"]) == (404, 5 * 404)
+    assert 404 <= reported(record, r"processed: (\d+)") <= 404 + 4
+    assert f"query mode: {more.get('protocol', 'simple')}" in record["output"]
+    assert f"number of threads: {more.get('threads', 1)}" in record["output"]
+    assert results["tps"] * results["latency_mean_ms"] / 1000 == pytest.approx(4, rel=0.05)
+
+
+def test_pgbenchs_clients_connect_once_and_find_filled_caches(lab, lab_columns, tmp_path):
+    (tmp_path / "old.sql").write_text(
+        "SELECT 1 / (backend_start < pg_postmaster_start_time() + '1.5 s')::int "
+        "FROM pg_stat_activity WHERE pid = pg_backend_pid();"
     )
-    assert results["tps"] == pytest.approx(reported(record, r"tps = ([\d.]+)"), rel=0.05)
-    assert results["queries"] == 104 + 4 * reported(record, r"(?s)script 2:.*? - (\d+) trans")
+    record = measured(
+        lab, engine="postgres", workload="pgbench", scale=1, clients=4, transactions=101,
+        script=["select-only@9", "tpcb-like", str(tmp_path / "old.sql")], warmup_seconds=1,
+        by_object=True, cache="32M",
+    )  # fmt: skip
+    results = record["results"]
+    assert (results["transactions"], results["failed_transactions"]) == (104, 0)
     assert results["pages_of_pgbench_accounts"] > 1550 and results["db_hit_ratio"] > 0.99
-    assert lab_columns <= set(results) and results["sustained_tps"] > 0
+    assert lab_columns <= set(results)
     assert results["flush_seconds"] >= 0.0002  # The SSD's time for a page of each table.
 
 
@@ -58,10 +74,9 @@ def test_sysbench_agrees_with_its_own_output_on_filled_caches(lab, lab_columns, 
         transactions=100, warmup_seconds=1, by_object=True, cache="64M",
     )  # fmt: skip
     results = record["results"]
-    assert results["transactions"] == reported(record, r"number of events: +(\d+)") == 100
-    assert results["latency_mean_ms"] == pytest.approx(
-        reported(record, r"sum: +([\d.]+)") / 100, rel=0.05
-    )
+    before = SAMPLE_TRANSACTIONS + sum(probe["transactions"] for probe in record["probes"])
+    assert results["transactions"] == reported(record, r"number of events: +(\d+)") - before == 100
+    assert results["tps"] * results["latency_mean_ms"] / 1000 == pytest.approx(3, rel=0.1)
     assert results["queries"] == 100 and results["pages_of_sbtest1"] > 1300
     assert results["db_hit_ratio"] > 0.99 and lab_columns <= set(results)
     assert results["flush_seconds"] > 0

@@ -226,7 +226,10 @@ def test_in_plain_sql_a_set_reaches_every_client_and_a_lock_does_not_hang(lab, s
     values = {"workload": "replay", "script": str(script), "clients": 3, "transactions": 12}
     results = measured(lab, server | values | {"config": str(config), "rate": 4})["results"]
     assert (results["transactions"], results["failed_transactions"]) == (12, 0)
-    assert results["sustained_tps"] == 4 < results["capacity_tps"] and results["seconds"] > 1
+    assert (
+        results["sustained_tps"] == results["tps"] < results["capacity_tps"]
+        and results["seconds"] > 1
+    )
 
 
 @pytest.mark.parametrize(
@@ -247,8 +250,8 @@ def test_a_rate_paces_the_window_and_latency_counts_from_when_a_request_was_due(
         "disk_speed": "ssd",
     }
     easy, swamped = (measured(lab, values | common | {"rate": x})["results"] for x in (20, 100_000))
-    assert easy["tps"] == pytest.approx(20, rel=0.3) and easy["sustained_tps"] == 20
-    assert easy["latency_p50_ms"] < 50 and swamped["sustained_tps"] < 10_000
+    assert easy["tps"] == pytest.approx(20, rel=0.3) and easy["capacity_tps"] > 20
+    assert easy["latency_p50_ms"] < 50 and swamped["capacity_tps"] < 10_000
     assert swamped["latency_p99_ms"] == pytest.approx(swamped["seconds"] * 1000, rel=0.1)
 
 

@@ -5,9 +5,7 @@ from helpers import bufferlab, read_rows
 
 from bufferlab.base.errors import LabError
 from bufferlab.inputs.sources import parse_toml
-from bufferlab.measure import long_run
 from bufferlab.measure.repetition import measure
-from bufferlab.measure.workloads import transactions
 
 COMMAND = """
 repetitions = 2
@@ -86,25 +84,6 @@ def test_a_timed_load_writes_nothing_that_the_window_left_dirty(lab):
     small |= {"disk_speed": "ssd", "controller": "virtio-scsi"}
     short, long = (measured(lab, transactions=n, **small)["results"] for n in (23, 920))
     assert long["load_data_write_bytes"] <= short["load_data_write_bytes"] + 512 * 1024
-
-
-def test_a_timed_load_starts_with_a_clean_cache_after_whole_cycles(lab, monkeypatch):
-    dirty, load = [], transactions.replay
-
-    def look(database):
-        dirty.append(int(database.query("SHOW STATUS LIKE 'Innodb_buffer_pool_pages_dirty'")[0][1]))
-        return database
-
-    def run_on(stream, _, found):
-        stream.run(920)
-        look(stream.database)
-        return found
-
-    monkeypatch.setattr(long_run, "_by_running", run_on)  # Real cycles would take minutes.
-    monkeypatch.setattr(transactions, "replay", lambda database: load(look(database)))
-    measured(lab, load_rows=1000, transactions=23, warmup_seconds=0, disk_speed="ssd")
-    after_the_cycles, at_the_load = dirty
-    assert at_the_load < after_the_cycles / 10  # Making the load's table changes a few.
 
 
 def test_running_out_of_memory_can_be_a_result(lab):

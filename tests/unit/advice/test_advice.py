@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from markupsafe import escape
 from records import fail, stored
 
 from bufferlab.advice.answer import answer_to
@@ -20,6 +21,7 @@ from bufferlab.report.groups import SUSTAINED_TPS, groups_of
 from bufferlab.report.html import write_report
 from bufferlab.report.text import opening_as_text
 
+BY_6_S = ", going by 6.0 s of the server's time."
 HELPS = "What else would help, the most first"
 SIZES = {f"cache={n}M": f"{n}M" for n in (64, 128, 256)}
 CELLS = "".join(f'[[cell]]\nname = "{name}"\ncache = "{size}"\n' for name, size in SIZES.items())
@@ -54,7 +56,7 @@ def sustained(*speeds):
 def test_the_answer_starts_from_todays_value_and_ranks_the_what_ifs(tmp_path):
     run, found = advised(tmp_path, sustained(50, 100, 101, 101, 303), today="cache=64M")
     page, figures = found.opening, found.as_json()
-    assert page.headline == "Raise innodb_buffer_pool_size from 64M to 128M."
+    assert page.headline == f"Raise innodb_buffer_pool_size from 64M to 128M{BY_6_S}"
     assert page.line == "innodb_buffer_pool_size = 128M"
     assert page.paragraphs[0].startswith("Against today's 64M: 2.00 times the throughput")
     assert {heading: [name for name, _ in lines] for heading, lines in page.what_ifs.items()} == {
@@ -67,7 +69,9 @@ def test_the_answer_starts_from_todays_value_and_ranks_the_what_ifs(tmp_path):
     assert figures["what_ifs"][0]["gain"] == pytest.approx(3) and figures["what_ifs"][0]["shown"]
     write_report(run, page)
     first_screen = run.report_path.read_text().partition("<h2>")[0]
-    assert all(x in first_screen for x in (page.headline, page.line, "Speeds do not carry over"))
+    assert all(
+        x in first_screen for x in (escape(page.headline), page.line, "Speeds do not carry over")
+    )
 
 
 @pytest.mark.parametrize(
@@ -82,7 +86,7 @@ def test_the_answer_starts_from_todays_value_and_ranks_the_what_ifs(tmp_path):
 )  # fmt: skip
 def test_no_change_is_advised_for_nothing(tmp_path, speeds, today, headline):
     _, found = advised(tmp_path, sustained(*speeds, 1, 1), today)
-    assert found.opening.headline == headline.replace("X", "innodb_buffer_pool_size")
+    assert found.opening.headline == headline[:-1].replace("X", "innodb_buffer_pool_size") + BY_6_S
 
 
 def test_a_choice_that_the_noise_does_not_allow_says_so(tmp_path):
@@ -140,15 +144,15 @@ def test_cells_that_hold_a_load_are_ranked_by_their_slowest_transactions(tmp_pat
         return {"sustained_tps": min(200, most), "capacity_tps": most, "latency_p99_ms": slowest}
 
     run, found = advised(tmp_path, figures, "cache=64M", "rate = 200")
-    assert found.opening.headline == "Raise innodb_buffer_pool_size from 64M to 256M."
+    assert found.opening.headline == f"Raise innodb_buffer_pool_size from 64M to 256M{BY_6_S}"
     load = found.opening.paragraphs[1]
-    assert "does not hold 200 transactions a second: it can sustain 150" in load
+    assert "does not hold 200 transactions a second: it ran, without pauses, 150" in load
     assert (
-        "with room for 2.0 times as many" in load
+        "There is room for 2.0 times as many" in load
         and "2.00 times as quick" in found.opening.what_ifs[HELPS][0][1]
     )
     ssd, more_cpus = (lines[0][1] for lines in found.opening.what_ifs.values())
-    assert ssd.endswith("is 1.95 times as high.") and "sustain" not in more_cpus
+    assert ssd.endswith("is 1.95 times as high.") and "could do" not in more_cpus
     assert answer(groups_of(run))[0].startswith("an SSD had the lowest 99th percentile latency")
 
 
@@ -168,8 +172,8 @@ ASKED = Asked({}, Settings(), PostgresWork(), load_machine("modern"), 8 * GIB, 5
 
 
 def cells_of(**changes):
-    files = replace(ASKED, **changes).files(Path())
-    document = tomllib.loads(files.pop("experiment.toml"))
+    draft = replace(ASKED, **changes).draft(Path())
+    document, files = tomllib.loads(draft.text), draft.other_files
     return {cell.pop("name"): cell for cell in document["cell"]}, document, files
 
 

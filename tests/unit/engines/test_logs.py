@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import tracemalloc
+import uuid
 
 import pytest
 from hypothesis import given, settings
@@ -14,9 +15,7 @@ from bufferlab.base.errors import BadInput
 from bufferlab.base.sizes import MIB
 from bufferlab.engines.postgres.log import with_parameters
 from bufferlab.engines.registry import log_in
-from bufferlab.inputs import server_log
-from bufferlab.inputs.server_log import InSession, read_log
-from bufferlab.measure.workloads import dealing
+from bufferlab.replay import dealing, traffic
 
 seeded = settings(max_examples=40, derandomize=True, database=None, deadline=None)
 TIME = "2026-03-10 09:30:00.123 UTC"
@@ -82,11 +81,20 @@ def traffic_of(folder, text):
     content = text if isinstance(text, bytes) else text.encode()
     (path := folder / "server.log").write_bytes(content)
     engine, kind = log_in(path)
-    return read_log.__wrapped__(path, kind, engine == "mariadb")
+    return traffic.read_log(path, kind, engine == "mariadb", content=uuid.uuid4().hex)
+
+
+def every(found):
+    """Numbers the sessions from 0, in the order in which they appear."""
+    numbers = {}
+    return [
+        each._replace(session=numbers.setdefault(each.session, len(numbers)))
+        for each in found.transactions(found.count)
+    ]
 
 
 def transactions(folder, *entries):
-    return [each.statements for each in traffic_of(folder, "".join(entries)).transactions]
+    return [each.statements for each in every(traffic_of(folder, "".join(entries)))]
 
 
 awkward = st.lists(st.sampled_from([*'a;,"$#é\n', "''", "-- ", "LOG:  ", "?"]), max_size=5)
@@ -103,7 +111,7 @@ def test_each_session_gets_back_its_statements_in_order(folder, name, said, crlf
     text = "".join(WRITERS[name](*each) for each in said)
     numbers = {session: n for n, session in enumerate(dict.fromkeys(x for x, _ in said))}
     found = traffic_of(folder, text.replace("\n", "\r\n") if crlf else text)
-    assert found.transactions == [(numbers[session], (sql,)) for session, sql in said]
+    assert every(found) == [(numbers[session], (sql,)) for session, sql in said]
     assert not found.left_out and found.share_read == 1
 
 
@@ -154,11 +162,11 @@ def test_what_postgres_did_not_finish_or_log_whole_is_left_out_and_counted(folde
         write(2, "statement: BEGIN; SELECT 2; COMMIT;"),
         write(2, "statement: BEGIN"),
     ]))  # fmt: skip
-    assert [x.statements for x in found.transactions] == [
+    assert [x.statements for x in every(found)] == [
         ("SELECT '7'",),
         ("BEGIN; SELECT 2; COMMIT;",),
     ]
-    reasons = {reason.split()[0]: count for reason, count in found.left_out.items()}
+    reasons = {reason.split()[0]: count for reason, count in found.left_out}
     assert reasons == {"have": 1, "failed": 3, "move": 1, "manage": 1, "are": 1, "were": 1}
 
 
@@ -166,7 +174,7 @@ def test_a_savepoint_saves_its_transaction_and_a_reused_process_is_a_new_session
     steps = [f"statement: {x}" for x in ("BEGIN", "SAVEPOINT a", "oops", "ROLLBACK TO a", "COMMIT")]
     entries = [stderr(1, step) for step in (*steps, "disconnection: session time", "statement: x")]
     entries.insert(3, stderr(1, "bad", level="ERROR", statement="oops"))
-    assert traffic_of(folder, "".join(entries)).transactions == [
+    assert every(traffic_of(folder, "".join(entries))) == [
         (0, ("BEGIN", "SAVEPOINT a", "ROLLBACK TO a", "COMMIT")),
         (1, ("x",)),
     ]
@@ -223,36 +231,27 @@ def test_a_script_is_no_log(tmp_path, text):
 
 
 def test_memory_does_not_grow_with_a_log(tmp_path, monkeypatch):
-    monkeypatch.setattr(server_log, "TEXT_MAX", MIB)
+    monkeypatch.setattr(traffic, "FIRST_STATEMENTS", 4000)
     block = "".join(csvlog(n, f"statement: SELECT '{'x' * 1000}'") for n in range(1000)).encode()
     (path := tmp_path / "log.csv.gz").write_bytes(gzip.compress(block, 1) * 1000)
     tracemalloc.start()
-    found = read_log.__wrapped__(path, log_in(path)[1], False)
+    found = traffic.read_log(path, log_in(path)[1], False, wanted=20_000)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert len(found.transactions) > 1000 and found.share_read < 0.5 and peak < 16 * MIB
+    assert found.count >= 20_000 and found.share_read < 0.5 and peak < 16 * MIB
 
 
 @seeded
 @given(sessions=st.lists(st.integers(0, 6), min_size=1, max_size=30), clients=st.integers(1, 4))
-def test_a_session_stays_whole_and_in_order_on_one_connection(sessions, clients):
-    logged = [InSession(session, (f"{session} {n}",)) for n, session in enumerate(sessions)]
+def test_a_session_stays_whole_and_in_order_on_one_connection(folder, sessions, clients):
+    said = [(session, f"SELECT {session}, {n}") for n, session in enumerate(sessions)]
+    found = traffic_of(folder, "".join(csvlog(x, f"statement: {sql}") for x, sql in said))
+    deals = dealing.deal_sessions(found, len(said), clients)
     connections, current = [], {}
-    for (turn,) in dealing.deal_sessions(logged, clients):
+    for (turn,) in deals.between(0, deals.count):
         if turn.is_new_session or turn.client not in current:
             connections.append([])
             current[turn.client] = connections[-1]
         current[turn.client].append(turn.statements)
-    expected = [[x.statements for x in logged if x.session == each] for each in set(sessions)]
+    expected = [[(sql,) for x, sql in said if x == each] for each in set(sessions)]
     assert sorted(connections) == sorted(expected)
-
-
-def test_ageing_runs_only_what_a_rollback_undoes():
-    said = ("BEGIN", "SELECT a", "INSERT b", "SELECT nextval('s')", "UPDATE c", "DROP d", "COMMIT")
-    assert dealing.without_a_trace(said, False, True) == (
-        "BEGIN",
-        "SELECT a",
-        "UPDATE c",
-        "ROLLBACK",
-    )
-    assert dealing.without_a_trace(said, True, False) == ("BEGIN", "SELECT a", "ROLLBACK")

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from bufferlab.base.paths import RESOURCES
+from bufferlab.engines.leader import Listener, batches
 from bufferlab.engines.oracle.engine import OracleXE
-from bufferlab.engines.replay import Window, read_output
+from bufferlab.engines.tally import Tally
 
 ENGINE = OracleXE("sarge")
 GUEST_FILES = RESOURCES / "workload/engines/oracle-xe"
@@ -20,27 +21,36 @@ GNU89 = ["gcc", "-std=gnu89", "-Wall", "-W", "-Wdeclaration-after-statement", "-
 def replayer(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """The real replayer and driver, as gnu89, against the stand-in oci.h and library."""
     program = tmp_path_factory.mktemp("oracle") / "replay"
-    sources = [REPLAYER / f"{name}.c" for name in ("replay", "client", "keeper", "stream")]
+    sources = [path for path in REPLAYER.glob("*.c") if path.stem != "as_user"]
     sources += [GUEST_FILES / "driver.c", "-lm"]
     flags = ["-Wno-unused-parameter", f"-I{REPLAYER}", f"-I{STAND_INS}"]
     subprocess.run([*GNU89, *flags, "-o", program, *sources, STAND_INS / "oci.c"], check=True)
     return program
 
 
-def replay(program: Path, table: str, *flags: str) -> subprocess.CompletedProcess[str]:
+def replay(program: Path, table: str, *flags: str) -> tuple[Listener, Tally, str]:
     """Two clients, of which only the second runs a statement on the table."""
-    stream = program.with_name("stream")
-    stream.write_text(
-        f"counters\t{ENGINE.counter_queries[0]}\nstatement\t0\tSELECT $1 FROM dual\n"
-        f"statement\t1\tINSERT INTO {table} VALUES ($1)\n" + "0\t7\n1\t8\n" * 3
+    script = (
+        f"counters\t{ENGINE.counter_queries[0]}\nstatement 0\tSELECT $1 FROM dual\n"
+        f"statement 1\tINSERT INTO {table} VALUES ($1)\n"
     )
-    return subprocess.run(
-        [program, "-w", "-c", "2", *flags, stream],
-        input="\n\n",
-        capture_output=True,
-        text=True,
-        timeout=30,
-    )
+    lines = [(n % 2, f"{n} 1 0 {n % 2}\t{7 + n % 2}\n".encode()) for n in range(6)]
+    (batch,) = batches([*lines, (0, b".\n"), (1, b".\n")], 1000)
+    listener = Listener((tally := Tally()).take, lambda *_: None, bytearray())
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([program, "-c", "2", *flags], bufsize=0, **pipes) as process:
+        feeding = iter([b"feed %d\n%b" % (len(batch), batch), b"fed\n"])
+        process.stdin.write(f"script {len(script)}\n{script}".encode())
+        for line in iter(lambda: process.stdout.read(65536), b""):
+            was_done = listener.seconds
+            listener.hear(line)
+            if listener.wants_more:
+                process.stdin.write(next(feeding))
+            process.stdin.write(b"go\n" * listener.is_ready)
+            if listener.seconds != was_done:
+                process.stdin.write(b"release\n")
+            listener.wants_more = listener.is_ready = False
+        return listener, tally, process.stderr.read().decode()
 
 
 def test_the_driver_is_gnu89_against_a_stand_in_header() -> None:
@@ -53,16 +63,18 @@ def test_the_driver_is_gnu89_against_a_stand_in_header() -> None:
 def test_a_forked_stand_in_server_does_not_hang_the_replayer(
     replayer: Path, flags: tuple[str, ...]
 ) -> None:
-    window = Window()
-    read_output(replay(replayer, "payment", *flags).stdout, ENGINE, window)
-    assert len(window.timings) == 6
-    assert window.counts == {"db_logical_reads": 200, "db_physical_reads": 100}
+    listener, tally, said = replay(replayer, "payment", *flags)
+    assert (tally.transactions, said) == (6, "")
+    first, last = map(ENGINE.step_counters, listener.counters)
+    assert {name: last[name] - first[name] for name in last} == {
+        "db_logical_reads": 200,
+        "db_physical_reads": 100,
+    }
 
 
 def test_a_stand_in_error_ends_the_replay(replayer: Path) -> None:
-    result = replay(replayer, "absent")
-    assert result.returncode == 1
-    assert "INSERT INTO absent VALUES (8): ORA-00942" in result.stderr
+    listener, _, said = replay(replayer, "absent")
+    assert listener.seconds is None and "INSERT INTO absent VALUES (8): ORA-00942" in said
 
 
 def test_our_libaio_serves_a_program_linked_against_a_stand_in(tmp_path: Path) -> None:

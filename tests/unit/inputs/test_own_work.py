@@ -20,13 +20,13 @@ from bufferlab.engines.mariadb.dump import MariaDBDump
 from bufferlab.engines.mariadb.work import InnoDBWork
 from bufferlab.engines.postgres.dump import PostgresDump
 from bufferlab.engines.postgres.work import PostgresWork
-from bufferlab.inputs.capture import read_capture
 from bufferlab.inputs.dump import examine, opened
 from bufferlab.inputs.own_files import path_of
 from bufferlab.lab.checking import load_experiment
 from bufferlab.measure.filling import hottest_first
 from bufferlab.model.experiment import Experiment
 from bufferlab.model.profile import load_profile
+from bufferlab.replay.plain_sql import read_capture
 
 DUMPS = CHECKOUT / "tests/data/dumps"
 EXAMPLES = CHECKOUT / "experiments/examples"
@@ -235,7 +235,7 @@ def test_advise_tells_the_workload_from_the_script():
 
     assert told(f"{EXAMPLES}/buy.sql@3") == told("select-only") == {"workload": "pgbench"}
     assert told(f"{EXAMPLES}/buy.lua") == told("oltp_read_only") == {"workload": "sysbench"}
-    assert told(f"{EXAMPLES}/captured.sql") == {"workload": "replay", "transactions": 50}
+    assert told(f"{EXAMPLES}/captured.sql") == {"workload": "replay"}
     with pytest.raises(BadInput, match="needs PostgreSQL"):
         told(f"{EXAMPLES}/buy.sql", "mariadb", InnoDBWork)
 

@@ -7,13 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bufferlab.base.errors import BadInput
-from bufferlab.inputs.capture import read_capture
 from bufferlab.inputs.dump import examine
 from bufferlab.inputs.quoting import OpenQuote, code_of, masked, statements_in, tokens
 from bufferlab.inputs.statements import is_a_query
 from bufferlab.lab.checking import load_experiment
-from bufferlab.measure.workloads.dealing import deal_in_turns
 from bufferlab.model.profile import load_profile
+from bufferlab.replay.dealing import deal_in_turns
+from bufferlab.replay.plain_sql import read_capture
 
 seeded = settings(max_examples=60, derandomize=True, database=None, deadline=None)
 plain = st.text("a;'\"`$\\-#,\né ", max_size=6)

@@ -5,9 +5,8 @@ import pytest
 from bufferlab.datasets.rows import write_table
 from bufferlab.engines.mariadb.engine import MariaDB
 from bufferlab.engines.mariadb.myisam import MyISAM
-from bufferlab.engines.scripts import ageing_script, workload_script
+from bufferlab.engines.scripts import batched_script, workload_script
 from bufferlab.inputs.settings import read_settings
-from bufferlab.measure.settling import is_steady
 from bufferlab.measure.shares import shares_served
 from bufferlab.measure.workloads.dealt import deck_of
 from bufferlab.model.schema import TABLES
@@ -29,11 +28,11 @@ def test_rows_are_the_same_every_time_and_refer_to_real_rows(tmp_path):
 
 
 def test_the_mix_is_exact_over_whole_decks():
-    script = workload_script(Deck("1", "large").take(230))
-    assert Counter(line[0] for line in script.lines) == dict(
+    script = workload_script(list(Deck("1", "large").take(230)))
+    assert Counter(line[0] for line in script.transactions) == dict(
         zip("01234", (100, 100, 10, 10, 10), strict=True)
     )
-    assert sum(map(script.queries_in, range(230))) == 630
+    assert sum(line.queries for line in script.lines(1)) == 630
 
 
 def test_a_stream_follows_from_seed_and_repetition_alone():
@@ -80,26 +79,9 @@ def test_the_page_caches_counts_of_other_reads_make_no_share():
     assert shares(MyISAM("bookworm")) == [None] * 5
 
 
-def probe(seconds=3, transactions=200, **counts):
-    usual = dict.fromkeys(("db_physical_reads", "data_reads", "data_writes", "swap_reads"), 0)
-    return {"seconds": seconds, "transactions": transactions, **usual, **counts}
-
-
-@pytest.mark.parametrize("count", ["db_physical_reads", "data_writes", "swap_reads"])
-def test_a_cache_that_is_still_changing_is_not_steady(count):
-    first, second, third = (probe(**{count: number}) for number in (800, 400, 370))
-    assert not is_steady([first]) and not is_steady([first, second])
-    assert is_steady([first, second, third])
-
-
-def test_ten_and_twenty_two_a_second_do_not_agree():
-    assert not is_steady([probe(3, 30), probe(3, 66)])
-    assert is_steady([probe(3, 30), probe(3, 33)])
-
-
-def test_ageing_touches_the_rows_that_the_transactions_would():
-    script = ageing_script(["0\t7\t3\t99", "1\t8\t99", "4\t5"], "large")
-    statements = [script.kinds[int(x[0])][0].replace("$1", x[2:]) for x in script.lines]
+def test_batches_touch_the_rows_that_the_transactions_would():
+    script = batched_script(["0\t7\t3\t99", "1\t8\t99", "4\t5"], "large")
+    statements = [script.kinds[int(x[0])][0].replace("$1", x[2:]) for x in script.transactions]
     assert [statement.partition(" FROM ")[2] or statement for statement in statements] == [
         "customer WHERE account_no IN (7,8)",
         "account WHERE account_no IN (7)",

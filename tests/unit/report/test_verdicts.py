@@ -115,7 +115,9 @@ def test_another_machine_only_stands_in_for_a_papers(tmp_path, published, wordin
     text = CLAIM.replace("20% faster", published) + 'test = [{measure = "queries", at_most = 1}]'
     run = stored(tmp_path / "run", text)
     assert verdicts(run)[0].wording == "contradicted"
-    elsewhere = replace(run, images={"modern": {"profile": asdict(load_profile("modern"))}})
+    elsewhere = replace(
+        run, images={"modern": {"method": {}, "profile": asdict(load_profile("modern"))}}
+    )
     assert verdicts(elsewhere)[0].wording == wording
 
 

@@ -21,4 +21,6 @@ def test_the_file_means_what_it_meant_and_the_results_open_whole(tmp_path):
     assert [row["cpu_speed"] for row in then] == ["500 mips", ""]
     assert all(old.items() <= new.items() for old, new in zip(then, now, strict=True))
     write_report(results)
-    assert experiment.title in results.report_path.read_text()
+    page = results.report_path.read_text()
+    assert experiment.title in page and "An older release made this run" in page
+    assert "(estimated)" in page

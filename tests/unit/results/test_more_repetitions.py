@@ -31,7 +31,7 @@ def test_a_finished_run_goes_on_with_only_what_was_added(tmp_path):
     assert [len(Shard(n, 2).keys_in(more)) for n in (1, 2)] == [4, 4]
 
 
-@pytest.mark.parametrize("other", [SWEEP, f"seed = 2\n{MORE}", MORE.replace("2]", "2, 3]")])
+@pytest.mark.parametrize("other", [SWEEP, f"seed = 2\n{MORE}", MORE.replace("[1,", "[3, 1,")])
 def test_fewer_repetitions_or_another_experiment_leave_the_folder_alone(tmp_path, other):
     run = stored(tmp_path / "run", MORE)
     with (
@@ -53,3 +53,9 @@ def test_fewer_repetitions_or_another_experiment_leave_the_folder_alone(tmp_path
 def test_a_wrong_line_is_named(tmp_path, table, said):
     with pytest.raises(BadInput, match=said):
         plan(tmp_path, f"{SWEEP}[more_repetitions]\n{table}")
+
+
+def test_cells_may_be_added_at_the_end(tmp_path):
+    run = stored(tmp_path / "run", SWEEP)
+    with open_results(run.folder, plan(tmp_path, SWEEP.replace("2]", "2, 3]")), run.images) as more:
+        assert len(more.records) == 6 and {x.cell.name for x in more.pending()} == {"clients=3"}

@@ -2,13 +2,15 @@
 
 import math
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import tomli_w
 from records import record, stored
 
-from bufferlab.advice.question import REPETITIONS, Asked
+from bufferlab.advice.conducting import REPETITIONS
+from bufferlab.advice.question import Asked
 from bufferlab.base.sizes import MIB
 from bufferlab.engines.postgres.work import PostgresWork
 from bufferlab.model.machine import load_machine
@@ -38,7 +40,7 @@ def runs(folder, text, speeds, noise, trials):
 def of_advise():
     """Four sizes, and two what-ifs."""
     asked = Asked({}, Settings(), PostgresWork(), load_machine("study"), 768 * MIB, 600 * MIB)
-    return asked.files(Path())["experiment.toml"]
+    return replace(asked.draft(Path()), repetitions=REPETITIONS).text
 
 
 def test_advise_repeats_as_often_whatever_it_sees_and_its_intervals_cover(tmp_path):

@@ -8,8 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bufferlab.base.errors import EmulatorLost, GuestLost, LabError
-from bufferlab.engines.mariadb.engine import MariaDB
-from bufferlab.engines.replay import Window, read_output
 from bufferlab.model.parts import KERNELS
 from bufferlab.vm import procfs
 from bufferlab.vm.console import find_fault, lack_of_memory
@@ -37,12 +35,6 @@ def test_noise_is_frames_or_a_lost_guest(noise):
         assert "garbled" in error.cause
     else:
         assert sum(len(frame.encode()) for frame in frames) <= len(noise)
-
-
-@given(st.lists(st.sampled_from(["row", "t", "ready", "seconds", "\t", "\n", "1", "x"])))
-def test_a_garbled_replayer_is_a_failure(words):
-    with pytest.raises(LabError, match="replayer"):
-        read_output("".join(words), MariaDB("bookworm"), Window())
 
 
 def test_counters_are_64_bit_and_may_gain_fields():

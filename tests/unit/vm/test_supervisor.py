@@ -35,7 +35,7 @@ exec(sys.argv[4])
 )
 def test_a_qemu_that_is_slow_to_end_is_not_taken_for_the_guest(tmp_path, answers, end, cause):
     settings = SimpleNamespace(clock="virtual", accelerator="tcg")
-    assembly = SimpleNamespace(settings=settings, gdb_port=None)
+    assembly = SimpleNamespace(settings=settings, gdb_port=None, virtio_agent=True)
     command = [sys.executable, "-c", SLOW_TO_END, AGENT_SOCKET, QMP_SOCKET, str(answers), end]
     with (
         subprocess.Popen(command, cwd=tmp_path) as process,

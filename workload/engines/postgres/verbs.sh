@@ -186,18 +186,12 @@ engine_client() {
 	program=$1
 	shift
 	case $program in
-	psql | pgbench) "$program" "$@" ;;
-	pg_waldump) pg_waldump --path="$LOG_DIR/pg_wal" "$@" ;;
+	psql) psql "$@" ;;
+	pgbench) LD_PRELOAD=${BUFFERLAB_STEP:+/opt/bufferlab/pgbench.so} pgbench "$@" ;;
 	spare-logs)
 		# Direct, or their zeros would push the data out of the kernel's cache.
 		spare_logs_query "$1" | engine_batch | add_spare_logs oflag=direct
 		sync "$LOG_DIR"/pg_wal/0*
-		;;
-	uncache-logs)
-		for file in "$LOG_DIR"/pg_wal/0*; do
-			# A checkpoint may have renamed it since.
-			dd if="$file" iflag=nocache count=0 status=none || [ ! -f "$file" ]
-		done
 		;;
 	sysbench)
 		sysbench --db-driver=pgsql --pgsql-host=$PGHOST --pgsql-user=$PGUSER \

@@ -31,8 +31,7 @@
 
 #include "agent.h"
 
-#define FRAME_MAX 2048
-#define OUTPUT_MAX 32000
+#define FRAME_MAX 32000
 #define SCRIPT_MAX 131000
 
 static int port, child_ended[2];
@@ -41,7 +40,7 @@ static size_t script_length;
 static pid_t job;
 static int job_in = -1, job_out = -1, job_err = -1;
 static char held_input[FRAME_MAX];
-static size_t held_length;
+static size_t held_length, held_done;
 
 void die(const char *what)
 {
@@ -77,7 +76,7 @@ static void read_port(char *bytes, size_t length)
 
 static void send_frame(const char *kind, const char *payload, size_t length)
 {
-	static char frame[32 + OUTPUT_MAX];
+	static char frame[32 + FRAME_MAX];
 	int header = sprintf(frame, "%s %lu\n", kind, (unsigned long)length);
 
 	memcpy(frame + header, payload, length);
@@ -158,7 +157,7 @@ static void start_job(void)
 /* Returns how many bytes went to the host. */
 static size_t forward(int *fd, const char *kind)
 {
-	static char bytes[OUTPUT_MAX];
+	static char bytes[FRAME_MAX];
 	ssize_t length = *fd < 0 ? 0 : read(*fd, bytes, sizeof(bytes));
 
 	if (length == 0)
@@ -200,10 +199,16 @@ static void drain(int *fd, const char *kind)
 
 static void feed_job(void)
 {
-	/* No more than PIPE_BUF bytes, so all of them go or none. */
-	if (job_in >= 0 && write(job_in, held_input, held_length) < 0 && errno == EAGAIN)
-		return;
-	held_length = 0;
+	while (job_in >= 0 && held_done < held_length) {
+		ssize_t done = write(job_in, held_input + held_done, held_length - held_done);
+
+		if (done < 0 && errno == EAGAIN)
+			return;
+		if (done < 0)
+			break;
+		held_done += done;
+	}
+	held_length = held_done = 0;
 	send_ok();
 }
 
@@ -242,7 +247,8 @@ static void send_files(char *paths)
 
 static void serve_frame(void)
 {
-	char header[32], kind[16], payload[FRAME_MAX + 1];
+	static char payload[FRAME_MAX + 1];
+	char header[32], kind[16];
 	unsigned long length;
 	size_t used = 0;
 

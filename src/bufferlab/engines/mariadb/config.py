@@ -20,7 +20,8 @@ innodb_adaptive_hash_index innodb_adaptive_hash_index_parts innodb_old_blocks_pc
 innodb_old_blocks_time innodb_random_read_ahead innodb_read_ahead_threshold innodb_purge_threads
 innodb_purge_batch_size innodb_max_purge_lag innodb_max_purge_lag_delay innodb_autoinc_lock_mode
 innodb_lock_wait_timeout innodb_deadlock_detect innodb_spin_wait_delay innodb_sync_spin_loops
-innodb_sort_buffer_size innodb_stats_on_metadata innodb_compression_level innodb_table_locks
+innodb_sort_buffer_size innodb_stats_on_metadata innodb_stats_auto_recalc
+innodb_compression_level innodb_table_locks
 innodb_rollback_on_timeout innodb_snapshot_isolation sort_buffer_size join_buffer_size
 join_buffer_space_limit join_cache_level read_buffer_size read_rnd_buffer_size mrr_buffer_size
 bulk_insert_buffer_size myisam_sort_buffer_size tmp_table_size tmp_memory_table_size
@@ -40,6 +41,7 @@ innodb_log_buffer_size innodb_sort_buffer_size sort_buffer_size join_buffer_size
 join_buffer_space_limit read_rnd_buffer_size mrr_buffer_size bulk_insert_buffer_size tmp_table_size
 myisam_sort_buffer_size tmp_memory_table_size max_heap_table_size query_cache_size binlog_cache_size
 """.split()  # noqa: SIM905
+_FREE_PAGES, _USUAL_FREE_PAGES, _LEAST_FREE_PAGES = "innodb_lru_scan_depth", 1536, 100
 _LEAST_MEMORY = 2 * MIB  # InnoDB takes no smaller buffer for its log.
 _LOG_SIZES = ("innodb_log_file_size", "innodb_log_files_in_group", "innodb_redo_log_capacity")
 _OTHER_NAMES = {"transaction_isolation": "tx_isolation", "key_buffer": "key_buffer_size"}
@@ -101,7 +103,10 @@ def _size_the_log(files: ConfigFiles, found: Configuration) -> None:
 
 def scaled(variables: Mapping[str, str], share: float) -> dict[str, str]:
     """Gives the sizes of memory that a server with that share of the RAM and the data has."""
-    found = {}
+    # InnoDB keeps so many pages of its pool free.
+    depth = variables.get(_FREE_PAGES, "")
+    pages = int(depth) if depth.isdecimal() else _USUAL_FREE_PAGES
+    found = {_FREE_PAGES: str(max(_LEAST_FREE_PAGES, round(pages * share)))}
     for name in variables.keys() & _MEMORY:
         with suppress(ValueError):
             value = variables[name]

@@ -8,8 +8,8 @@ from typing import ClassVar
 
 from bufferlab.base.sizes import KIB, MIB, format_size, parse_size
 from bufferlab.engines.base import Engine, Rows, column_definitions, key_constraints
-from bufferlab.engines.journal import Journal
-from bufferlab.engines.mariadb.journal import InnoDBJournal
+from bufferlab.engines.housekeeping import Housekeeping
+from bufferlab.engines.mariadb.housekeeping import InnoDBHousekeeping
 from bufferlab.engines.mariadb.work import InnoDBWork
 from bufferlab.engines.object_names import Place, distinct_names, from_hex
 from bufferlab.engines.own_work import OwnWork
@@ -94,20 +94,30 @@ class MariaDB(Engine):
         # A level: its change over a window is the writing that the window put off.
         "db_deferred_pages": ("Innodb_buffer_pool_pages_dirty",),
     }
+    changes: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "db_changed_rows": ("Handler_write", "Handler_update", "Handler_delete"),
+        "db_new_pages": ("Innodb_pages_created",),
+    }
 
     @property
     def own_work(self) -> OwnWork | None:
         return InnoDBWork()
 
     @property
-    def journal(self) -> type[Journal] | None:
-        return InnoDBJournal
+    def housekeeping(self) -> type[Housekeeping] | None:
+        return InnoDBHousekeeping
+
+    @property
+    def change_queries(self) -> tuple[str, ...]:
+        names = ", ".join(f"'{name}'" for rows in self.changes.values() for name in rows)
+        return (f"SHOW GLOBAL STATUS WHERE Variable_name IN ({names})",)
 
     def variables(self, settings: Settings) -> dict[str, str]:
         return {
             **_ALWAYS,
             # As in Oracle, a scanning UPDATE then keeps a lock only on the row that it changes.
             **(_FOR_OWN_DATA if settings.dataset == OWN else {"tx_isolation": "READ-COMMITTED"}),
+            **({"innodb_stats_auto_recalc": "on"} if settings.is_own_work else {}),
             "innodb_flush_method": "O_DIRECT" if settings.io == "direct" else "fsync",
             **dict(settings.configured),
             **_chosen(settings, _LAYOUT | _TUNING),
@@ -140,13 +150,15 @@ class MariaDB(Engine):
         }
 
     def steady_options(self, settings: Settings) -> dict[str, str]:
+        if settings.is_own_work:
+            return {}
         # The default keeps 24M of the pool empty, and cleans it in bursts as long as a window.
         options = {"innodb_lru_scan_depth": "100"}
         # The one way to turn purge off, which adds page requests of its own to the workload's.
         # It also stops the timer that flushes the log where commits do not.
         given = dict(settings.configured + settings.options)
         flushes = given.get("innodb_flush_log_at_trx_commit", "1") in ("1", "3")
-        if flushes and settings.workload == "lab":
+        if flushes:
             options["innodb_force_recovery"] = "2"
         return {name: value for name, value in options.items() if name not in given}
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from bufferlab.inputs.quoting import masked
-from bufferlab.inputs.server_log import LogFormat, Logged, entries
+from bufferlab.replay.server_log import LogFormat, Logged, entries
 
 # What a server writes whenever it opens the file.
 _BANNER = re.compile(r"\S.*, Version: .*started with:$|Tcp port: \d+|Time\s+Id\s+Command\s+Arg")

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from bufferlab.base.sizes import KIB
 from bufferlab.engines.base import Rows
-from bufferlab.engines.journal import Journal
+from bufferlab.engines.housekeeping import Housekeeping
 from bufferlab.engines.mariadb.engine import MariaDB
 from bufferlab.engines.mariadb.work import AriaWork, MyISAMWork
 from bufferlab.engines.own_work import OwnWork
@@ -50,7 +50,7 @@ class MyISAM(MariaDB):
         return MyISAMWork()
 
     @property
-    def journal(self) -> type[Journal] | None:
+    def housekeeping(self) -> type[Housekeeping] | None:
         return None
 
     def variables(self, settings: Settings) -> dict[str, str]:

@@ -31,21 +31,28 @@ cursor_tuple_fraction from_collapse_limit join_collapse_limit plan_cache_mode
 recursive_worktable_factor synchronize_seqscans track_io_timing track_wal_io_timing track_functions
 track_commit_timestamp default_transaction_isolation default_toast_compression
 gin_pending_list_limit search_path timezone datestyle intervalstyle default_text_search_config
+autovacuum autovacuum_max_workers autovacuum_naptime autovacuum_work_mem autovacuum_vacuum_threshold
+autovacuum_vacuum_scale_factor autovacuum_vacuum_insert_threshold autovacuum_analyze_threshold
+autovacuum_vacuum_insert_scale_factor autovacuum_analyze_scale_factor autovacuum_freeze_max_age
+autovacuum_multixact_freeze_max_age autovacuum_vacuum_cost_delay autovacuum_vacuum_cost_limit
+vacuum_cost_delay vacuum_cost_limit vacuum_cost_page_hit vacuum_cost_page_miss
+vacuum_cost_page_dirty vacuum_freeze_min_age vacuum_freeze_table_age vacuum_failsafe_age
+vacuum_multixact_freeze_min_age vacuum_multixact_freeze_table_age vacuum_multixact_failsafe_age
+default_statistics_target
 """.split()  # noqa: SIM905
 ONLY_IN = {
     "trixie": """
     enable_presorted_aggregate enable_group_by_reordering io_combine_limit commit_timestamp_buffers
     multixact_member_buffers multixact_offset_buffers notify_buffers serializable_buffers
-    subtransaction_buffers transaction_buffers
+    subtransaction_buffers transaction_buffers vacuum_buffer_usage_limit
     """.split()  # noqa: SIM905
 }
 _REASONS = {
-    "the lab runs no autovacuum, and analyses the tables itself": r"vacuum|statistics_target",
     "the lab's server has no JIT compiler": r"^jit",
     "the lab loads no extension at the start": r"_libraries$|\.",
     "huge pages save no time on the lab's clock": r"^huge_page",
     why.OF_ANOTHER_VERSION: r"^(checkpoint_segments|wal_keep_segments|stats_temp|old_snapshot|io_"
-    r"|force_parallel|enable_)|_buffers$",
+    r"|force_parallel|enable_|(auto)?vacuum_)|_buffers$",
     why.NAMES_FILES: r"_(file|directory|directories|path|dir)$|tablespace",
     why.FOR_THE_NETWORK: r"^(listen_|port$|ssl|tcp_|unix_|password_|krb_"
     r"|bonjour|auth)|connection|_timeout$",

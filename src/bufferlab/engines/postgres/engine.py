@@ -5,10 +5,10 @@ from typing import ClassVar
 
 from bufferlab.base.sizes import KIB, MIB, format_size
 from bufferlab.engines.base import Engine, Rows
-from bufferlab.engines.journal import Journal
+from bufferlab.engines.housekeeping import Housekeeping
 from bufferlab.engines.object_names import Place, distinct_names, from_hex
 from bufferlab.engines.own_work import OwnWork
-from bufferlab.engines.postgres.journal import PostgresJournal
+from bufferlab.engines.postgres.housekeeping import PostgresHousekeeping
 from bufferlab.engines.postgres.room import room_sql
 from bufferlab.engines.postgres.work import USERS_RELATION, PostgresWork, extension_sql
 from bufferlab.model.schema import OWN, Table
@@ -41,13 +41,13 @@ _ALWAYS_IN_7_4 = {"stats_start_collector": "true", "stats_block_level": "true"}
 _FOR_LOADING_IN_7_4 = {"checkpoint_segments": "8", "sort_mem": "65536"}
 _ALWAYS = {
     "listen_addresses": "",
-    "autovacuum": "off",  # It would read pages behind the workload's back.
     # The engine disk has no LLVM. With no provider, a dump or a client that asks for it gets none.
     "jit": "off",
     "jit_provider": "none",
 }
 _FOR_THE_LABS_DATA = {"max_parallel_workers_per_gather": "0"}  # As in the study's time.
 _FOR_OWN_DATA = {"default_text_search_config": "pg_catalog.english"}  # As initdb would set it.
+_NO_AUTOVACUUM = {"autovacuum": "off"}  # It would add its own reads to the study's counts.
 _FOR_LOADING = {
     "wal_level": "minimal",
     "max_wal_senders": "0",
@@ -72,11 +72,32 @@ class Postgres(Engine):
         "db_logical_reads": ("reads", "hits"),
         "db_physical_reads": ("reads",),
     }
-    publishing_sql = ("SELECT pg_stat_force_next_flush()",)
+    changes: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "db_changed_rows": ("changed",),
+        "db_new_pages": ("pages",),
+    }
 
-    def unsettled_query(self, staying: int = 0) -> str:
-        others = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database()"
-        return f"{others} LIMIT 1 OFFSET {1 + staying}"
+    @property
+    def change_queries(self) -> tuple[str, ...]:
+        events = ("inserted", "updated", "deleted")
+        changed = " + ".join(f"pg_stat_get_tuples_{event}(oid)" for event in events)
+        sums = {"changed": changed, "pages": f"pg_relation_size(oid) / {_PAGE}"}
+        return tuple(
+            f"SELECT '{name}', SUM({sql}) FROM pg_class r WHERE {USERS_RELATION}"
+            for name, sql in sums.items()
+            if self.release != "sarge"
+        )
+
+    @property
+    def publishing_sql(self) -> str:
+        return "" if self.release == "sarge" else "SELECT pg_stat_force_next_flush()"
+
+    @property
+    def others_query(self) -> str:
+        clients = "" if self.release == "sarge" else " AND backend_type = 'client backend'"
+        return (
+            f"SELECT 1 FROM pg_stat_activity WHERE datname = current_database(){clients} OFFSET 1"
+        )
 
     @property
     def counter_queries(self) -> tuple[str, ...]:
@@ -98,8 +119,8 @@ class Postgres(Engine):
         return None if self.release == "sarge" else PostgresWork()
 
     @property
-    def journal(self) -> type[Journal] | None:
-        return None if self.release == "sarge" else PostgresJournal
+    def housekeeping(self) -> type[Housekeeping] | None:
+        return None if self.release == "sarge" else PostgresHousekeeping
 
     @property
     def counts_lag_seconds(self) -> int:
@@ -108,6 +129,7 @@ class Postgres(Engine):
     def variables(self, settings: Settings) -> dict[str, str]:
         return {
             **(_ALWAYS_IN_7_4 if self.release == "sarge" else _usual(settings)),
+            **({} if settings.is_own_work or self.release == "sarge" else _NO_AUTOVACUUM),
             "max_connections": "120",
             **self.from_machine(settings),
             **({"huge_pages": "on"} if settings.huge_pages else {}),
@@ -145,7 +167,7 @@ class Postgres(Engine):
     def load_variables(self, settings: Settings) -> dict[str, str]:
         if self.release == "sarge":
             return {**_ALWAYS_IN_7_4, **_FOR_LOADING_IN_7_4, "fsync": "false"}
-        return {**_usual(settings), **_FOR_LOADING, "fsync": "false"}
+        return {**_usual(settings), **_NO_AUTOVACUUM, **_FOR_LOADING, "fsync": "false"}
 
     def option_line(self, name: str, value: str) -> str:
         escaped = value.replace("\\", "\\\\").replace("'", "\\'")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from bufferlab.inputs.quoting import tokens
-from bufferlab.inputs.server_log import ENTRY_MAX, LogFormat, Logged, entries
+from bufferlab.replay.server_log import ENTRY_MAX, LogFormat, Logged, entries
 
 _CSV_START = re.compile(
     r"""\d{4}-\d\d-\d\d[ ][\d:.]+[ ][^,\s]*,(?:(?:"[^"\n]*"|[^,"\n]*),){4}

@@ -29,7 +29,6 @@ class PostgresWork(OwnWork):
     how_to_log = "set log_statement = 'all', or log_min_duration_statement = 0"
     config_file = "postgresql.conf"
     unit_suffix = "B"
-    unlike_a_server = "Autovacuum does not run, so its work and the tables' bloat are not measured."
     current_schema = "current_schema()"
     backslash_escapes = False
     cache_setting = "shared_buffers"

@@ -11,9 +11,10 @@ from bufferlab.base.files import digest_of
 from bufferlab.base.names import fold
 from bufferlab.engines.base import Engine
 from bufferlab.engines.database import Database
+from bufferlab.engines.leader import OUTPUT_KEPT
 from bufferlab.measure.columns import database_columns
 from bufferlab.measure.phases import Phases
-from bufferlab.measure.pipeline import OUTPUT_KEPT
+from bufferlab.measure.timeline import timeline_of
 from bufferlab.measure.workloads.base import Seeds, Workload
 from bufferlab.measure.workloads.shell import BROKEN_PIPE, run_prepare, strictly
 from bufferlab.measure.workloads.transactions import FiveTransactions
@@ -73,6 +74,7 @@ class Command(Workload):
         return window.files() | {
             "results": results,
             "series": window.series,
+            "timeline": timeline_of(window),
             "output": job.text[-OUTPUT_KEPT:],
             "stderr": job.stderr[-OUTPUT_KEPT:].decode(errors="replace"),
         }

@@ -1,31 +1,24 @@
-"""The lab's own stream, whose schema is known: so it can age a cache in batches, and fill any."""
+"""The lab's own stream, whose schema is known: so it can warm a cache in batches, and fill any."""
 
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
 from bufferlab.base.errors import LabError
 from bufferlab.engines.database import Database, data_dir
 from bufferlab.engines.own_work import PIECE
-from bufferlab.engines.replay import Window, replay, upload
-from bufferlab.engines.scripts import ageing_script, filling_script, workload_script
+from bufferlab.engines.scripts import batched_script, filling_script, workload_script
+from bufferlab.engines.steps import Clients, Step, Window
+from bufferlab.measure.constants import SCAN_STEP_SECONDS
 from bufferlab.measure.filling import into_page_cache
 from bufferlab.measure.stream import Stream
 from bufferlab.model.image import Dataset
 from bufferlab.model.settings import Settings
 from bufferlab.model.transactions import Deck
 
-# A timed run has no fixed length, so its hash covers this much of the start of its stream.
-_HASHED_WHEN_TIMED = 10_000
-_WARM_UP_PATH = "/scratch/warmup"
-_SLOWEST_TPS = 5
-_SCAN_SECONDS = 3  # One scan can take minutes of the host's time, so scans go by time.
-_FASTEST_TPS = {"tcg": 10_000, "kvm": 100_000}
-# The replayer holds a stream in the guest's memory, at about 25 bytes a transaction.
-_STREAM_MAX = 2_000_000
-_HEADROOM = 4
+_HASHED_AT_MOST = 10_000  # A timed window has no fixed length.
 
 
 def deck_of(settings: Settings, seed: str) -> Deck:
@@ -34,12 +27,9 @@ def deck_of(settings: Settings, seed: str) -> Deck:
 
 @dataclass
 class Dealt(Stream):
-    tps: float = 0
-    """Of the warm-up's last run."""
-
     @property
-    def can_hurry(self) -> bool:
-        return True
+    def can_batch(self) -> bool:
+        return self.database.settings.access != "scan"
 
     @cached_property
     def _warm_up(self) -> Iterator[str]:
@@ -50,52 +40,28 @@ class Dealt(Stream):
         return deck_of(self.database.settings, f"{self.seed} measured")
 
     def sha256(self) -> str:
-        count = self.database.settings.length_in_transactions
-        return self._measured.sha256(count or _HASHED_WHEN_TIMED)
-
-    def run(self, count: int) -> Window:
-        settings = self.database.settings
-        script = workload_script(list(islice(self._warm_up, count)), settings.access)
-        upload(self.database, script, _WARM_UP_PATH)
-        window = replay(
-            self.database,
-            _WARM_UP_PATH,
-            clients=settings.clients,
-            count=count,
-            seconds=_SCAN_SECONDS if settings.access == "scan" else count / _SLOWEST_TPS,
-            reconnect=settings.connection == "per-transaction",
+        return self._measured.sha256(
+            self.database.settings.length_in_transactions or _HASHED_AT_MOST
         )
-        self.tps = window.tps
-        return window
 
-    def hurry(self, count: int) -> Window:
-        lines = list(islice(self._warm_up, count))
-        upload(self.database, ageing_script(lines, self.database.settings.dataset), _WARM_UP_PATH)
-        return replay(self.database, _WARM_UP_PATH, autocommit=True)
-
-    def run_window(self) -> Window:
+    def run(self, step: Step) -> Window:
+        """Runs a step. The window's transactions do not depend on how long the warm-up was."""
         settings = self.database.settings
-        count = settings.length_in_transactions
-        script = workload_script(self._measured.take(count or self._enough()), settings.access)
-        upload(self.database, script)
-        window = replay(
-            self.database,
-            clients=settings.clients,
-            count=count,
-            seconds=settings.seconds,
-            reconnect=settings.connection == "per-transaction",
-            measured_with=self.seed,
+        if settings.access == "scan" and step.count and not step.is_measured:
+            step = replace(step, seconds=SCAN_STEP_SECONDS)
+        reconnect = settings.connection == "per-transaction"
+        clients = Clients(self.database, settings.clients, reconnect=reconnect, are_kept=True)
+        transactions = self._measured if step.is_measured else self._warm_up
+        script = workload_script(islice(transactions, step.count), settings.access)
+        return clients.run_script(script, step)
+
+    def run_batched(self, step: Step) -> Window:
+        if not self.can_batch:
+            return self.run(step)
+        script = batched_script(
+            list(islice(self._warm_up, step.count)), self.database.settings.dataset
         )
-        window.queries = sum(script.queries_in(timing.index) for timing in window.timings)
-        return window
-
-    def _enough(self) -> int:
-        """Gives how many transactions a timed window could possibly get through."""
-        settings = self.database.settings
-        tps: float = _FASTEST_TPS[settings.accelerator]
-        if self.tps:
-            tps = max(_HEADROOM * self.tps, 100 if settings.clock == "virtual" else 1000)
-        return min(int((settings.seconds or 0) * tps), _STREAM_MAX) + 20 * settings.clients
+        return Clients(self.database, autocommit=True).run_script(script)
 
     def fill_by_queries(self, dataset: Dataset, seed: str) -> None:
         """Reads the same share of each large table, and all of the small ones."""
@@ -110,8 +76,7 @@ class Dealt(Stream):
         start = chance.random() if settings.keys == "uniform" else 0  # Hot keys come first.
         page_size = database.engine.page_size(settings)
         script = filling_script(dataset.name, dataset.table_bytes, page_size, budget, start)
-        upload(database, script, _WARM_UP_PATH)
-        replay(database, _WARM_UP_PATH, clients=settings.cpus, autocommit=True)
+        Clients(database, settings.cpus, autocommit=True).run_script(script)
 
 
 def _shuffled_pieces(database: Database, chance: random.Random) -> list[tuple[int, str]]:

@@ -4,14 +4,17 @@ import re
 from collections.abc import Sequence
 
 from bufferlab.engines.base import Engine
-from bufferlab.engines.replay import Window
+from bufferlab.engines.database import SETTINGS_FOLDER, Database
+from bufferlab.engines.tally import Explain
 from bufferlab.inputs.quoting import code_of
-from bufferlab.inputs.statements import is_a_query
-from bufferlab.measure.workloads.program import TIMINGS, Program, Server, add_timings
+from bufferlab.measure.failing import error_in
+from bufferlab.measure.workloads.pgbench_scripts import tagged
+from bufferlab.measure.workloads.program import Program, Server
+from bufferlab.model.failures import ErrorKind
 from bufferlab.model.setting_types import SettingError
 
-_TRIES = 10
-_COMMAND = re.compile(r"^ +[0-9.]+ +[0-9]+ +[0-9]+ +([^\\\s].*)", re.M)
+_TRIES = 10  # TRIES_MAX, in workload/replayer/step.h.
+_UNTIL_TOLD = 10**8  # Seconds.
 
 
 def _needs_a_scale(script: str) -> bool:
@@ -56,44 +59,47 @@ class Pgbench(Program):
     def loading_arguments(self, scale: int) -> Sequence[str]:
         return "--initialize", "--quiet", f"--scale={scale}"
 
-    def command(
-        self, database: Server, seed: int, count: int | None, rate: float | None
+    def window_count(self, asked: int) -> int:
+        return -(-asked // self.settings.clients) * self.settings.clients
+
+    def prepare(self, database: Database, seed: int) -> tuple[Sequence[str], Explain]:
+        words, commands = [*self._arguments(seed), f"--time={_UNTIL_TOLD}"], list[tuple[str, str]]()
+        for number, script in enumerate(self.scripts, 1):
+            text = script.text
+            if text is None:
+                shown = database.guest.run(f"pgbench --show-script={script.name} 2>&1")
+                text = shown.partition("\n")[2]
+                words.append(f"--builtin={script.name}@0")  # So that it still finds its scale.
+            text, found = tagged(text, len(commands) + 1)
+            commands += [(script.name, command) for command in found]
+            database.guest.put(path := f"{SETTINGS_FOLDER}/script{number}", text)
+            words.append(f"--file={path}@{script.weight}")
+
+        def explain(_number: int, place: int, code: str) -> ErrorKind:
+            name, command = commands[place - 1] if place > 0 else (self.scripts[0].name, "")
+            return error_in(command, code, name, backslash_escapes=False)
+
+        return words, explain
+
+    def plain_arguments(
+        self, server: Server, seed: int, count: int, rate: float | None
     ) -> Sequence[str]:
-        settings = self.settings
-        words = ["pgbench", "--no-vacuum", f"--client={settings.clients}", f"--random-seed={seed}"]
-        words += [
-            f"--max-tries={_TRIES}",
-            "--report-per-command",
-            "--log",
-            f"--log-prefix={TIMINGS}",
-        ]
-        words.append("--progress=3600")  # Without it, its mean latency is only a quotient.
-        each = count and -(-count // settings.clients)
-        words.append(f"--transactions={each}" if each else f"--time={settings.seconds}")
+        words = [*self._arguments(seed), f"--transactions={-(-count // self.settings.clients)}"]
         words += [f"--rate={rate}"] if rate else []
+        kinds = (("builtin" if script.text is None else "file", script) for script in self.scripts)
+        return words + [f"--{kind}={script.path}@{script.weight}" for kind, script in kinds]
+
+    def _arguments(self, seed: int) -> list[str]:
+        settings = self.settings
+        words = ["--no-vacuum", f"--client={settings.clients}", f"--jobs={settings.threads}"]
+        words += [
+            f"--protocol={settings.protocol}",
+            f"--random-seed={seed}",
+            f"--max-tries={_TRIES}",
+        ]
         if settings.connection == "per-transaction":
             words.append("--connect")
         words += [f"--define={name}={value}" for name, value in settings.environment]
         if settings.scale and all(script.text is not None for script in self.scripts):
             words.append(f"--scale={settings.scale}")
-        for script in self.scripts:
-            flag = "builtin" if script.text is None else "file"
-            words.append(f"--{flag}={script.path}@{script.weight}")
         return words
-
-    def read(self, window: Window, timings: str) -> None:
-        reports = re.split(r"^SQL script [0-9]+:", window.output, flags=re.M)
-        sizes = [
-            sum(is_a_query(command, backslash_escapes=False) for command in _COMMAND.findall(text))
-            for text in reports[1:] or reports
-        ]
-        done = []
-        for line in timings.splitlines():
-            _client, _number, took, script, seconds, microseconds, *_lag, retries = line.split()
-            window.retries += int(retries)
-            if took.isdigit():
-                done.append((int(seconds) * 10**6 + int(microseconds), int(took)))
-                window.queries += sizes[int(script)]
-            else:
-                window.failed += 1
-        add_timings(window, done)

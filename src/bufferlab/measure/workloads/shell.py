@@ -16,12 +16,12 @@ elif [ "${{_strict:-}}" ]; then exit $_status; fi' ERR; fi
 """
 
 
-def exports(settings: Settings) -> str:
+def _exports(settings: Settings) -> str:
     return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in settings.environment)
 
 
 def strictly(settings: Settings, script: str) -> str:
-    return f"{_STRICT}{exports(settings)}{script}"
+    return f"{_STRICT}{_exports(settings)}{script}"
 
 
 def run_prepare(database: Database, first_line: str = "") -> None:

@@ -1,15 +1,20 @@
 """Debian's sysbench as a workload, on either engine."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from bufferlab.engines.base import Engine
-from bufferlab.engines.replay import Window
-from bufferlab.measure.workloads.program import Program, Server, add_timings
+from bufferlab.engines.database import Database
+from bufferlab.engines.tally import Explain
+from bufferlab.inputs.statements import located
+from bufferlab.measure.failing import error_in
+from bufferlab.measure.workloads.program import Program, Server
+from bufferlab.model.failures import ErrorKind
 from bufferlab.model.setting_types import SettingError
 
 ROWS_A_SCALE = 100_000
 _DISTRIBUTIONS = {"uniform": "uniform", "skewed": "pareto"}  # timed.lua blunts its peak.
+_LUA_TEXT = re.compile(r"""(["'])((?:\\.|(?!\1).)*)\1""")
 _TABLES = (
     "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = {} "
     "AND SUBSTRING(table_name, 1, 7) BETWEEN 'sbtest1' AND 'sbtest9'"
@@ -33,20 +38,41 @@ class Sysbench(Program):
     def loading_arguments(self, scale: int) -> Sequence[str]:
         return "oltp_read_write", f"--table-size={scale * ROWS_A_SCALE}", "--rand-seed=1", "prepare"
 
-    def command(
-        self, database: Server, seed: int, count: int | None, rate: float | None
+    def variables(self) -> Mapping[str, str]:
+        return {**super().variables(), "LAB_TEST": self._test, "LAB_KEYS": self.settings.keys}
+
+    @property
+    def _test(self) -> str:
+        (script,) = self.scripts
+        return f"/usr/share/sysbench/{script.path}.lua" if script.text is None else script.path
+
+    def prepare(self, database: Database, seed: int) -> tuple[Sequence[str], Explain]:
+        (script,) = self.scripts
+        if script.text is not None:
+            database.guest.put(script.path, script.text)
+        lines = dict(enumerate((script.text or "").split("\n"), 1))
+
+        def explain(_number: int, line: int, code: str) -> ErrorKind:
+            """Takes the statement from the script, since what was sent may hold a row's values."""
+            texts = (found[2] for found in _LUA_TEXT.finditer(lines.get(line, "")))
+            statement = located(" ? ".join(texts), max(0, line))
+            return error_in(statement, code, script.name, database.own_work.backslash_escapes)
+
+        return ["/opt/bufferlab/timed.lua", *self._arguments(database, seed), "run"], explain
+
+    def plain_arguments(
+        self, server: Server, seed: int, count: int, rate: float | None
     ) -> Sequence[str]:
+        paced = [f"--rate={round(rate)}"] if rate else []
+        return [self._test, *self._arguments(server, seed), f"--events={count}", *paced, "run"]
+
+    def _arguments(self, server: Server, seed: int) -> list[str]:
         settings, (script,) = self.settings, self.scripts
-        test = f"/usr/share/sysbench/{script.path}.lua" if script.text is None else script.path
-        words = ["env", f"LAB_TEST={test}", f"LAB_KEYS={settings.keys}"]
-        words += [f"LAB_RATE={rate}", f"LAB_SEED={seed}"] if rate else []
-        words += ["sysbench", "/opt/bufferlab/timed.lua"]
-        words += [f"--threads={settings.clients}", f"--events={count or 0}", f"--rand-seed={seed}"]
-        words.append(f"--time={0 if count else settings.seconds}")
+        words = [f"--threads={settings.clients}", "--time=0", f"--rand-seed={seed}"]
         words.append(f"--rand-type={_DISTRIBUTIONS[settings.keys]}")
         if script.text is None or "oltp_common" in script.text:
-            words += self._size_of_its_tables(database)
-        return [*words, "run"]
+            words += self._size_of_its_tables(server)
+        return words
 
     def _size_of_its_tables(self, database: Server) -> list[str]:
         if not self.settings.dump and not self.settings.prepare:
@@ -54,10 +80,3 @@ class Sysbench(Program):
         count = _TABLES(database.own_work.current_schema)
         rows, tables = database.query(f"SELECT MAX(id) FROM sbtest1; {count}")
         return [f"--table-size={rows[0]}", f"--tables={tables[0]}"]
-
-    def read(self, window: Window, timings: str) -> None:
-        lines = [[int(word) for word in line.split()] for line in timings.splitlines()]
-        add_timings(window, [(ended, took) for ended, took, *_ in lines])
-        ignored = re.findall(r"^ +ignored errors: +([0-9]+)", window.output, re.M)
-        window.retries = int(ignored[-1]) if ignored else 0
-        window.queries = sum(queries for *_, queries in lines)

@@ -5,10 +5,10 @@ from bufferlab.base.files import digest_of
 from bufferlab.base.sizes import MIB
 from bufferlab.engines.base import Engine
 from bufferlab.engines.database import Database
-from bufferlab.engines.replay import replay, upload
 from bufferlab.engines.scripts import LOAD_TABLE_SQL, loading_script, workload_script
+from bufferlab.engines.steps import Clients
+from bufferlab.measure.constants import FIRST_STEP
 from bufferlab.measure.phases import Phases
-from bufferlab.measure.settling import PROBE_TRANSACTIONS
 from bufferlab.measure.stream import Stream
 from bufferlab.measure.workloads.base import Seeds
 from bufferlab.measure.workloads.dealt import Dealt, deck_of
@@ -34,7 +34,7 @@ class FiveTransactions(Streamed):
         return Dealt(database, seed)
 
     def check(self, engine: Engine) -> None:
-        """Refuses nothing, since every engine can run it."""
+        self._check_the_cycles(engine)
 
     def identity(self, engine: Engine) -> str:
         lines = deck_of(self.settings, "1 1 measured").take(sum(self.settings.mix))
@@ -49,14 +49,14 @@ class FiveTransactions(Streamed):
             new_orders = settings.mix[0] / sum(settings.mix)
             each += new_orders * 2 * CUSTOMERS[settings.dataset] / _SCANNED_A_SECOND
         once: float = _START_SECONDS
-        run = settings.seconds or each * (settings.length_in_transactions or 0)
+        run = self._guessed_seconds or each * (settings.length_in_transactions or 0)
         run += (settings.load_rows or 0) / _LOADED_A_SECOND
         if settings.warmup_seconds:
             slowed = _SWAPPING_SLOWS if min(settings.total_cache, data) > settings.memory else 1
             once += (
                 slowed * min(data, max(settings.total_cache, settings.memory)) / _FILLED_A_SECOND
             )
-            run += settings.warmup_seconds + min(PROBE_TRANSACTIONS * each, 200 + 3 * each)
+            run += settings.warmup_seconds + min(FIRST_STEP * each, 200 + 3 * each)
             run += (settings.cache if settings.cache < data else data / 8) / _AGED_A_SECOND
         return once + run
 
@@ -69,10 +69,8 @@ class FiveTransactions(Streamed):
 
 
 def _timed_load(database: Database, rows: int) -> Figures:
-    database.checkpoint()  # Whole cycles may have been run since the last one.
     database.run_script(f"{LOAD_TABLE_SQL};\n")
-    upload(database, loading_script(rows))
-    window = replay(database)
+    window = Clients(database).run_script(loading_script(rows))
     if (found := database.query("SELECT COUNT(*) FROM loaded")) != [[str(rows)]]:
         raise LabError(f"the timed load left {found} rows, not {rows}")
     written = {f"load_{name}": window.counts[name] for name in _LOAD_COUNTS}

@@ -1,14 +1,19 @@
--- Runs the sysbench test that LAB_TEST names, and notes when each of its transactions ended, how
--- long it took, in microseconds, and how many queries it had. Sysbench itself keeps only a
--- histogram, and counts a statement that changed no row together with BEGIN and COMMIT.
+-- Runs the sysbench test that LAB_TEST names in the lab's steps, and notes each transaction.
+-- Sysbench itself keeps only a histogram, and counts a statement that changed no row together with
+-- BEGIN and COMMIT. workload/replayer/step.h describes these functions.
 local ffi = require("ffi")
 ffi.cdef([[
-int bufferlab_time(long *, void *) asm("gettimeofday");
-int bufferlab_sleep(const long *, void *) asm("nanosleep");
-double bufferlab_random(unsigned short *) asm("erand48");
+void step_join(void);
+void step_end(int);
+const char *step_publishing(void);
+int step_begin(int);
+double step_next(double);
+void step_sleep_until(double);
+void step_note(double, int, int, int, int, const char *);
 ]])
 
-local C, queries, prepared = ffi.C, 0, {}
+local C, steps, test = ffi.C, ffi.load("/opt/bufferlab/step.so"), os.getenv("LAB_TEST")
+local queries, prepared, connections, failed_at, code = 0, {}, {}, 0, ""
 local CONTROL = {BEGIN = true, START = true, COMMIT = true, END = true, ROLLBACK = true, ABORT = true}
 
 -- Gives 0 for a statement that only begins or ends a transaction, and 1 for any other.
@@ -44,9 +49,41 @@ local ours = setmetatable({}, {
 })
 ffi.C = ours
 
+-- Notes the code of a statement's error, and the line of the test that ran it.
+local function checked(connection, result)
+   if result == nil and connection.error ~= sysbench.sql.error.NONE then
+      local has_a_state = connection.sql_errno == 0 and connection.sql_state ~= nil
+      code = has_a_state and ffi.string(connection.sql_state) or tostring(connection.sql_errno)
+      local level, frame = 1, debug.getinfo(1, "Sl")
+      while frame and frame.source ~= "@" .. test do
+         level, frame = level + 1, debug.getinfo(level + 1, "Sl")
+      end
+      failed_at = frame and frame.currentline or -1
+   end
+   return result
+end
+
+function ours.db_connection_create(driver)
+   local connection = C.db_connection_create(driver)
+   if connection ~= nil then
+      connections[address(connection)] = ffi.cast("sql_connection *", connection)
+   end
+   return connection
+end
+
+function ours.db_connection_close(connection)
+   connections[address(connection)] = nil
+   return C.db_connection_close(connection)
+end
+
+function ours.db_connection_free(connection)
+   connections[address(connection)] = nil
+   C.db_connection_free(connection)
+end
+
 function ours.db_query(connection, sql, length)
    queries = queries + queries_in(sql)
-   return C.db_query(connection, sql, length)
+   return checked(connection, C.db_query(connection, sql, length))
 end
 
 function ours.db_prepare(connection, sql, length)
@@ -57,7 +94,7 @@ end
 
 function ours.db_execute(statement)
    queries = queries + prepared[address(statement)]
-   return C.db_execute(statement)
+   return checked(statement.connection, C.db_execute(statement))
 end
 
 function ours.db_bulk_insert_done(connection)
@@ -67,9 +104,10 @@ end
 
 -- A test that was written for sysbench 0.5 calls these instead.
 local its_query, its_prepare, its_execute = db_query, db_prepare, db_execute
+local has_its_connection = false
 
 function db_query(sql)
-   queries = queries + queries_in(sql)
+   queries, has_its_connection = queries + queries_in(sql), true
    return its_query(sql)
 end
 
@@ -80,7 +118,7 @@ function db_prepare(sql)
 end
 
 function db_execute(statement)
-   queries = queries + prepared[statement]
+   queries, has_its_connection = queries + prepared[statement], true
    return its_execute(statement)
 end
 
@@ -94,7 +132,6 @@ if os.getenv("LAB_KEYS") == "skewed" then
    end
 end
 
-local test = os.getenv("LAB_TEST")
 sysbench.cmdline.script_path = test
 dofile(test)
 
@@ -107,59 +144,53 @@ for name, option in pairs(sysbench.cmdline.options or {}) do
       type(default) == "table" and table.concat(default, ",") or tostring(default)
 end
 
-local its_event, its_thread_done = event, thread_done
-local time, ends, lengths, sizes, began = ffi.new("long[2]"), {}, {}, {}, nil
+local its_event, began, tries, is_over = event, 0, 0, false
+local TRIES_MAX = 100
 
-local function now()
-   C.bufferlab_time(time, nil)
-   return tonumber(time[0]) * 1e6 + tonumber(time[1])
+local function await_next_step()
+   steps.step_end(1)
+   local sql = ffi.string(steps.step_publishing())
+   for _, connection in pairs(sql ~= "" and connections or {}) do
+      C.db_query(connection, sql, #sql)
+   end
+   if sql ~= "" and has_its_connection then
+      its_query(sql)
+   end
+   is_over = steps.step_begin(1) == 0
 end
 
-local rate, seed = tonumber(os.getenv("LAB_RATE") or ""), tonumber(os.getenv("LAB_SEED") or "0")
-local arrivals, due = ffi.new("unsigned short[3]", 1, seed % 65536, math.floor(seed / 65536)), nil
-
--- Every thread draws the same Poisson arrivals, and takes each Nth. Sysbench's own --rate would
--- not tell a script when a transaction was due.
-local function await_next_arrival()
-   local count = due and sysbench.opt.threads or sysbench.tid + 1
-   due = due or now()
-   for _ = 1, count do
-      due = due - math.log(1 - C.bufferlab_random(arrivals)) / rate * 1e6
+function ours.sb_more_events()
+   began, tries = steps.step_next(-1), 0
+   while began == 0 and not is_over do
+      await_next_step()
+      began = steps.step_next(-1)
    end
-   local left = math.floor(due - now())
-   if left > 0 then
-      time[0], time[1] = math.floor(left / 1e6), left % 1e6 * 1000
-      C.bufferlab_sleep(time, nil)
-   end
-   return due
+   steps.step_sleep_until(began)
+   return not is_over
 end
 
-local TRIES_MAX, tries = 100, 0
+local function note()
+   steps.step_note(began, 0, queries, tries - 1, failed_at, code)
+end
 
 -- After a deadlock, and on PostgreSQL a duplicate key, sysbench calls this again for the same
--- transaction.
+-- transaction. One in which the test itself caught an error has failed too.
 function event(...)
-   tries = began and tries + 1 or 1
-   if tries > TRIES_MAX then
-      error("a transaction failed " .. TRIES_MAX .. " times in a row, as on a duplicate key")
+   tries, queries, failed_at = tries + 1, 0, 0
+   local is_sound, said = pcall(its_event, ...)
+   local may_retry = type(said) == "table" and said.errcode == sysbench.error.RESTART_EVENT
+   if is_sound and not said then
+      note()
+   elseif may_retry and tries < TRIES_MAX then
+      error(said)
+   else
+      if failed_at ~= 0 then
+         note()
+      end
+      said = may_retry and "a transaction failed " .. TRIES_MAX .. " times in a row" or said
+      io.stderr:write(is_sound and "the test ended before its window did" or tostring(said), "\n")
+      os.exit(1)
    end
-   began, queries = began or (rate and await_next_arrival()) or now(), 0
-   local is_over = its_event(...)
-   if not is_over then
-      ends[#ends + 1] = now()
-      lengths[#ends], sizes[#ends] = ends[#ends] - began, queries
-   end
-   began = nil
-   return is_over
 end
 
-function thread_done(...)
-   if its_thread_done then
-      its_thread_done(...)
-   end
-   local file = assert(io.open("/tmp/bufferlab/timings." .. sysbench.tid, "w"))
-   for index, ended in ipairs(ends) do
-      file:write(string.format("%.0f %.0f %d\n", ended, lengths[index], sizes[index]))
-   end
-   file:close()
-end
+steps.step_join()

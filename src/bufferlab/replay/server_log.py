@@ -1,0 +1,75 @@
+"""What all logs of servers share: their entries, and the things that a session does."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from bufferlab.base.sizes import MIB
+from bufferlab.inputs.dump import opened
+
+ENTRY_MAX = 16 * MIB
+_LINES_LOOKED_AT = 200
+
+
+class Logged(NamedTuple):
+    """One thing that a session did."""
+
+    session: str
+    """The server's name for it, which a later one may get again."""
+    event: Literal["start", "sent", "done", "error", "unusable", "end"]
+    """A statement that was only `sent` may have failed. An `error` follows if it did."""
+    text: str = ""
+    """The statement as it was sent, or why it is `unusable`."""
+    database: str = ""
+    """Empty if the log does not say."""
+    filled: str = ""
+    """The statement with its bind parameters filled in, if it has any."""
+    line: int = 0
+    """Of the log, on which a statement's entry begins."""
+
+
+@dataclass(frozen=True)
+class LogFormat:
+    name: str
+    """As the server's manual calls it."""
+    sign: re.Pattern[str]
+    """Matches a line that only such a log has."""
+    read: Callable[[Iterable[str]], Iterator[Logged]]
+    """Takes its lines. Raises ValueError, with a fix and no text of the log, if they cannot be
+    replayed."""
+
+
+def format_of(path: Path, known: Iterable[LogFormat]) -> LogFormat | None:
+    with opened(path) as (lines, _):
+        head = [line[:4096] for line in as_text(islice(lines, _LINES_LOOKED_AT))]
+    return next((each for each in known if any(map(each.sign.match, head))), None)
+
+
+def as_text(lines: Iterable[bytes]) -> Iterator[str]:
+    """A statement may hold any bytes, and goes to the server as it came."""
+    for line in lines:
+        ending = line[:-2] + b"\n" if line.endswith(b"\r\n") else line
+        yield ending.decode(errors="surrogateescape")
+
+
+def entries(lines: Iterable[str], begins_one: Callable[[str], object]) -> Iterator[tuple[int, str]]:
+    """Joins each line that begins an entry with those that follow it, and gives its number too.
+
+    An entry of over 16 MB is cut.
+    """
+    held, size, is_a_start, number, first = list[str](), 0, True, 0, 0
+    for line in lines:
+        number += is_a_start
+        if is_a_start and begins_one(line):
+            if held:
+                yield first, "".join(held)
+            held, size, first = [line], len(line), number
+        elif held and size <= ENTRY_MAX:
+            held.append(line)
+            size += len(line)
+        is_a_start = line.endswith("\n")
+    if held and is_a_start:  # Otherwise the server was still writing it.
+        yield first, "".join(held)
