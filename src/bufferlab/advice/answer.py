@@ -134,7 +134,7 @@ class Answer:
                 f"No size of {setting} is advised yet: today's {size} was still getting worse, "
                 "and no larger size was steady"
             )
-        size += " or more" * verdict.chosen.is_worsening
+        size += " or more" if verdict.chosen.is_worsening else ""
         if today and today is not verdict.chosen:
             is_more = verdict.chosen.cell.settings.cache > today.cell.settings.cache
             return f"{'Raise' if is_more else 'Lower'} {setting} from {self._size(today)} to {size}"

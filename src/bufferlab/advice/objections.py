@@ -76,5 +76,5 @@ def work_in_question(what_if: Group, baseline: Group) -> list[str]:
     """Gives the kinds of housekeeping whose settings the what-if changes."""
     ours, theirs = what_if.cell.settings, baseline.cell.settings
     changed = [variable for variable, _ in set(ours.options) ^ set(theirs.options)]
-    changed += ["log_file"] * (ours.log_file != theirs.log_file)
+    changed += ["log_file"] if ours.log_file != theirs.log_file else []
     return [kind for kind, words in _VARIABLES.items() if any(map(words.search, changed))]

@@ -105,8 +105,8 @@ def about_the_load(group: Group, subject: str = "") -> str:
     if not group.holds_the_load:
         verb = "barely holds" if most > rate else "does not hold"
         return f"{subject} {verb} {load}: {reached}.{limit}"
-    is_a_floor = group.rows[0].get("limited_by") == "clients"
-    room = f"There is room for {'at least ' * is_a_floor}{most / rate:.1f} times as many: {reached}"
+    floor = "at least " if group.rows[0].get("limited_by") == "clients" else ""
+    room = f"There is room for {floor}{most / rate:.1f} times as many: {reached}"
     return f"{subject} holds {load}; {slowest}.{f' {room}.' if capacity else ''}{limit}"
 
 

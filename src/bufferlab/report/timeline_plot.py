@@ -48,7 +48,7 @@ def timeline_plot(rows: Sequence[Figures], name: str, works: Mapping[str, str]) 
     speeds["p99 (ms)"] = steps.most("latency_p99_ms")
     speeds = {label: values for label, values in speeds.items() if np.nansum(values)}
     marked = {kind: works[kind] for kind in _MARKS if np.nansum(steps.most(kind))}
-    heights = [0.25] * bool(marked) + [1] * (len(speeds) + 1)
+    heights = ([0.25] if marked else []) + [1.0] * (len(speeds) + 1)
     figure = Figure((4.9, 1.1 + 0.95 * sum(heights)), layout="constrained")
     panels = list(
         figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False).flat

@@ -36,7 +36,7 @@ def how_long(groups: Sequence[Group]) -> str:
         return ""
     words = f"Each window was {length_of(timed)} of the server's time. {what_was_put_off(timed)}"
     is_short = g.throughput(timed) is g.TPS and not timed[0].has_estimates
-    return words + " `checkpoint_cycles` measures whole cycles." * is_short
+    return f"{words} `checkpoint_cycles` measures whole cycles." if is_short else words
 
 
 def what_was_put_off(timed: Sequence[Group]) -> str:
@@ -114,6 +114,6 @@ def housekeeping_in_words(group: Group, margin: float) -> str:
             sentences.append(f"{name} ran throughout, so what that costs cannot be told apart.")
         else:
             verb = "hurt" if during > otherwise * (1 + margin) else "did not hurt"
-            figures = f"{format_ms(during)} in such a second, and {format_ms(otherwise)} in others"
-            sentences.append(f"{name} {verb} the 99th percentile: it was {figures}.")
+            figures = f"{format_ms(during)} in such seconds, and {format_ms(otherwise)} in others"
+            sentences.append(f"{name} {verb} the 99th percentile: it averaged {figures}.")
     return " ".join(sentences)

@@ -1,6 +1,6 @@
 """What a report says of its windows. The records are made up."""
 
-from records import stored
+from records import IMAGE, stored
 
 from bufferlab.report.groups import groups_of
 from bufferlab.report.html import write_report
@@ -43,3 +43,11 @@ def test_it_says_whether_housekeeping_hurt_the_slowest_transactions(tmp_path):
     (group, _) = groups_of(stored(tmp_path / "run", SWEEP, lambda *_: figures))
     words = housekeeping_in_words(group, 0.2)
     assert words.startswith("Flushing hurt") and "Purge did not run" in words
+
+
+def test_an_older_releases_sustained_figures_are_shown_as_estimates(tmp_path):
+    image = IMAGE | {"method": IMAGE["method"] | {"estimates": True}}
+    figures = {"sustained_tps": 40, "cycle_transactions": 9000}
+    write_report(run := stored(tmp_path / "run", SWEEP, lambda *_: figures, image=image))
+    page = run.report_path.read_text()
+    assert "40.0 sustained transactions a second (estimated)" in page and "not measured" in page

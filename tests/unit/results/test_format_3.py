@@ -23,4 +23,3 @@ def test_the_file_means_what_it_meant_and_the_results_open_whole(tmp_path):
     write_report(results)
     page = results.report_path.read_text()
     assert experiment.title in page and "An older release made this run" in page
-    assert "(estimated)" in page
