@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from bufferlab.engines.steps import Step
 from bufferlab.measure.prepared import prepared
 from bufferlab.measure.workloads import workload_of
 
@@ -55,9 +56,9 @@ def database(lab, tmp_path_factory):
 def sysbench(lab, database, file, events, **values):
     """Gives its number of queries, and what it printed."""
     workload = workload_of(lab.settings({"workload": "sysbench", "script": str(file), **values}))
-    window = workload.stream(database, "seed").run(events)
-    assert len(window.timings) == events
-    return window.queries, window.output
+    window = (stream := workload.stream(database, "seed")).run(Step(events))
+    assert window.transactions == events
+    return window.tally.queries, stream.end()
 
 
 def test_each_table_has_its_pages_under_its_own_name(database):

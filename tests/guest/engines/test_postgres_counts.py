@@ -57,7 +57,7 @@ def test_the_planner_follows_the_machine_where_the_dump_is_silent(database):
 
 def test_a_new_page_is_no_miss_until_it_has_to_be_read(database):
     before = database.objects()["log"]
-    script = Script([[rows(0, 400)], [rows(400, 400)], ["ANALYZE log"]], "012")
+    script = Script([[rows(0, 400)], [rows(400, 400)], ["ANALYZE log"]], ["0\t", "1\t", "2\t"])
     assert 0 <= Clients(database).run_script(script).counts["db_physical_reads"] <= FREE_SPACE_MAP
     assert 0 <= database.objects()["log"].since(before).physical_reads <= FREE_SPACE_MAP
 

@@ -65,7 +65,9 @@ def test_innodbs_cycle_is_once_round_its_log(lab, tmp_path):
 def test_hot_rows_that_lie_scattered_are_cached_when_the_window_starts(lab, tmp_path, engine):
     """They are on 400 pages, all over a table of three or four times the cache."""
     event = {"sql": "SELECT edits FROM t", "key": "sysbench.rand.uniform(1, 400) * 50"}
-    found, _ = run(lab, tmp_path, engine, event, cache="12M")
+    # By default InnoDB would try to keep more pages free than so small a cache has.
+    options = {"innodb_lru_scan_depth": 100} if engine == "mariadb" else {}
+    found, _ = run(lab, tmp_path, engine, event, cache="12M", options=options)
     assert found["db_physical_reads"] < 0.03 * found["transactions"]
     assert found["sustained_tps"] == found["tps"]
 

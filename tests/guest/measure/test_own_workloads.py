@@ -50,18 +50,14 @@ def test_pgbench_agrees_with_its_own_output(lab, more):
     assert results["tps"] * results["latency_mean_ms"] / 1000 == pytest.approx(4, rel=0.05)
 
 
-def test_pgbenchs_clients_connect_once_and_find_filled_caches(lab, lab_columns, tmp_path):
-    (tmp_path / "old.sql").write_text(
-        "SELECT 1 / (backend_start < pg_postmaster_start_time() + '1.5 s')::int "
-        "FROM pg_stat_activity WHERE pid = pg_backend_pid();"
-    )
+def test_one_run_of_pgbench_serves_the_warm_up_and_the_window(lab, lab_columns):
     record = measured(
-        lab, engine="postgres", workload="pgbench", scale=1, clients=4, transactions=101,
-        script=["select-only@9", "tpcb-like", str(tmp_path / "old.sql")], warmup_seconds=1,
-        by_object=True, cache="32M",
+        lab, engine="postgres", workload="pgbench", script=["select-only@9", "tpcb-like"], scale=1,
+        clients=4, transactions=101, warmup_seconds=1, by_object=True, cache="32M",
     )  # fmt: skip
     results = record["results"]
-    assert (results["transactions"], results["failed_transactions"]) == (104, 0)
+    before = SAMPLE_TRANSACTIONS + sum(probe["transactions"] for probe in record["probes"])
+    assert results["transactions"] == 104 <= reported(record, r"processed: (\d+)") - before <= 108
     assert results["pages_of_pgbench_accounts"] > 1550 and results["db_hit_ratio"] > 0.99
     assert lab_columns <= set(results)
     assert results["flush_seconds"] >= 0.0002  # The SSD's time for a page of each table.

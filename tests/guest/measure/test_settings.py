@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 from bufferlab.base.errors import LabError
+from bufferlab.engines.steps import Step
 from bufferlab.measure.filling import fill_from_sample
 from bufferlab.measure.prepared import prepared
 from bufferlab.measure.repetition import measure
@@ -154,7 +155,7 @@ def test_a_named_cache_serves_its_own_tables_alone(lab):
 def test_filling_leaves_the_pool_full_of_a_fair_sample(lab, io):
     with started(lab, dataset="small", cache="128M", io=io) as database:
         dataset = lab.dataset(database.settings)
-        Dealt(database, "1 1").hurry(460)
+        Dealt(database, "1 1").run_batched(Step(460))
         fill_from_sample(database, "1 1")
         # InnoDB names a page's table only once that table is open.
         large = ("customer", "account", "history")

@@ -1,7 +1,7 @@
 -- Runs the sysbench test that LAB_TEST names in the lab's steps, and notes each transaction.
 -- Sysbench itself keeps only a histogram, and counts a statement that changed no row together with
 -- BEGIN and COMMIT. workload/replayer/step.h describes these functions.
-local ffi = require("ffi")
+local ffi, debug = require("ffi"), require("debug")  -- Sysbench has a global of that name.
 ffi.cdef([[
 void step_join(void);
 void step_end(int);
