@@ -56,6 +56,7 @@ def database(lab, tmp_path_factory):
 def sysbench(lab, database, file, events, **values):
     """Gives its number of queries, and what it printed."""
     workload = workload_of(lab.settings({"workload": "sysbench", "script": str(file), **values}))
+    database.guest.run("in-engine rm -f /tmp/bufferlab/replay.sock")  # A guest keeps only one set.
     window = (stream := workload.stream(database, "seed")).run(Step(events))
     assert window.transactions == events
     return window.tally.queries, stream.end()

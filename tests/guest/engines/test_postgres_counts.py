@@ -2,9 +2,9 @@
 
 import pytest
 
-from bufferlab.engines.scripts import Script
-from bufferlab.engines.steps import Clients
+from bufferlab.engines.steps import Clients, Step
 from bufferlab.measure.prepared import prepared
+from bufferlab.replay.turns import Turn
 
 NAMES = ["x.y/z", " two\twords\n ", 'mark"é', "other.t"]
 QUOTED = ['"' + name.replace('"', '""') + '"' for name in NAMES]
@@ -57,8 +57,9 @@ def test_the_planner_follows_the_machine_where_the_dump_is_silent(database):
 
 def test_a_new_page_is_no_miss_until_it_has_to_be_read(database):
     before = database.objects()["log"]
-    script = Script([[rows(0, 400)], [rows(400, 400)], ["ANALYZE log"]], ["0\t", "1\t", "2\t"])
-    assert 0 <= Clients(database).run_script(script).counts["db_physical_reads"] <= FREE_SPACE_MAP
+    statements = enumerate((rows(0, 400), rows(400, 400), "ANALYZE log"))
+    lines = [Turn(0, [sql]).line(number, False) for number, sql in statements]
+    assert 0 <= Clients(database).run(Step(), lines).counts["db_physical_reads"] <= FREE_SPACE_MAP
     assert 0 <= database.objects()["log"].since(before).physical_reads <= FREE_SPACE_MAP
 
     database.run_script(f"{rows(800, 800)};\n")
