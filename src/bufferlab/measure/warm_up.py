@@ -22,7 +22,7 @@ class Probe(NamedTuple):
     transactions: int
     """How many it stands for."""
     requests: int
-    """For pages, of the database's cache."""
+    """For pages, of the database's cache. At least one for each transaction."""
     misses: float
     """Pages that came into that cache, from its files or from swap."""
     disk_reads: int
@@ -67,12 +67,16 @@ class WarmUp:
         return len(self.probes) > 1 and agree(*self.probes[-2:])
 
     @property
-    def is_in_use(self) -> bool:
-        """Whether misses have refilled the part of the cache that evicts, or need not."""
-        misses = sum(probe.misses for probe in self.probes)
-        requests = sum(max(probe.requests, probe.transactions) for probe in self.probes)
-        evicting = self.stream.database.engine.turnover * self.pages
-        return misses >= evicting or requests >= c.REQUESTS_A_PAGE * self.pages
+    def until_in_use(self) -> int:
+        """How many more transactions, at the last step's rates, put the cache in use.
+
+        It is once misses have refilled the part that evicts, or its pages were asked for often.
+        """
+        last, evicting = self.probes[-1], self.stream.database.engine.turnover * self.pages
+        misses = evicting - sum(probe.misses for probe in self.probes)
+        requests = c.REQUESTS_A_PAGE * self.pages - sum(probe.requests for probe in self.probes)
+        steps = min(misses / max(last.misses, 1e-9), requests / last.requests)
+        return max(0, math.ceil(steps * last.transactions))
 
     def run(self) -> None:
         stream, database = self.stream, self.stream.database
@@ -82,20 +86,26 @@ class WarmUp:
             drives.slow_down(database.guest, settings)
             self._step(stream.run, stream.left)
             return
-        # On the host's clock, the bulk of it runs at the host's speed.
+        first = max(c.FIRST_STEP, 5 * settings.clients)
+        # The bulk of it runs in batches where it can, and on the host's clock at the host's speed.
         if stream.can_batch or not database.guest.agent.virtual:
-            self._until_still(stream.run_batched, 0)
+            self._step(stream.run_batched, first)
+            while count := self.until_in_use:
+                self._step(stream.run_batched, max(first, min(count, self._done)))
             drives.slow_down(database.guest, settings)
-        self._until_still(stream.run, settings.warmup_seconds * c.TRANSACTIONS_A_SECOND)
+        self._until_still(first, max(first, settings.warmup_seconds * c.TRANSACTIONS_A_SECOND))
 
-    def _until_still(self, run: Callable[[Step], Window], least: int) -> None:
-        first = max(c.FIRST_STEP, 5 * self.stream.database.settings.clients)
-        self._step(run, done := max(first, least))
+    @property
+    def _done(self) -> int:
+        return sum(probe.transactions for probe in self.probes)
+
+    def _until_still(self, least: int, done: int) -> None:
+        self._step(self.stream.run, done)
         for _ in range(c.FURTHER_STEPS):
             while True:
-                self._step(run, count := max(first, done // 2))
+                self._step(self.stream.run, count := max(least, done // 2))
                 done += count
-                if self.is_in_use:
+                if not self.until_in_use:
                     break
             if self.is_still:
                 return
@@ -112,7 +122,7 @@ class WarmUp:
         self.probes.append(
             Probe(
                 transactions=count if is_batched else window.transactions,
-                requests=counts["db_logical_reads"],
+                requests=max(counts["db_logical_reads"], count),
                 misses=counts["db_physical_reads"]
                 + swapped / database.engine.page_size(database.settings),
                 disk_reads=counts["data_reads"] + counts["swap_reads"],
