@@ -19,10 +19,11 @@ _OWN_HEAT = 10_000  # Whole numbers add up alike on any host.
 _ONE_MORE_PAGE = "printf %4096s >>/tmp/spacer"
 
 
-def fill_from_sample(database: Database, seed: str) -> int:
+def fill_from_sample(database: Database, seed: str, is_full: bool = False) -> int:
     """Fills both caches, and gives the bytes of data that the workload seems to use.
 
-    The database's cache must hold what the sample read, and nothing else.
+    The database's cache must hold what the sample read, and nothing else. If that filled it, it is
+    left alone: whole pieces would push out the hot pages, which InnoDB may never win back.
     """
     settings, work = database.settings, database.own_work
     folder = data_dir(settings.dataset)
@@ -42,7 +43,7 @@ def fill_from_sample(database: Database, seed: str) -> int:
     for_kernel = pieces[for_database : room // PIECE][::-1]
     places = (work.path_of(files[file][0], number) for file, number in for_kernel)
     into_page_cache(database, [(number, f"{folder}/{path}") for path, number in places])
-    _into_database(database, pieces[:for_database])
+    _into_database(database, [] if is_full else pieces[:for_database])
     return len(pieces) * PIECE
 
 

@@ -70,12 +70,15 @@ def _fill(stream: Stream, dataset: Dataset, seed: str) -> int:
     settings, work = database.settings, database.engine.own_work
     if work and not work.preloading_query:
         count = min(c.SAMPLE_TRANSACTIONS, math.inf if stream.left is None else stream.left // 2)
+        # Real ones go first, since batches leave out the inserts.
+        real = c.TRANSACTIONS_A_SECOND if stream.can_batch else int(count)
         # Only a step that shows its progress looks at the log.
-        sample = stream.run_batched(Step(int(count), progress=lambda *_: 0))
-        require_some_success(sample)
-        if stream.can_batch:  # Batches leave out the inserts.
-            sample = stream.run(Step(c.TRANSACTIONS_A_SECOND, progress=lambda *_: 0))
-        in_use = fill_from_sample(database, seed)
+        require_some_success(sample := stream.run(Step(real, progress=lambda *_: 0)))
+        misses = sample.counts["db_physical_reads"]
+        if stream.can_batch:
+            misses += stream.run_batched(Step(int(count))).counts["db_physical_reads"]
+        is_full = misses * database.engine.page_size(settings) >= settings.cache
+        in_use = fill_from_sample(database, seed, is_full)
         _reserve_the_log(stream, sample)
     else:
         stream.fill_by_queries(dataset, seed)
