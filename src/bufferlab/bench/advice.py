@@ -76,7 +76,8 @@ def on_a_growing_index(session: Session) -> Iterator[Ratio]:
     """Asks about a cache that holds today's data, and will not hold the next minutes'."""
     files = growing_index(folder := session.new_folder("growing"))
     asked = [files["dump"], f"--script={files['script']}", "--ram=512M", "--disk-speed=gp3"]
-    cost_of("advise", *asked, "--set=cache=48M", "--minutes=5", f"--out={folder}/advice")
+    asked += ["--engine=mariadb", "--set=cache=48M", "--minutes=5"]
+    cost_of("advise", *asked, f"--out={folder}/advice")
     answer = answer_to(load_results(folder / "advice"))
     assert isinstance(answer, Answer)
     advised = answer.verdict.chosen.cell.settings.cache / MIB
