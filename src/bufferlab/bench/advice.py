@@ -10,6 +10,7 @@ from pathlib import Path
 import tomli_w
 
 from bufferlab.advice.answer import Answer, answer_to
+from bufferlab.advice.plan import TRIAL_SECONDS
 from bufferlab.advice.scripts import CLIENTS
 from bufferlab.base.sizes import MIB
 from bufferlab.bench.changing_tables import growing_index
@@ -89,8 +90,8 @@ def coverage(session: Session) -> Iterator[Ratio]:
     fixed = {"workload": "sysbench", "scale": 1, "disk_speed": "gp3", "clients": CLIENTS}
     fixed |= {"io": "direct", "ram": "512M", "script": "oltp_update_non_index"}
     cells = [
-        {"name": "cached", "cache": "64M", "seconds": 3},
-        {"name": "disk-bound", "cache": "8M", "seconds": 3},
+        {"name": "cached", "cache": "64M", "seconds": 3},  # A minute would be 120,000 transactions.
+        {"name": "disk-bound", "cache": "8M", "seconds": TRIAL_SECONDS},
     ]
     (folder := session.new_folder("coverage")).mkdir(parents=True)
     experiment = {"repetitions": _RUNS, "fixed": fixed, "cell": cells}
