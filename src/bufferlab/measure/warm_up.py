@@ -24,7 +24,7 @@ class Probe(NamedTuple):
     requests: int
     """For pages, of the database's cache. At least one for each transaction."""
     misses: float
-    """Pages that came into that cache, from its files or from swap."""
+    """Pages that came into that cache from its files or, if those were more, from swap."""
     disk_reads: int
     """Of the data and of swap."""
     latency_mean_ms: float
@@ -123,8 +123,10 @@ class WarmUp:
             Probe(
                 transactions=count if is_batched else window.transactions,
                 requests=max(counts["db_logical_reads"], count),
-                misses=counts["db_physical_reads"]
-                + swapped / database.engine.page_size(database.settings),
+                misses=max(
+                    counts["db_physical_reads"],
+                    swapped / database.engine.page_size(database.settings),
+                ),
                 disk_reads=counts["data_reads"] + counts["swap_reads"],
                 latency_mean_ms=latencies.mean_ms,
                 latency_error_ms=latencies.error_ms,
