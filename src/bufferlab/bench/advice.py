@@ -94,7 +94,7 @@ def coverage(session: Session) -> Iterator[Ratio]:
         {"name": "disk-bound", "cache": "8M", "seconds": TRIAL_SECONDS},
     ]
     (folder := session.new_folder("coverage")).mkdir(parents=True)
-    experiment = {"repetitions": _RUNS, "fixed": fixed, "cell": cells}
+    experiment = {"seed": 2, "repetitions": _RUNS, "fixed": fixed, "cell": cells}
     (file := folder / "coverage.toml").write_text(tomli_w.dumps(experiment))
     cost_of("run", file, "--profile=modern", "--out", folder / "run")
     for group in g.groups_of(load_results(folder / "run")):
