@@ -3,14 +3,14 @@ PROFILE ?= default
 EXPERIMENT ?= cache-size
 
 # Values reach the commands through the environment, so that no name needs quoting here.
-$(foreach name,PROFILE EXPERIMENT KERNEL SYSTEM ENGINE OUT JOBS ORACLE_XE_INSTALLER, \
+$(foreach name,PROFILE EXPERIMENT KERNEL SYSTEM ENGINE ENGINE_VERSION OUT JOBS ORACLE_XE_INSTALLER, \
 	$(eval override $(name) := $$(value $(name))) $(eval export $(name)))
 
 LAB := .venv/bin/bufferlab
 # Most guests use one core. The tests of a file may share a guest or a cache, so they stay together.
 PYTEST := .venv/bin/pytest --numprocesses 2 --dist loadfile
 PARTS := --profile "$$PROFILE" $${KERNEL:+--kernel "$$KERNEL"} $${SYSTEM:+--system "$$SYSTEM"} \
-	$${ENGINE:+--engine "$$ENGINE"}
+	$${ENGINE:+--engine "$$ENGINE"} $${ENGINE_VERSION:+--engine-version "$$ENGINE_VERSION"}
 
 .DEFAULT_GOAL := help
 .PHONY: help image run-experiment shell verify test test-slow soak bench lint docs lock \
@@ -19,7 +19,7 @@ PARTS := --profile "$$PROFILE" $${KERNEL:+--kernel "$$KERNEL"} $${SYSTEM:+--syst
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{printf "  make %-19s %s\n", $$1, $$2}'
 	@echo 'Variables: EXPERIMENT=name or file, OUT=folder, JOBS=guests, PROFILE=default, modern or 2002 (untested),'
-	@echo '  KERNEL=, SYSTEM=, ENGINE=, ORACLE_XE_INSTALLER=. See docs/profiles.md.'
+	@echo '  KERNEL=, SYSTEM=, ENGINE=, ENGINE_VERSION=, ORACLE_XE_INSTALLER=. See docs/profiles.md.'
 
 image: host ## Build the image
 	@$(LAB) build $(PARTS)

@@ -10,15 +10,18 @@ from bufferlab.base.rates import format_ms, format_rate, format_seconds
 from bufferlab.base.sizes import largest_unit, parse_size
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.engines.registry import engine_of
+from bufferlab.model.failures import errors_in_words
 from bufferlab.model.profile import Profile
 from bufferlab.model.question import LONGER, Question
 from bufferlab.report import groups as g
 from bufferlab.report import windows
 from bufferlab.report.answer import about_the_load
 from bufferlab.report.choice import LATENCY_MARGIN, margin_of
+from bufferlab.report.failures import newly_failing
 from bufferlab.report.groups import Group
 from bufferlab.report.opening import Opening
 from bufferlab.report.undecided import times_in_words, what_would_settle
+from bufferlab.report.versions import changed_defaults, stand_in
 from bufferlab.results.store import Results
 
 _DONE = g.exact_measure("transactions")
@@ -59,13 +62,16 @@ class Answer:
     """What the cells show."""
     work: OwnWork
     """Spells things as that engine does."""
+    results: Results
+    """The run."""
 
     @property
     def opening(self) -> Opening:
         verdict = self.verdict
         not_copied, harmless = differences(verdict)
         line = f"{verdict.question.setting} = {self._size(verdict.chosen)}"
-        paragraphs = self._evidence(), self._drift(), self._load(), self._watched()
+        server = stand_in(self.results, verdict.chosen.cell.settings)
+        paragraphs = server, self._evidence(), self._drift(), self._load(), self._watched()
         return Opening(
             headline=f"{self._advice()}, going by {self._length} of the server's time.",
             line="" if verdict.is_withheld else line,
@@ -97,13 +103,16 @@ class Answer:
             "sizes": [{"value": self._size(group), **_speeds(group)} for group in verdict.sweep],
             "what_ifs": judged + [{"name": x.name, **_NO_GAIN, "why": x.why} for x in unjudged],
             "failed": [each.name for each in verdict.unjudged if each.has_failed],
+            "server": stand_in(self.results, verdict.chosen.cell.settings) or None,
             "not_copied": [*page.not_copied, *page.harmless],
         }
 
     def _what_ifs(self) -> dict[str, list[tuple[str, str]]]:
         sections: dict[str, list[tuple[str, str]]] = {
             heading: [
-                (x.name, f"{x.why}.") for x in self.verdict.unjudged if x.has_failed == failed
+                (x.name, f"{x.why}.{self._upgrade(x.name)}")
+                for x in self.verdict.unjudged
+                if x.has_failed == failed
             ]
             for heading, failed in (("What failed", True), ("What was not measured", False))
         }
@@ -112,11 +121,22 @@ class Answer:
             ("What showed no gain", False),
         ):
             sections[heading] = [
-                (self._name(gain), _in_words(gain) + _more_room(gain))
+                (self._name(gain), self._outcome(gain))
                 for gain in self.verdict.what_ifs
                 if (gain.is_shown and gain.value > 1) == helps
             ]
         return {heading: lines for heading, lines in sections.items() if lines}
+
+    def _outcome(self, gain: Gain) -> str:
+        """Names the statements that newly fail, however few, before any gain."""
+        failing = newly_failing(gain.cell, gain.baseline)
+        lead = f"newly failing: {errors_in_words(failing)}. Otherwise " if failing else ""
+        return lead + _in_words(gain) + _more_room(gain) + self._upgrade(_name_of(gain.cell))
+
+    def _upgrade(self, name: str) -> str:
+        cell = next(each for each in self.results.experiment.cells if each.name == name)
+        changed = changed_defaults(self.results, self.verdict.chosen.cell.settings, cell.settings)
+        return changed and f" {changed}"
 
     def _size(self, group: Group) -> str:
         return f"{self.verdict.question.size_of(group.cell.name)}{self.work.unit_suffix}"
@@ -253,7 +273,7 @@ def answer_to(results: Results) -> Answer | NoAnswer | None:
     profile = next(
         Profile(**x["profile"]) for x in results.images.values() if x["profile"]["engine"] == engine
     )
-    return Answer(verdict, work) if (work := engine_of(profile).own_work) else None
+    return Answer(verdict, work, results) if (work := engine_of(profile).own_work) else None
 
 
 def _in_words(gain: Gain) -> str:

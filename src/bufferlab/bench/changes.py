@@ -16,11 +16,13 @@ from bufferlab.debian import downloads, packages
 from bufferlab.image.source_tree import unpack_source_package
 from bufferlab.lab.checking import load_experiment
 from bufferlab.lab.lab import Lab
+from bufferlab.model.parts import ENGINES
 from bufferlab.report.comparison import Comparison, compare_runs
 from bufferlab.report.groups import readable_measure
 from bufferlab.results.store import load_results
 
 _GATE = RESOURCES / "experiments" / "examples" / "gate.toml"
+_NEWEST = list(ENGINES["postgres"].versions)[-1]
 _LIMIT, _SEEDS, _MINUTES = 0.02, 20, 5
 
 
@@ -50,14 +52,15 @@ def false_failures(session: Session) -> Iterator[Ratio]:
 
 
 def edit_to_verdict(session: Session) -> Iterator[Ratio]:
-    """Times a run and its comparison after one line of a tree of PostgreSQL has changed."""
+    """Times a run and its comparison after an edit of one line of the newest PostgreSQL."""
     tree = session.out.absolute() / "postgres-source"
-    unpack_postgres(session.lab.profile.release, tree)
+    unpack_postgres(ENGINES["postgres"].versions[_NEWEST].release, tree)
     base, edited = session.new_folder("base"), session.new_folder("edited")
-    cost_of("run", _GATE, "--engine-source", tree, "--out", base)
+    running = "run", str(_GATE), "--profile=modern", f"--engine-source={tree}", "--out"
+    cost_of(*running, base)
     file = tree / "src/backend/storage/buffer/freelist.c"
-    file.write_text(file.read_text().replace("ring_size = 256 *", "ring_size = 512 *", 1))
-    seconds = cost_of("run", _GATE, "--engine-source", tree, "--out", edited).seconds
+    file.write_text(file.read_text().replace("ring_size_kb = 16 *", "ring_size_kb = 32 *", 1))
+    seconds = cost_of(*running, edited).seconds
     seconds += cost_of("compare", base, edited, "--fail-on=2%").seconds
     if "the engine" not in compare_runs(load_results(base), load_results(edited)).unlike:
         raise LabError("the edit did not reach the engine")

@@ -14,6 +14,7 @@ from bufferlab.model.image import Dataset, Image, unpinned_note
 from bufferlab.model.profile import Profile
 from bufferlab.model.record import ImageUsed
 from bufferlab.model.settings import Settings
+from bufferlab.results.images import image_of
 from bufferlab.results.method import is_exact
 from bufferlab.results.store import Results
 
@@ -78,12 +79,8 @@ class Origins:
         return repetition.with_places({name: self._file(repetition, name) for name in names})
 
     def _described(self, repetition: Repetition) -> ImageUsed:
-        settings = repetition.cell.settings
-        for image in self.results.images.values():
-            profile = Profile(**image["profile"])
-            wanted = settings.engine, settings.kernel_variant, settings.engine_variant
-            if (profile.engine, profile.variant, profile.engine_variant) == wanted:
-                return image
+        if image := image_of(self.results, repetition.cell.settings):
+            return image
         raise BadInput(f"{self.results.folder} names no image for {repetition.cell.name}")
 
     def _image(self, described: ImageUsed) -> Image:

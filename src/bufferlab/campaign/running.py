@@ -82,7 +82,13 @@ def _describe_images(lab: Lab, cells: Sequence[Cell]) -> dict[str, ImageUsed]:
     users: dict[str, list[Settings]] = {}
     for cell in cells:
         users.setdefault(lab.image(cell.settings).profile.name, []).append(cell.settings)
-    return {name: _describe(lab.image(each[0]), each) for name, each in users.items()}
+    described = {name: _describe(lab.image(each[0]), each) for name, each in users.items()}
+    images = {name: lab.image(each[0]) for name, each in users.items()}
+    versions = {(image.profile.engine, image.profile.version) for image in images.values()}
+    for name, image in images.items():
+        if sum(engine == image.profile.engine for engine, _ in versions) > 1:
+            described[name]["defaults"] = image.manifest["engine_defaults"]
+    return described
 
 
 def _describe(image: Image, cells: Sequence[Settings]) -> ImageUsed:

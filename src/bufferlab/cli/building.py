@@ -76,8 +76,12 @@ def doctor(lab: Lab, install: bool) -> int:
 @with_lab
 def lock(lab: Lab) -> None:
     """Pin the mirror's current packages in images/locks/, for this profile's Debian release."""
-    releases = {lab.profile.release, lab.profile.engine_release}
-    for path in refresh_locks(releases, also=(*emulator.ROOTS, toolbox.ROOT, RESTORE_ROOT)):
+    profile = lab.profile
+    releases, shared = {profile.release, profile.engine_release}, (toolbox.ROOT, RESTORE_ROOT)
+    also: tuple[str, ...] = (*emulator.ROOTS, *shared)
+    if profile.engine_version:  # Its release alone, since a suite that moves needs that often.
+        releases, also = {profile.engine_release}, ()
+    for path in refresh_locks(releases, also):
         click.echo(path)
 
 

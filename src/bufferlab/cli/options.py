@@ -36,6 +36,7 @@ _OPTIONS = (
     _part("kernel", KERNELS),
     _part("system", SYSTEMS),
     _part("engine", ENGINES),
+    click.option("--engine-version", metavar="N", help="Such as 15, 18 or 10.11, on modern."),
     click.option("--variant", metavar="NAME", help="A kernel variant from kernel/variants/."),
     click.option(
         "--engine-variant", metavar="NAME", help="unpatched, or one from the engine's variants/."
@@ -69,7 +70,13 @@ def with_lab(command: Command, usual_profile: str = "default") -> Command:
 
 def _lab(given: dict[str, Any], usual_profile: str) -> Lab:
     name, strict = given.pop("profile"), given.pop("strict")
-    parts = {k: given.pop(k) for k in ("kernel", "system", "engine", "variant", "engine_variant")}
+    parts = {
+        k: given.pop(k)
+        for k in ("kernel", "system", "engine", "variant", "engine_variant", "engine_version")
+    }
+    if not parts["engine"]:
+        having = (x for x, part in ENGINES.items() if parts["engine_version"] in part.versions)
+        parts["engine"] = next(having, None)
     kernel_tree, engine_tree = given.pop("kernel_source"), given.pop("engine_source")
     if engine_tree and not parts["engine"]:
         signs = ((engine, part.source_sign) for engine, part in ENGINES.items())

@@ -7,7 +7,7 @@ from bufferlab.base.errors import LabError
 from bufferlab.base.files import read_json, write_json
 from bufferlab.conformance.counters import SELF_TEST
 from bufferlab.conformance.expect import NotApplicable
-from bufferlab.engines.database import CONTROL
+from bufferlab.engines.database import CONTROL, split_rows
 from bufferlab.image.packer import OUTCOME_FILE, PARTS, PROFILE_FILE, assembly_under_packer
 from bufferlab.model.profile import Profile
 from bufferlab.vm.guest import Guest
@@ -36,6 +36,7 @@ def provision(guest: Guest, module: bytes) -> dict[str, object]:
     installed = guest.run(
         f"{CONTROL} provision", timeout=INSTALL_SECONDS, what="provisioning the engine"
     )
+    defaults = split_rows(guest.run(f"{CONTROL} defaults", what="asking for the engine's defaults"))
     guest.make_read_only("engine")
     guest.require_health()
     return {
@@ -45,6 +46,7 @@ def provision(guest: Guest, module: bytes) -> dict[str, object]:
         ),
         "kernel_release": guest.read("/proc/sys/kernel/osrelease").strip(),
         "engine_version": " ".join(installed.strip().splitlines()[-1].split()),
+        "engine_defaults": {row[0]: " ".join(row[1:]) for row in defaults},
     }
 
 

@@ -18,8 +18,7 @@ from bufferlab.measure.workloads import workload_of
 from bufferlab.measure.workloads.program import Program
 from bufferlab.model.image import Image
 from bufferlab.model.machine import DATA_DISKS, data_disk_of, load_machine
-from bufferlab.model.parts import ENGINES
-from bufferlab.model.profile import versions_of
+from bufferlab.model.profile import profiles_with
 from bufferlab.model.schema import OWN, TABLES, Table
 from bufferlab.model.settings import Settings
 
@@ -100,8 +99,8 @@ class Loader:
                     kind: engine_of(self.image.profile, bytes_by_kind={kind: 1}).cache_variable
                     for kind in self.engine.by_tables
                 },
-                version=ENGINES[profile.engine].versions.get(profile.engine_release, ""),
-                versions=versions_of(profile.engine),
+                version=profile.version,
+                versions={each.version: each.base for each in profiles_with(profile.engine)},
             )
         scale = settings.scale or 1
         program = workload_of(settings)

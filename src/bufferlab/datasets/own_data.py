@@ -22,10 +22,11 @@ from bufferlab.datasets.pipes import as_a_pipe, beforehand, through_a_pipe
 from bufferlab.datasets.recipe import Recipe
 from bufferlab.debian import packages
 from bufferlab.debian.roots import entering, unpacked
-from bufferlab.engines.dumps import DumpReader
+from bufferlab.engines.dumps import Complaint, DumpReader
 from bufferlab.inputs import dump
 from bufferlab.inputs.dump_dates import DateFinder
 from bufferlab.model.table_kinds import main_kind
+from bufferlab.model.versions import in_order
 
 RESTORE_ROOT = "restore-trixie"
 _UNPACKED_MAX = 20 * GIB
@@ -130,7 +131,8 @@ def _restore(job: LoadJob, path: Path, log: Path) -> tuple[int, list[str], dict[
                 hint = f"it crashed, or was killed for want of memory; the log is {log}"
                 raise LabError(cause, hint=hint)
             if not complaint.skipped:
-                hint = f"{_mend(reader.version, job.recipe)}; the server's own words are in {log}"
+                fix = _fix(complaint, reader.version, job.recipe)
+                hint = f"{fix}; the server's own words are in {log}"
                 raise BadInput(f"{place}, {complaint.in_words()}", hint=hint)
         return Counter(complaint.skipped for complaint in complaints)
 
@@ -156,18 +158,20 @@ def _restore(job: LoadJob, path: Path, log: Path) -> tuple[int, list[str], dict[
     return size, notes, {"date": date, "row_security": sorted(reader.row_security)}
 
 
-def _mend(theirs: str, recipe: Recipe) -> str:
+def _fix(complaint: Complaint, theirs: str, recipe: Recipe) -> str:
     """Says how to get past an error in a dump from a server of that version."""
-
-    def is_enough(ours: str) -> bool:
-        return [*map(int, ours.split("."))] >= [*map(int, theirs.split("."))]
-
-    if not (theirs and recipe.version) or is_enough(recipe.version):
-        return "mend or remove that statement"
-    newer = f"the dump is from version {theirs}, and this profile's server is {recipe.version}"
-    if able := [profile for profile, ours in recipe.versions.items() if is_enough(ours)]:
-        return f"{newer}; use --profile {able[0]}"
-    return f"{newer}. No profile has so new a one, so mend or remove that statement"
+    if complaint.extension:
+        return (
+            f"the lab has no package of the extension {complaint.extension}. If the traffic does "
+            "not use it, remove it from the dump. If Debian has it, add it to images/roots.toml"
+        )
+    if not (theirs and recipe.version) or in_order(recipe.version) >= in_order(theirs):
+        return "fix or remove that statement"
+    newer = f"the dump is from version {theirs}, and this server is {recipe.version}"
+    if able := [ours for ours in recipe.versions if in_order(ours) >= in_order(theirs)]:
+        ours = min(able, key=in_order)
+        return f'{newer}; use --profile {recipe.versions[ours]}, with engine_version = "{ours}"'
+    return f"{newer}. No profile has so new a one, so fix or remove that statement"
 
 
 def _pour(

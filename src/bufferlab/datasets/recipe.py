@@ -40,7 +40,7 @@ class Recipe:
     version: str = ""
     """For a dump, the server's major version."""
     versions: Mapping[str, str] = field(default_factory=dict)
-    """The same in each profile, by its name."""
+    """For a dump, a profile that has each version, by that version."""
 
     @property
     def digest(self) -> str:

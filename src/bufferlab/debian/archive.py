@@ -32,6 +32,8 @@ class Suite:
     """The keys that sign it."""
     detached_signature: bool = False
     """It has Release.gpg in place of InRelease."""
+    moves: bool = False
+    """Its packages change daily, so a new one may not work with an old one."""
 
 
 SUITES = {
@@ -40,6 +42,7 @@ SUITES = {
         Suite("bookworm", "BUFFERLAB_MIRROR"),
         Suite("bookworm-security", "BUFFERLAB_SECURITY_MIRROR"),
         Suite("trixie", "BUFFERLAB_MIRROR"),
+        Suite("forky", "BUFFERLAB_MIRROR", moves=True),
         Suite(
             "sarge",
             "BUFFERLAB_SARGE_MIRROR",
@@ -51,6 +54,7 @@ SUITES = {
 RELEASES = {
     "bookworm": ("bookworm", "bookworm-security"),
     "trixie": ("trixie",),
+    "forky": ("forky",),
     "sarge": ("sarge",),
 }
 

@@ -3,6 +3,7 @@
 import re
 import tarfile
 import time
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path, PurePosixPath
 
@@ -71,10 +72,22 @@ def date_of_lock(path: Path) -> str:
     return found[1] if found else ""
 
 
-def write_lock(path: Path, request: str, pins: list[Pin]) -> None:
-    date = time.strftime("# Date: %Y%m%dT%H%M%SZ", time.gmtime())
-    lines = [_HEADING + request, date, *("\t".join(astuple(pin)) for pin in pins)]
+def provided_in(path: Path) -> list[str]:
+    """Lists the extensions that a lock's packages hold."""
+    found = re.search(r"^# Provides: (.*)$", path.read_text() if path.exists() else "", re.M)
+    return found[1].split() if found else []
+
+
+def write_lock(path: Path, request: str, pins: list[Pin], provided: Sequence[str] = ()) -> None:
+    lines = [_HEADING + request, time.strftime("# Date: %Y%m%dT%H%M%SZ", time.gmtime())]
+    lines += [f"# Provides: {' '.join(provided)}"] if provided else []
+    lines += ["\t".join(astuple(pin)) for pin in pins]
     write_atomically(path, "\n".join(lines) + "\n")
+
+
+def files_in(deb: Path) -> list[str]:
+    with DebFile(str(deb)) as package:
+        return list(package.data.tgz().getnames())
 
 
 def with_licence(pin: Pin, deb: Path) -> Pin:

@@ -14,7 +14,15 @@ from bufferlab.base.errors import LabError
 from bufferlab.base.files import digest_of, require_space, sha256_of
 from bufferlab.base.sizes import GIB
 from bufferlab.debian import archive, downloads
-from bufferlab.debian.locks import Pin, date_of_lock, read_lock, with_licence, write_lock
+from bufferlab.debian.locks import (
+    Pin,
+    date_of_lock,
+    files_in,
+    provided_in,
+    read_lock,
+    with_licence,
+    write_lock,
+)
 from bufferlab.debian.resolve import resolve
 
 _HOST_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "i686": "i386"}
@@ -38,6 +46,13 @@ class RootRecipe:
     """Symbolic links to add, with their targets."""
     compiler: str = ""
     """The C compiler's name, in a build root."""
+    adds_to: str = ""
+    """For an engine's extensions, the root whose packages they need not bring."""
+
+    @property
+    def provides(self) -> list[str]:
+        """The names of those extensions."""
+        return provided_in(self.lock_path)
 
     @property
     def debian_architecture(self) -> str:
@@ -81,8 +96,13 @@ class Root:
 
 @cache
 def recipes() -> dict[str, RootRecipe]:
-    table = tomllib.loads((paths.RESOURCES / "images" / "roots.toml").read_text())
-    return {name: RootRecipe(name=name, **entry) for name, entry in table.items()}
+    found: dict[str, RootRecipe] = {}
+    for name, entry in tomllib.loads((paths.RESOURCES / "images/roots.toml").read_text()).items():
+        if like := entry.pop("like", ""):
+            found[name] = replace(found[like], name=name, **entry)
+        else:
+            found[name] = RootRecipe(name=name, **entry)
+    return found
 
 
 def obtain(name: str, *, strict: bool = False) -> Root:
@@ -104,7 +124,8 @@ def obtain(name: str, *, strict: bool = False) -> Root:
             "`make lock`, or build without --strict",
         )
     progress.warn(f"taking the mirror's current packages for {name}, where needed: {problem}")
-    pins = current_pins(recipe, kept=[pin for pin in pins if pin not in gone])
+    kept = [pin for pin in pins if pin not in gone and not archive.SUITES[pin.suite].moves]
+    pins = current_pins(recipe, kept)
     write_lock(recipe.fallback_lock_path, recipe.request, pins)
     return Root(recipe, pins, locked=False, downloaded=fetched or len(pins))
 
@@ -119,6 +140,8 @@ def _with_stand_ins(pinned: list[Pin], earlier: list[Pin]) -> list[Pin]:
         for pin in pinned
         if _is_downloaded(pin) or downloads.supplied_file(pin.file_name)
     }
+    if len(at_hand) < len(pinned) and any(archive.SUITES[pin.suite].moves for pin in pinned):
+        at_hand = {}
     if not earlier or (pinned and len(at_hand) == len(pinned)):
         return pinned
     return [at_hand.get(pin.name, pin) for pin in earlier]
@@ -133,7 +156,13 @@ def current_pins(recipe: RootRecipe, kept: Sequence[Pin] = ()) -> list[Pin]:
         for package in archive.package_list(suite, recipe.debian_architecture)
     ]
     pins = {pin.name: pin for pin in kept}
-    current = map(Pin.of, resolve(available, recipe.packages, recipe.skip))
+    skipped = list(recipe.skip)
+    if base := recipes().get(recipe.adds_to):
+        skipped += [
+            *base.skip,
+            *(x["Package"] for x in resolve(available, base.packages, base.skip)),
+        ]
+    current = map(Pin.of, resolve(available, recipe.packages, skipped))
     _download_missing(fresh := [pin for pin in current if pin.name not in pins])
     pins |= {pin.name: with_licence(pin, downloads.fetch(pin.download)) for pin in fresh}
     return [pins[name] for name in sorted(pins)]
@@ -155,8 +184,16 @@ def _current_source(recipe: RootRecipe) -> list[Pin]:
 def refresh_locks(releases: set[str], also: Sequence[str] = ()) -> Iterator[Path]:
     for recipe in recipes().values():
         if recipe.release in releases or recipe.name in also:
-            write_lock(recipe.lock_path, recipe.request, current_pins(recipe))
+            pins = current_pins(recipe)
+            write_lock(recipe.lock_path, recipe.request, pins, _extensions_in(recipe, pins))
             yield recipe.lock_path
+
+
+def _extensions_in(recipe: RootRecipe, pins: Sequence[Pin]) -> list[str]:
+    """Names them by their control files."""
+    debs = (downloads.fetch(pin.download) for pin in pins if recipe.adds_to)
+    files = map(Path, [*recipe.links, *(name for deb in debs for name in files_in(deb))])
+    return sorted({file.stem for file in files if file.match("extension/*.control")})
 
 
 def _recorded_fallback(recipe: RootRecipe) -> list[Pin] | None:

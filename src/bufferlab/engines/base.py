@@ -8,10 +8,12 @@ from typing import ClassVar
 from bufferlab.base.sizes import format_size
 from bufferlab.engines.housekeeping import Housekeeping
 from bufferlab.engines.own_work import OwnWork
+from bufferlab.model.parts import ENGINES
 from bufferlab.model.schema import TABLES, Table
 from bufferlab.model.setting_types import SettingError
 from bufferlab.model.settings import Settings
 from bufferlab.model.table_kinds import main_kind
+from bufferlab.model.versions import Traits
 
 Rows = Sequence[Sequence[str]]
 
@@ -28,6 +30,10 @@ class Engine(ABC):
     """The Debian release that its userland comes from."""
     bytes_by_kind: Mapping[str, int] = field(default_factory=dict, compare=False)
     """A dump's tables, under the keys of `by_tables`, or "" for the engine's usual kind."""
+    version: str = ""
+    """Its major version, unless that is its release's."""
+    is_from_own_tree: bool = False
+    """Then the lab's queries may not fit it."""
 
     name: ClassVar[str]
     """As the setting `engine` spells it."""
@@ -70,6 +76,11 @@ class Engine(ABC):
     @abstractmethod
     def counter_queries(self) -> tuple[str, ...]:
         """Each gives rows of a name and a whole number, for `counts`."""
+
+    @property
+    def traits(self) -> Traits:
+        part = ENGINES[self.name]
+        return Traits.of(self.version or part.version_in(self.release), part.since)
 
     @property
     def main_kind(self) -> str:

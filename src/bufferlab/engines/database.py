@@ -2,12 +2,15 @@
 
 import re
 import shlex
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from bufferlab.base.errors import LabError
 from bufferlab.base.sizes import MIB
 from bufferlab.engines.base import Engine
+from bufferlab.engines.fitting import unfit_queries
 from bufferlab.engines.housekeeping import Housekeeping
 from bufferlab.engines.object_names import from_hex
 from bufferlab.engines.own_work import OwnWork
@@ -87,6 +90,8 @@ class Database:
     """How much of a raw partition holds the data."""
     from_machine: dict[str, str] = field(default_factory=dict, init=False)
     """The variables that the running server has because of the guest's RAM and drive."""
+    unfit: set[str] = field(default_factory=set, init=False)
+    """The kinds of query, as fitting.py names them, that this server does not answer."""
 
     @property
     def own_work(self) -> OwnWork:
@@ -148,6 +153,8 @@ class Database:
                 hint="give a value that the server takes as it is, spelt as the server shows it",
             )
         self.from_machine = self.engine.in_force(self.engine.from_machine(self.settings), rows)
+        if self.engine.is_from_own_tree:
+            self.unfit = unfit_queries(self)
         if self.settings.huge_pages:
             tuning.require_huge_pages_taken(self.guest, self.settings)
         is_wanted = self.settings.workload != "lab" and self.settings.warmup_seconds
@@ -186,10 +193,20 @@ class Database:
             job.stderr += "".join(f"{line}\n" for line in faults[:8]).encode()
         self.guest.require_success(job, what)
 
+    @property
+    def step_queries(self) -> list[str]:
+        """Those that run before and after each step of a workload."""
+        kinds = {"counters": self.engine.counter_queries, "changes": self.engine.change_queries}
+        return [query for kind in kinds if kind not in self.unfit for query in kinds[kind]]
+
+    def step_counters(self, totals: Mapping[str, int]) -> dict[str, int]:
+        """Takes their rows. What the server does not count stays 0, and is emptied in the end."""
+        return self.engine.step_counters(defaultdict(int, totals) if self.unfit else totals)
+
     def totals(self) -> Totals | None:
         """Reads the database's counters. Gives None if it is not up."""
         job = self._ask(*self.engine.counter_queries)
-        if job.status or not job.stdout:
+        if job.status or not job.stdout or "counters" in self.unfit:
             return None
         rows = {name: int(value) for name, value in _rows_of(job)}
         return Totals(len(self.guest.read(f"{SETTINGS_FOLDER}/starts")), self.engine.counters(rows))
@@ -207,6 +224,8 @@ class Database:
         def number(text: str) -> int | None:
             return None if text == "-1" else int(text)
 
+        if "objects" in self.unfit:
+            return {}
         rows = self.query(self.engine.objects_query(self.settings))
         return {
             name: CachedObject(kind, number(cached), number(reads))
@@ -231,10 +250,14 @@ class Database:
         self.query(self.engine.checkpoint_sql)
         self.guest.run("sync", timeout=START_SECONDS)
 
-    @cached_property
+    @property
     def housekeeping(self) -> Housekeeping | None:
+        return None if self.unfit & {"housekeeping", "changes"} else self._housekeeping
+
+    @cached_property
+    def _housekeeping(self) -> Housekeeping | None:
         kind = self.engine.housekeeping
-        return kind(self.guest, self.query, self.engine.release) if kind else None
+        return kind(self.guest, self.query, self.engine.traits) if kind else None
 
     def run_script(self, statements: str) -> str:
         return self.guest.run(

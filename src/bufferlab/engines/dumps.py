@@ -26,6 +26,8 @@ class Complaint:
     """The server's. Empty for an error of the client's own."""
     statement: str
     """Without its values, if the client repeated it."""
+    extension: str = ""
+    """The one that the server lacks, if that is the error."""
 
     def in_words(self) -> str:
         return (

@@ -39,7 +39,7 @@ _POSTGRES = {
     "P0": "raised by a function",
 }
 _MARIADB = {
-    "1020": "a row that changed since the snapshot",
+    "1020": "a row that changed since the snapshot, which innodb_snapshot_isolation forbids",
     "1048": "a NULL where none may be",
     "1049": "no such database",
     "1050": "the table exists already",

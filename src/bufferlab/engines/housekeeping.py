@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import ClassVar, NamedTuple
 
 from bufferlab.model.record import CycleLimits
+from bufferlab.model.versions import Traits
 from bufferlab.vm.guest import Guest
 
 Query = Callable[[str], list[list[str]]]
@@ -31,8 +32,8 @@ class Housekeeping(ABC):
     cycles_begin_anywhere: ClassVar[bool]
     """Otherwise one begins only where `cycles` reaches a whole number."""
 
-    def __init__(self, guest: Guest, query: Query, release: str) -> None:
-        self._guest, self._query, self._release = guest, query, release
+    def __init__(self, guest: Guest, query: Query, traits: Traits) -> None:
+        self._guest, self._query, self._traits = guest, query, traits
         self._last: Mapping[str, int] = {}
 
     @property

@@ -8,6 +8,7 @@ from typing import ClassVar
 from bufferlab.base.sizes import MIB
 from bufferlab.engines.configuration import Configuration
 from bufferlab.engines.dumps import DumpReader
+from bufferlab.model.versions import Traits
 from bufferlab.replay.server_log import LogFormat
 from bufferlab.vm.guest import Guest
 
@@ -53,7 +54,11 @@ class OwnWork(ABC):
     """A shell pattern, in the data's folder, for files that the server leaves to Linux's cache."""
 
     @abstractmethod
-    def read_config(self, path: Path, release: str) -> Configuration: ...
+    def read_config(self, path: Path, traits: Traits) -> Configuration: ...
+
+    @abstractmethod
+    def weight_of(self, variable: str) -> int:
+        """Gives 2 if it is known to bear on speed or on meaning, 0 if it cannot, and else 1."""
 
     @abstractmethod
     def scaled(self, variables: Mapping[str, str], share: float) -> dict[str, str]:

@@ -32,7 +32,12 @@ def engine_of(
 
     def made(code: str) -> Engine:
         kind: type[Engine] = pkgutil.resolve_name(f"{__package__}.{code}")
-        return kind(profile.engine_release, bytes_by_kind or {})
+        return kind(
+            profile.engine_release,
+            bytes_by_kind or {},
+            profile.version,
+            bool(profile.engine_source),
+        )
 
     usual = made(ENGINES[profile.engine].code)
     tables = (settings.tables if settings else None) or usual.main_kind

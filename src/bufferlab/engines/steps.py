@@ -138,7 +138,7 @@ class Clients:
             raise LabError("the replayer reported no transaction", hint="give a longer window")
         if not guest.assembly.kernel.counts_ticks:
             window.seconds = leader.seconds
-        first, last = map(self.database.engine.step_counters, leader.counters)
+        first, last = map(self.database.step_counters, leader.counters)
         window.counts |= {name: last[name] - first[name] for name in last}
         return window
 
@@ -148,12 +148,12 @@ class Clients:
         self._await(leader.start(f"{CONTROL} replay -k -x"), Tally(), "ending the clients")
 
     def _script(self, kinds: Sequence[Sequence[str]], activity_query: str) -> str:
-        engine = self.database.engine
+        engine, queries = self.database.engine, self.database.step_queries
         directives = {
-            "counters": [*engine.counter_queries, *engine.change_queries],
+            "counters": queries,
             "activity": [activity_query],
-            "others": [engine.others_query],
-            "publishing": [engine.publishing_sql],
+            "others": [engine.others_query] if queries else [],
+            "publishing": [engine.publishing_sql] if queries else [],
             "recovery": engine.recovery_sql,
             "program": [self.program],
         }

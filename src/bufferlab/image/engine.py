@@ -1,6 +1,7 @@
 """The engine disk: the database with its own libc, its control script and the replayer."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from bufferlab.base import tools
@@ -22,10 +23,15 @@ _MOUNT_POINTS = ("dev", "proc", "sys", "tmp", "data1", "data2", "scratch", "mnt"
 
 
 def unpack_engine(
-    engine: str, root: Root, build_root: BuildRoot, tree: Path, compiled: Built | None = None
+    engine: str,
+    roots: Sequence[Root],
+    build_root: BuildRoot,
+    tree: Path,
+    compiled: Built | None = None,
 ) -> None:
     """Unpacks the engine disk's files, as a tree that the host can also run to load a dataset."""
-    unpack(root, tree)
+    for root in roots:
+        unpack(root, tree)
     if compiled:
         for folder in [path for each in ENGINES[engine].replaced for path in tree.glob(each)]:
             shutil.rmtree(folder)
@@ -46,23 +52,23 @@ def unpack_engine(
 
 def engine_stage(
     engine: str,
-    root: Root,
+    roots: Sequence[Root],
     build_root: BuildRoot,
     installer: Installer | None = None,
     compiled: Built | None = None,
 ) -> Stage:
-    """Gives the stage. `compiled` takes the place of Debian's own build of the engine."""
+    """Gives the stage. Extensions follow the engine's root. `compiled` replaces Debian's build."""
     # Oracle's first database takes over 1 GB of the disk.
     spare, space = (2 * GIB, 5 * GIB) if installer else (32 * MIB, 2 * GIB)
 
     def build(out: Path, work: Path) -> None:
         if installer:
             unpack_installer(installer, work / "tree", work)
-        unpack_engine(engine, root, build_root, work / "tree", compiled)
+        unpack_engine(engine, roots, build_root, work / "tree", compiled)
         ext2.reproducible_disk(work / "tree", out / "engine.img", label="engine", spare=spare)
 
     inputs = {
-        **root.inputs,
+        **{name: digest for root in roots for name, digest in root.inputs.items()},
         **build_root.inputs,
         **toolbox.inputs(),
         **file_inputs("workload/engine-root", "workload/replayer", "workload/repeatable"),
@@ -73,7 +79,7 @@ def engine_stage(
         inputs |= {"the installer": installer.sha256, **code_inputs("image/oracle")}
     if compiled:
         inputs |= {COMPILED: compiled.hashes[COMPILED]}
-    label = f"{root.recipe.name}-compiled" if compiled else root.recipe.name
+    label = "-".join([*(root.recipe.name for root in roots), *(["compiled"] if compiled else [])])
     return Stage("engine", inputs, build, space, variant=label)
 
 

@@ -25,8 +25,7 @@ COMPILED, FORMAT = "compiled.tar", "format.txt"
 def variant_patches(profile: Profile) -> list[Path]:
     """Lists a variant's patches: those for every version, then those in its version's folder."""
     folder = engine_variants_folder(profile.engine) / profile.engine_variant
-    version = ENGINES[profile.engine].versions[profile.engine_release]
-    return patches_in(folder) + patches_in(folder / version)
+    return patches_in(folder) + patches_in(folder / profile.version)
 
 
 def compiled_stage(profile: Profile, source: Root | OwnTree, compilers: Root) -> Stage:
@@ -34,8 +33,8 @@ def compiled_stage(profile: Profile, source: Root | OwnTree, compilers: Root) ->
     script = paths.RESOURCES / "workload/engines" / engine / "build.sh"
     own = source if isinstance(source, OwnTree) else None
     # All variants take turns in one tree, so that each compiles only the files that it changes.
-    # So do all of the user's trees: a CI runner may check each change out in a new folder.
-    key = digest_of(["yours" if own else source.inputs, compilers.inputs])[:12]
+    # So do the user's trees of one version: a CI runner may check each change out in a new folder.
+    key = digest_of([f"your {profile.version}" if own else source.inputs, compilers.inputs])[:12]
     tree = SourceTree(paths.home() / "trees" / f"{engine}-{key}", "source", own)
     label = f"{engine}-{profile.engine_release}"
 
@@ -62,7 +61,7 @@ def compiled_stage(profile: Profile, source: Root | OwnTree, compilers: Root) ->
                 cwd="/objects",
                 log=log_file(f"compiled-{label}"),
             )
-            (out / FORMAT).write_text(_format_of(tree, patches, ENGINES[engine].format_files))
+            (out / FORMAT).write_text(_format_of(tree, patches, profile))
         ext2.reproducible_archive(work / "installed", out / COMPILED)
 
     inputs = {
@@ -75,10 +74,11 @@ def compiled_stage(profile: Profile, source: Root | OwnTree, compilers: Root) ->
     return Stage("compiled", inputs, build, 3 * GIB, variant=label)
 
 
-def _format_of(tree: SourceTree, patches: list[Path], patterns: list[str]) -> str:
+def _format_of(tree: SourceTree, patches: list[Path], profile: Profile) -> str:
     """Hashes the source files that define how the data are stored, unless they are Debian's."""
     patched = (name for patch in patches for name in files_in(patch))
-    if not tree.own and not any(fnmatchcase(name, each) for name in patched for each in patterns):
+    patterns, is_foreign = ENGINES[profile.engine].format_files, tree.own or profile.engine_version
+    if not is_foreign and not any(fnmatchcase(name, each) for name in patched for each in patterns):
         return ""
     files = sorted(path for pattern in patterns for path in tree.source.glob(pattern))
     return digest_of([sha256_of(path) for path in files])

@@ -22,6 +22,7 @@ from bufferlab.image.system import debian_system_stage
 from bufferlab.model.image import MANIFEST_FORMAT, Image
 from bufferlab.model.parts import ENGINES
 from bufferlab.model.profile import Profile
+from bufferlab.model.versions import root_for
 from bufferlab.stages.cache import Built, Cache, Stage
 
 
@@ -51,8 +52,13 @@ def plan(profile: Profile, *, strict: bool = False) -> Plan:
             roots[name] = packages.obtain(name, strict=strict)
         return roots[name]
 
+    def root_of(kind: str, release: str) -> Root:
+        recipe = root_for(kind, release, profile.architecture)
+        assert recipe
+        return root(recipe.name)
+
     def build_root(release: str) -> BuildRoot:
-        return BuildRoot(root(f"build-{release}"))
+        return BuildRoot(root_of("build", release))
 
     # First, so that a missing installer is named before anything is downloaded.
     installer = oracle.find_installer() if ENGINES[profile.engine].needs_installer else None
@@ -71,7 +77,12 @@ def plan(profile: Profile, *, strict: bool = False) -> Plan:
         system = buildroot.buildroot_system_stage()
     else:
         system = debian_system_stage(root(f"system-{release}"), build_root(release))
-    engine_roots = root(f"{profile.engine}-{engine_release}"), build_root(engine_release)
+    part, add_ons = ENGINES[profile.engine], filter(None, profile.add_ons.split(","))
+    version = part.versions.get(part.version_in(engine_release))
+    engine_roots = (
+        [root_of(profile.engine, engine_release), *map(root, add_ons)],
+        build_root(version.built_with if version and version.built_with else engine_release),
+    )
     if installer:
         other_inputs.append(installer.manifest_entry)
     engine = engine_stage(profile.engine, *engine_roots, installer)
@@ -83,9 +94,10 @@ def plan(profile: Profile, *, strict: bool = False) -> Plan:
 
 
 def _compiled(profile: Profile, root: Callable[[str], Root]) -> Stage:
-    name, sign = f"{profile.engine}-{profile.engine_release}", ENGINES[profile.engine].source_sign
-    own = profile.engine_source and OwnTree.at(profile.engine_source, sign, profile.engine)
-    return compiled_stage(profile, own or root(f"source-{name}"), root(f"compilers-{name}"))
+    engine, part = profile.engine, ENGINES[profile.engine]
+    own = profile.engine_source and OwnTree.at(profile.engine_source, part.source_sign, engine)
+    source = own or root(f"source-{engine}-{part.versions[profile.version].release}")
+    return compiled_stage(profile, source, root(f"compilers-{engine}-{profile.engine_release}"))
 
 
 def build_image(profile: Profile, cache: Cache, *, strict: bool = False) -> Image:

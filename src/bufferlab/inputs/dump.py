@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -22,6 +24,12 @@ _LINE_MAX, _HEAD = MIB, MIB // 4
 _LZ4 = b"\x04\x22\x4d\x18"
 _HEADINGS = "|".join(each for part in ENGINES.values() for each in part.dump_headings).encode()
 _COMMENT = re.compile(rb"(--(?! (?:%b))|#)[^\n]*|/\*(?!M?!).*?(\*/|\Z)" % _HEADINGS, re.S)
+_EXTENSION = re.compile(
+    rb"""(?:^|[;\0])[ \t]*CREATE\s+EXTENSION\s+(?:IF\s+NOT\s+EXISTS\s+)?"?([-\w]+)""", re.I | re.M
+)
+# pg_dump writes a database's extensions before its tables.
+_ONE_DATABASE = re.compile(rb"\A(?!.*cluster dump).*(PGDMP|-- PostgreSQL database dump)", re.S)
+_PAST_EXTENSIONS = re.compile(rb"(^|\0)CREATE (UNLOGGED )?TABLE ", re.M)
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,8 @@ class Dump:
     """Empty if either might take it."""
     is_archive: bool
     """Only pg_restore can read it."""
+    origin: str = ""
+    """The server that it is from, such as `MySQL 8.0`, if it says."""
 
 
 def examine(path: Path) -> Dump:
@@ -44,7 +54,7 @@ def examine(path: Path) -> Dump:
             head += line
     for engine, part in ENGINES.items():
         if head.startswith(tuple(start.encode() for start in part.archive_starts)):
-            return Dump(path, engine, is_archive=True)
+            return Dump(path, engine, is_archive=True, origin=_origin_in(head, engine))
     if not head.strip():
         raise BadInput(f"{path}: is empty", hint="make the dump again")
     if re.match(rb"PK\x03\x04|SQLite format|.{257}ustar", head, re.S):
@@ -57,7 +67,33 @@ def examine(path: Path) -> Dump:
         for sign in (*(f"^-- {each}" for each in part.dump_headings), *part.dump_signs)
         if (found := re.search(sign.encode(), code, re.M | re.I))
     }
-    return Dump(path, places[min(places)] if places else "", is_archive=False)
+    engine = places[min(places)] if places else ""
+    return Dump(path, engine, is_archive=False, origin=engine and _origin_in(head, engine))
+
+
+def _origin_in(head: bytearray, engine: str) -> str:
+    for product, pattern in ENGINES[engine].dump_origins.items():
+        if found := re.search(pattern.encode(), head, re.M):
+            return f"{product} {found[1].decode()}"
+    return ""
+
+
+@cache
+def extensions_in(path: Path, _content: str = "") -> list[str]:
+    """Names those that a dump or a script creates.
+
+    The content's hash only keeps an edited file out of the cache.
+    """
+    found, is_of_one_database = set[str](), None
+    with opened(path / "toc.dat" if path.is_dir() else path) as (lines, _):
+        while block := b"".join(islice(lines, 64)):
+            if is_of_one_database is None:
+                is_of_one_database = bool(_ONE_DATABASE.search(block))
+            if b"extension" in block.lower():
+                found |= {name.decode().lower() for name in _EXTENSION.findall(block)}
+            if is_of_one_database and _PAST_EXTENSIONS.search(block):
+                break
+    return sorted(found)
 
 
 def _without_comments(head: bytes) -> bytes:

@@ -20,6 +20,8 @@ CELLS_MAX = 2000
 REPETITIONS_MAX = 999
 _SCALARS = ("title", "seed", "repetitions", "precision", "max_repetitions")
 _KEYS = (*_SCALARS, "fixed", "sweep", "cell", "step", "claim", "more_repetitions", "advice")
+_OFTEN_IMPLIED = {"controller", "engine_version", "extensions"}
+"""By the drive or the dump. They then do not name a cell."""
 
 Values = dict[str, Any]
 Check = Callable[[Settings], str]
@@ -71,8 +73,8 @@ def _plan(document: Values, check: Check, read: Callable[[Values], Settings]) ->
     kept: list[tuple[str, Settings]] = []
     left_out = []
     combinations = _combinations(top, check, read)
-    names_controllers = any("controller" in values for _, _, values in _listed(top))
-    for name, settings in _named(combinations, names_controllers):
+    implied = _OFTEN_IMPLIED - {key for _, _, values in _listed(top) for key in values}
+    for name, settings in _named(combinations, implied):
         if reason := check(settings):
             left_out.append(f"{name}: {reason}")
         else:
@@ -217,7 +219,7 @@ def _combinations(
 
 
 def _named(
-    combinations: list[tuple[str, list[str], Settings]], names_controllers: bool
+    combinations: list[tuple[str, list[str], Settings]], implied: set[str]
 ) -> list[tuple[str, Settings]]:
     """Names the cells.
 
@@ -229,8 +231,7 @@ def _named(
     of_the_clock = dict.fromkeys({"clock", "cpu_speed"} - (varied - {"clock"}), "")
     if len(set(every)) == len({each.model_copy(update=of_the_clock) for each in every}):
         varied.discard("clock")
-    if not names_controllers:  # It then follows from the drive.
-        varied.discard("controller")
+    varied -= implied
     cells: dict[str, tuple[str, Settings]] = {}
     for given, swept, settings in combinations:
         written = settings.written()

@@ -17,6 +17,7 @@ from bufferlab.inputs.experiment_file import read_experiment
 from bufferlab.inputs.own_files import path_of
 from bufferlab.inputs.settings import read_settings
 from bufferlab.inputs.sources import read_text
+from bufferlab.lab.choosing import implied_by_the_data, require_extensions
 from bufferlab.measure.workloads import workload_of
 from bufferlab.model.experiment import Experiment
 from bufferlab.model.profile import STANDARD, Profile
@@ -38,11 +39,14 @@ def load_experiment(path: Path, profile: Profile) -> Experiment:
 
 
 def read_with_config(profile: Profile, written: Mapping[str, object], folder: Path) -> Settings:
-    """Reads settings, and adds what their `config` holds. Those that are given outrank it."""
+    """Reads settings, and adds what their dump and `config` say. Given ones outrank those."""
     values = {setting_name(key): value for key, value in written.items()}
-    for name in values.keys() & {"configured", "not_configured"}:
-        raise SettingError(name, "the lab fills this in; name the server's file in config")
-    if not (settings := read_settings(values, folder)).config:
+    for name in values.keys() & {"configured", "not_configured", "dump_from"}:
+        raise SettingError(name, "the lab fills this in, from the server's files; remove it")
+    settings = read_settings(values, folder)
+    if implied := implied_by_the_data(settings, profile_for(settings, profile)):
+        settings = read_settings(values := values | implied, folder)
+    if not settings.config:
         return settings
     found = configuration_of(settings, profile, folder)
     own: dict[str, object] = found.settings | {
@@ -64,7 +68,7 @@ def configuration_of(settings: Settings, profile: Profile, folder: Path) -> Conf
     engine = engine_of(profile_for(settings, profile), settings)
     if not engine.own_work:
         raise SettingError("config", "it needs MariaDB, or PostgreSQL 15 or later")
-    return engine.own_work.read_config(folder / expanded(settings.config), engine.release)
+    return engine.own_work.read_config(folder / expanded(settings.config), engine.traits)
 
 
 def profile_for(settings: Settings, profile: Profile) -> Profile:
@@ -81,7 +85,12 @@ def profile_for(settings: Settings, profile: Profile) -> Profile:
         chosen = getattr(profile, next(iter(parts)))
         if chosen != getattr(settings, setting):
             raise SettingError(setting, f"its folder is spelt {chosen!r}")
-    return profile
+    try:
+        profile = profile.with_parts(engine_version=settings.engine_version)
+    except BadInput as error:
+        reason = "; ".join(filter(None, [error.cause, error.hint]))
+        raise SettingError("engine_version", reason) from None
+    return profile.with_extensions(settings.extensions)
 
 
 def check_settings(settings: Settings, profile: Profile) -> str:
@@ -90,6 +99,7 @@ def check_settings(settings: Settings, profile: Profile) -> str:
     if reason := engine.reason_to_leave_out(settings):
         return reason
     rules.check_on(profile, settings)
+    require_extensions(settings, profile_for(settings, profile))
     if settings.dump:
         _check_dump(settings, engine)
     if settings.after_load and engine.own_work:

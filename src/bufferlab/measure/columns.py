@@ -71,7 +71,7 @@ def database_columns(database: Database, counts: Mapping[str, int]) -> dict[str,
 
 
 def _deadlocks(database: Database) -> int:
-    work = database.engine.own_work
+    work = None if "deadlocks" in database.unfit else database.engine.own_work
     return int(database.query(work.deadlocks_query)[0][0]) if work else 0
 
 

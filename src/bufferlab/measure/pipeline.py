@@ -68,7 +68,7 @@ def _fill(stream: Stream, dataset: Dataset, seed: str) -> int:
     """Gives how many pages of the data in use the database's cache can keep in memory."""
     database, in_use = stream.database, dataset.bytes_on_disk
     settings, work = database.settings, database.engine.own_work
-    if work and not work.preloading_query:
+    if work and not work.preloading_query and "contents" not in database.unfit:
         count = min(c.SAMPLE_TRANSACTIONS, math.inf if stream.left is None else stream.left // 2)
         # Real ones go first, since batches leave out the inserts.
         real = c.TRANSACTIONS_A_SECOND if stream.can_batch else int(count)
@@ -98,7 +98,9 @@ def _reserve_the_log(stream: Stream, sample: Window) -> None:
 def _lead_in(stream: Stream, cycles: Cycles | None, last: Window | None, phases: Phases) -> Cycles:
     """Runs the load through the cycle that it began in, so that writing is as it will stay."""
     if not cycles:
-        raise LabError("these tables have no checkpoint cycles", hint="give the length in seconds")
+        raise LabError(
+            "the lab cannot follow this server's checkpoints", hint="give the length in seconds"
+        )
     if last and not last.counts["db_changed_rows"]:
         cause = "the workload changes no row, so it has no checkpoint cycles"
         raise LabError(cause, hint="give the length in seconds; sustained_tps is then tps")

@@ -8,6 +8,7 @@ from bufferlab.base.errors import CommandFailed, LabError
 from bufferlab.base.files import scratch_folder
 from bufferlab.base.withholding import withhold_output
 from bufferlab.engines.database import Database
+from bufferlab.engines.fitting import emptied
 from bufferlab.engines.registry import engine_of
 from bufferlab.measure.phases import Phases
 from bufferlab.measure.prepared import prepared
@@ -89,6 +90,8 @@ def _run(
         database.guest.agent.line.on_turn = phases.moved
         record = workload.measure(database, dataset, seeds, phases)
         database.guest.require_health()
+        if database.unfit:
+            record["unfit"] = emptied(record["results"], database.unfit)
         record |= switches.in_force(database.guest, settings)
         record |= memory_limit.in_force(database.guest, settings)
         record |= database.choices() | {"whole_boot": _whole_boot(database.guest)}

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bufferlab.base.paths import RESOURCES
+from bufferlab.model.versions import Version
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,11 @@ class EnginePart:
     code: str
     """Its subclass of Engine, as `module:Class` in bufferlab.engines."""
     releases: list[str]
-    """The Debian releases that have it."""
+    """The Debian releases that have it. A profile takes it from the newest that it can run."""
+    title: str = ""
+    """As its makers spell it."""
     tested_on: list[str] = field(default_factory=list)
-    """Those of them on which the project's tests run it."""
+    """The releases on which the project's tests run it."""
     needs_installer: bool = False
     """The user supplies it, and its licence forbids passing it on."""
     dump_headings: list[str] = field(default_factory=list)
@@ -66,14 +69,23 @@ class EnginePart:
     """Patterns of its SQL. Rows may hold any text, so they match only outside of quotes."""
     archive_starts: list[str] = field(default_factory=list)
     """The first bytes of its dumps that are not SQL."""
-    versions: dict[str, str] = field(default_factory=dict)
-    """Its major version in each release, where the lab can also compile it."""
+    dump_origins: dict[str, str] = field(default_factory=dict)
+    """For it and for each relative, a pattern whose group is the version that a dump is from."""
+    versions: dict[str, Version] = field(default_factory=dict)
+    """Those that take dumps and can be compiled, by their numbers, the oldest first."""
+    since: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """What differs from a version on. Traits adds these up."""
     source_sign: str = ""
     """A file that shows a folder to be its source."""
+    source_version: dict[str, str] = field(default_factory=dict)
+    """A file of its source, with a pattern whose groups are the parts of its major version."""
     format_files: list[str] = field(default_factory=list)
     """Patterns of the source files that define how it stores data."""
     replaced: list[str] = field(default_factory=list)
     """Patterns of the folders of Debian's build that go when the lab's own is installed."""
+
+    def version_in(self, release: str) -> str:
+        return next((x for x, each in self.versions.items() if each.release == release), "")
 
 
 @dataclass(frozen=True)
@@ -101,10 +113,13 @@ def _kernel(version: str, own: dict[str, Any]) -> Kernel:
     return Kernel(version, **shared | own)
 
 
+def _engine(table: dict[str, Any]) -> EnginePart:
+    versions = {number: Version(**own) for number, own in table.pop("versions", {}).items()}
+    return EnginePart(**table, versions=versions)
+
+
 KERNELS = {name: _kernel(name, table) for name, table in _found("kernel/*/kernel.toml").items()}
-ENGINES = {
-    name: EnginePart(**table) for name, table in _found("workload/engines/*/engine.toml").items()
-}
+ENGINES = {name: _engine(table) for name, table in _found("workload/engines/*/engine.toml").items()}
 WORKLOADS = {
     name: WorkloadPart(**table)
     for name, table in tomllib.loads(Path(__file__).with_name("workloads.toml").read_text()).items()

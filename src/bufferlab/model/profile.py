@@ -3,6 +3,7 @@
 import re
 import shlex
 import tomllib
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,7 @@ from bufferlab.base.errors import BadInput
 from bufferlab.base.paths import RESOURCES
 from bufferlab.model.machine import MachineDefault, load_machine
 from bufferlab.model.parts import ENGINES, KERNELS, Kernel
+from bufferlab.model.versions import add_ons_of, in_order, root_for
 
 SYSTEMS = ("debian", "buildroot")
 _RELEASES = {"i386": ("bookworm", "sarge"), "amd64": ("trixie",)}  # The newest first.
@@ -56,6 +58,10 @@ class Profile:
     """The user's own tree, if that is to be built."""
     engine_source: str = ""
     """The same for the engine."""
+    engine_version: str = ""
+    """Its major version, unless that is the one of the kernel's Debian release."""
+    add_ons: str = ""
+    """The sets of extensions that its disk has too, with commas between their names."""
 
     @property
     def compiles_engine(self) -> bool:
@@ -71,6 +77,8 @@ class Profile:
         machine = load_machine(self.machine).defaults
         own = {"engine": self.engine, "kernel_variant": self.variant}
         own["engine_variant"] = self.engine_variant
+        if self.engine_version and not self.engine_source:
+            own["engine_version"] = self.engine_version
         yielding = ["cpu_speed"]
         if "controller=virtio-scsi" not in self.kernel_part.lacks:
             yielding.append("controller")
@@ -91,6 +99,8 @@ class Profile:
     def flags(self) -> str:
         """What chooses it on the command line."""
         chosen = {"profile": self.base, **self._overrides}
+        for implied in ("add_ons", *(["engine_version"] if self.engine_source else [])):
+            chosen.pop(implied, None)
         return " ".join(f"--{k.replace('_', '-')} {shlex.quote(v)}" for k, v in chosen.items())
 
     @property
@@ -104,9 +114,39 @@ class Profile:
         return KERNELS[self.kernel].release
 
     @property
+    def architecture(self) -> str:
+        return KERNELS[self.kernel].architecture
+
+    @property
+    def version(self) -> str:
+        """The engine's major version. Empty for an engine of Debian 3.1."""
+        return self.engine_version or ENGINES[self.engine].version_in(self._usual_release)
+
+    @property
+    def versions(self) -> list[str]:
+        """Those that Debian has for this machine, the oldest first."""
+        known = ENGINES[self.engine].versions
+        if not ENGINES[self.engine].version_in(self._usual_release):
+            return []
+        return [x for x in known if root_for(self.engine, known[x].release, self.architecture)]
+
+    @property
+    def extensions(self) -> dict[str, str]:
+        """Gives the set of packages that has each extension that can be added."""
+        root = root_for(self.engine, self.engine_release, self.architecture)
+        return {} if self.compiles_engine else add_ons_of(root)
+
+    @property
     def engine_release(self) -> str:
+        """The one that the engine's disk comes from. The lab's own builds all have the same."""
+        if self.engine_version and not self.compiles_engine:
+            return ENGINES[self.engine].versions[self.engine_version].release
+        return self._usual_release
+
+    @property
+    def _usual_release(self) -> str:
         """An old libc runs on a newer kernel, and never the other way round."""
-        releases = _RELEASES[KERNELS[self.kernel].architecture]
+        releases = _RELEASES[self.architecture]
         usable = releases[releases.index(self.release) :]
         return next((each for each in usable if each in ENGINES[self.engine].releases), "")
 
@@ -135,6 +175,7 @@ class Profile:
         engine: str | None = None,
         variant: str | None = None,
         engine_variant: str | None = None,
+        engine_version: str | None = None,
     ) -> "Profile":
         chosen = replace(
             self,
@@ -142,6 +183,8 @@ class Profile:
             system=names.choose(system or self.system, SYSTEMS, "system"),
             engine=names.choose(engine or self.engine, ENGINES, "engine"),
         )
+        if chosen.engine != self.engine:
+            chosen = replace(chosen, engine_version="", add_ons="")
         if variant and variant != self.variant:
             known = kernel_variants()
             chosen = replace(chosen, variant=names.choose(variant, known, "kernel variant"))
@@ -159,12 +202,37 @@ class Profile:
                 f"{chosen.engine} cannot run on Linux {chosen.kernel}: its libc needs a later one",
                 hint=f"use ENGINE={' or ENGINE='.join(others)} with KERNEL={chosen.kernel}",
             )
-        if chosen.compiles_engine and chosen.engine_release not in ENGINES[chosen.engine].versions:
+        if chosen.compiles_engine and not chosen.versions:
             cause = f"the lab cannot compile {chosen.engine} for Debian {chosen.engine_release}"
             raise BadInput(cause, hint="use the default or the modern profile")
         if chosen.kernel_source and not KERNELS[chosen.kernel].tested:
             raise BadInput("--kernel-source needs the default or the modern profile")
-        return chosen
+        return chosen._with_version(engine_version or chosen.engine_version)
+
+    def with_extensions(self, wanted: Iterable[str]) -> "Profile":
+        """Adds the sets that have them. Others come with the engine, or are not to be had."""
+        known = self.extensions
+        return replace(self, add_ons=",".join(sorted({known[x] for x in wanted if x in known})))
+
+    def _with_version(self, number: str) -> "Profile":
+        part = ENGINES[self.engine]
+        if self.engine_source and (own := _version_of_tree(self.engine, self.engine_source)):
+            if number not in ("", own):
+                raise BadInput(f"{self.engine_source} is {part.title} {own}, not {number}")
+            if in_order(own) < in_order(oldest := next(iter(part.versions))):
+                cause = f"{self.engine_source} is {part.title} {own}"
+                raise BadInput(cause, hint=f"give a tree of version {oldest} or later")
+            number = own
+        elif number and number not in self.versions and not self.engine_source:
+            have = f"has {part.title} {' and '.join(self.versions)}"
+            have = have if self.versions else f"has no choice of {self.engine}'s version"
+            others = (
+                x for x in _known() if number in replace(_read(x), engine=self.engine).versions
+            )
+            hint = next((f"use --profile {x}" for x in others), "")
+            raise BadInput(f"the {self.base} profile {have}, and not {number}", hint=hint)
+        usual = part.version_in(self._usual_release)
+        return replace(self, engine_version="" if number == usual else number)
 
     def _require_one_architecture(self) -> None:
         needs = {
@@ -192,16 +260,25 @@ def load_profile(
     engine: str | None = None,
     variant: str | None = None,
     engine_variant: str | None = None,
+    engine_version: str | None = None,
 ) -> Profile:
     base = names.choose(name, _known(), "profile")
-    return _read(base).with_parts(kernel, system, engine, variant, engine_variant)
+    return _read(base).with_parts(kernel, system, engine, variant, engine_variant, engine_version)
 
 
-def versions_of(engine: str) -> dict[str, str]:
-    """Gives an engine's major version in each profile that takes dumps, by the profile's name."""
-    releases = {name: replace(_read(name), engine=engine).engine_release for name in _known()}
-    versions = ENGINES[engine].versions
-    return {name: versions[release] for name, release in releases.items() if release in versions}
+def profiles_with(engine: str) -> list[Profile]:
+    """Gives a profile for each version of an engine, on each machine that takes dumps."""
+    usual = (replace(_read(name), engine=engine) for name in _known())
+    return [each.with_parts(engine_version=x) for each in usual for x in each.versions]
+
+
+def _version_of_tree(engine: str, tree: str) -> str:
+    """Gives empty if the tree is gone, as a stored run's may be."""
+    for name, pattern in ENGINES[engine].source_version.items():
+        file = Path(tree, name)
+        if file.is_file() and (found := re.search(pattern, file.read_text(errors="replace"))):
+            return ".".join(found.groups())
+    return ""
 
 
 def _known() -> list[str]:

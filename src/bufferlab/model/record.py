@@ -127,6 +127,8 @@ class Record(TypedDict, total=False):
     """The server's name for `cache`, where a dump's kind of table chose it."""
     traffic: list[str]
     """What share of a server's log was replayed, and what was left out."""
+    unfit: list[str]
+    """The columns that are empty because the lab's queries do not fit the user's own tree."""
     not_collected: list[str]
     """The paths in `collect` that the guest did not have."""
     phase_seconds: dict[str, float]
@@ -195,5 +197,7 @@ class ImageUsed(TypedDict):
     """The sets of packages in which newer ones stood in for the lock's."""
     caution: str
     """Names the parts that nobody has tested. Usually empty."""
+    defaults: NotRequired[dict[str, str]]
+    """The server's own, by variable. Only where the run has another version of it too."""
     commits: NotRequired[dict[str, str]]
     """Of the user's own trees that are clones, by `kernel` or `engine`."""

@@ -44,6 +44,7 @@ from bufferlab.model.setting_types import (
     whole_number,
 )
 from bufferlab.model.transactions import STUDY_MIX, TRANSACTIONS
+from bufferlab.model.versions import NUMBER
 
 DEFAULT_TRANSACTIONS = 500
 LENGTHS = ("transactions", "seconds", "checkpoint_cycles")
@@ -111,6 +112,12 @@ def _read_variant(value: object) -> str:
     return name
 
 
+def _read_version(value: object) -> str:
+    if not re.fullmatch(NUMBER, number := as_written(value).strip()):
+        raise ValueError(f'{value!r} is not a major version, like "17" or "10.11"')
+    return number
+
+
 NEED_HOST_CLOCK = {"disk_speed": "host", "accelerator": "kvm"}
 _NAMED_CACHE = size(4 * MIB, 64 * GIB, step=MIB, or_none=True)
 _BDFLUSH = pairs(
@@ -156,6 +163,10 @@ class Settings(BaseModel):
     io: Annotated[str, one_of("buffered", "direct")] = "buffered"
     # Engine
     engine: Annotated[str, one_of(*ENGINES)] = "mariadb"
+    engine_version: Annotated[str | None, BeforeValidator(_read_version)] = None
+    """None is the profile's. The lab fills it in from a dump."""
+    extensions: Annotated[tuple[str, ...], BeforeValidator(texts)] = ()
+    """Those that the image is to have. The lab adds the ones that a dump creates."""
     engine_variant: Annotated[str, BeforeValidator(_read_variant)] = STANDARD
     config: Annotated[str, BeforeValidator(one_line)] = ""
     configured: Annotated[Pairs, pairs(identifier, one_line)] = ()
@@ -179,6 +190,8 @@ class Settings(BaseModel):
     # Workload
     dataset: Annotated[str, one_of(*CUSTOMERS, OWN)] = "large"
     dump: Annotated[str, BeforeValidator(one_line)] = ""
+    dump_from: Annotated[str, BeforeValidator(one_line)] = ""
+    """The server that it is from, such as `MySQL 8.0`, if it says."""
     after_load: Annotated[str, BeforeValidator(one_line)] = ""
     scale: Annotated[int | None, whole_number(1, 500)] = None
     workload: Annotated[str, one_of(*WORKLOADS)] = "lab"
@@ -315,10 +328,12 @@ SIZE_SETTINGS = {
     *("ram", "swap", "memory_limit", "read_ahead", "request_size"),
     *("cache", "keep_cache", "recycle_cache", "page_size", "log_buffer", "log_file"),
 }
-FILLED_IN = {"drive", "contents", "configured", "not_configured"}
+FILLED_IN = {"drive", "contents", "configured", "not_configured", "dump_from"}
 """By the lab, from the files that other settings name."""
-TABLE_SETTINGS = {"bdflush", "sysctl", "sysfs", "options", "environment", *FILLED_IN}
-LIST_SETTINGS = {"script", "files", "collect"}
+TABLE_SETTINGS = {"bdflush", "sysctl", "sysfs", "options", "environment", *FILLED_IN} - {
+    "dump_from"
+}
+LIST_SETTINGS = {"script", "files", "collect", "extensions"}
 
 
 def setting_name(written: str) -> str:

@@ -23,6 +23,11 @@ def caveats(groups: Sequence[Group]) -> Iterator[str]:
         yield "In results of format 2, all CPUs shared the speed of one, so more added no speed."
     yield from filter(None, [_dumps_date(groups), row_security(groups)])
     yield from unlike_their_files(groups)
+    if unfit := sorted({name for group in groups for name in group.records[0].get("unfit", ())}):
+        yield (
+            "Some of the lab's queries do not fit this tree of the engine, so these columns are "
+            f"empty: {', '.join(unfit)}."
+        )
     if marked := [group for group in groups if group.late]:
         most = max(max(group.values(g.exact_measure("late_ratio"))) for group in marked)
         yield (

@@ -63,6 +63,11 @@ def errors_of(group: Group) -> list[ErrorKind]:
     return added_up(error for record in group.records for error in record.get("errors", ()))
 
 
+def newly_failing(group: Group, baseline: Group) -> list[ErrorKind]:
+    known = {(error["code"], error["statement"]) for error in errors_of(baseline)}
+    return [x for x in errors_of(group) if (x["code"], x["statement"]) not in known]
+
+
 def failures_in_words(group: Group) -> str:
     failed, tried = _totals(group)
     lead = f"{failed:,} of {tried:,} transactions failed ({failed / tried:.2%})"

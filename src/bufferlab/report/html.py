@@ -21,6 +21,7 @@ from bufferlab.report.groups import Group, Measure
 from bufferlab.report.opening import Opening
 from bufferlab.report.timeline_plot import timeline_plot
 from bufferlab.report.verdicts import verdicts
+from bufferlab.report.versions import about_versions
 from bufferlab.results.method import in_words
 from bufferlab.results.store import Results
 
@@ -88,6 +89,7 @@ def write_report(results: Results, opening: Opening | None = None) -> None:
         methods=sorted({in_words(image["method"]) for image in results.images.values()}),
         answer=[] if opening else answer(groups),
         findings=findings.observations(groups),
+        versions=[] if opening else list(about_versions(results)),
         untested=untested_notes(results),
         figures=_figures(comparable(groups)[:PLOTTED_AT_MOST], experiment) if groups else None,
         plotted_at_most=PLOTTED_AT_MOST,

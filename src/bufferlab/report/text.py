@@ -12,6 +12,7 @@ from bufferlab.report import groups as g
 from bufferlab.report.answer import answer
 from bufferlab.report.opening import Opening
 from bufferlab.report.verdicts import verdicts
+from bufferlab.report.versions import about_versions
 from bufferlab.report.windows import how_long
 from bufferlab.results.store import Results
 
@@ -52,7 +53,7 @@ def summary_table(results: Results, with_answer: bool = True) -> str:
         for each in verdicts(results)
     ]
     table = plain_table(["cell", *columns, "steady"], rows)
-    words = [how_long(groups), *answer(groups)[:1]] if with_answer else []
+    words = [*about_versions(results), how_long(groups), *answer(groups)[:1]] if with_answer else []
     return "\n".join([*claims, table if groups else "No cell has a result.", *filter(None, words)])
 
 

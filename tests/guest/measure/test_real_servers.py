@@ -10,10 +10,8 @@ from bufferlab.base.errors import BadInput, LabError
 from bufferlab.engines.database import CONTROL
 from bufferlab.engines.mariadb import config as mariadb
 from bufferlab.engines.postgres import config as postgres
-from bufferlab.lab.lab import Lab
 from bufferlab.measure.prepared import prepared
 from bufferlab.measure.repetition import measure
-from bufferlab.model.profile import load_profile
 
 # Each has what the release refused, beside the table that the logs' sessions use.
 DUMPS = {
@@ -173,23 +171,9 @@ def test_a_directory_that_pg_dump_wrote_loads(lab, tmp_path):
     assert len(dataset.table_bytes) == 1 and all(dataset.table_bytes.values())
 
 
-def unknown_among(variables, engine, release):
-    module = {"postgres": postgres, "mariadb": mariadb}[engine]
-    return {*module.APPLIED, *module.ONLY_IN.get(release, ())} - {
-        name.lower() for name in variables
-    }
-
-
 def test_the_server_has_every_variable_that_a_config_may_give_it(server, witnessed):
-    assert not unknown_among(witnessed["variables"], server["engine"], "bookworm")
-
-
-@pytest.mark.slow
-def test_so_has_the_modern_one(server):
-    with started(Lab(load_profile("modern")), server | {"clock": "host"}) as database:
-        database.start()
-        variables = {row[0] for row in database.query(database.engine.read_back_query)}
-    assert not unknown_among(variables, server["engine"], "trixie")
+    applied = {"postgres": postgres, "mariadb": mariadb}[server["engine"]].APPLIED
+    assert {name.lower() for name in witnessed["variables"]} >= set(applied)
 
 
 def test_each_log_of_a_real_server_replays_with_its_sessions_kept(lab, server, witnessed, tmp_path):

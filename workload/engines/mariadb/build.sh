@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs in /objects, which is kept between builds, with the tree at /source and an empty /out.
-# Only the server is compiled, with InnoDB, MyISAM and Aria. The clients stay Debian's.
+# Only the server and its installer are built, with InnoDB, MyISAM and Aria. The clients stay Debian's.
 set -eu
 
 # CMake chooses the processor by what the kernel calls itself, which is the host's.
@@ -20,9 +20,12 @@ if [ ! -f build.ninja ]; then
 		-DWITH_EMBEDDED_SERVER=OFF -DWITH_MARIABACKUP=OFF -DWITH_SYSTEMD=no -DWITH_SSL=system \
 		-DWITH_ZLIB=system -DWITH_PCRE=system -DWITH_LIBFMT=system -DMYSQL_MAINTAINER_MODE=NO
 fi
-ninja -j"$JOBS" mariadbd
+ninja -j"$JOBS" mariadbd GenFixPrivs
 install -D sql/mariadbd /out/usr/sbin/mariadbd
-# The server refuses messages of another build. 11 looks for them in the second place.
+install -D scripts/mariadb-install-db /out/usr/bin/mariadb-install-db
+# A server needs its own version's messages and system tables. 11 looks in the second place.
 for share in mysql mariadb; do
 	install -D -m 644 sql/share/english/errmsg.sys "/out/usr/share/$share/english/errmsg.sys"
+	install -m 644 /source/scripts/*.sql "/out/usr/share/$share/"
+	install -m 644 scripts/*.sql "/out/usr/share/$share/"
 done

@@ -29,6 +29,15 @@ engine_provision() {
 	mariadbd --version
 }
 
+engine_defaults() {
+	mariadbd --no-defaults --user=root --help --verbose 2>/dev/null | sed -nE '/^-{20}/,/^$/ {
+		:name
+		s/^([a-z0-9_]+)-/\1_/
+		t name
+		s/^([a-z0-9_]+) +(\(No default value\))?/\1\t/p
+	}'
+}
+
 engine_start() {
 	! is_running || fail "the database is already up; stop it first"
 	write_config

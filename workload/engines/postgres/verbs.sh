@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Serves PostgreSQL 17, 15 and 7.4.
+# Serves PostgreSQL 7.4, and 15 and later.
 for folder in /usr/lib/postgresql/bin /usr/lib/postgresql/*/bin; do
 	[ ! -x "$folder/postgres" ] || PATH=$folder:$PATH
 done
@@ -18,6 +18,18 @@ is_running() {
 
 engine_provision() {
 	"$SERVER" --version
+}
+
+engine_defaults() {
+	[ -f /opt/bufferlab/repeatable.so ] || return 0 # 7.4
+	for sample in /usr/share/postgresql/*/*.conf.sample /usr/lib/postgresql/*/share/*.conf.sample; do
+		[ "${sample##*/}" != postgresql.conf.sample ] ||
+			sed -nE "s/^#([a-z_0-9]+) = ('([^']*)'|([^[:space:]#]*)).*/\1\t\3\4/p" "$sample"
+	done
+	case $(initdb --help) in
+	*--no-data-checksums*) printf 'data_checksums\ton\n' ;;
+	*) printf 'data_checksums\toff\n' ;;
+	esac
 }
 
 prepare_files() {

@@ -9,6 +9,7 @@ from bufferlab.base.sizes import GIB, MIB, format_size, parse_size
 from bufferlab.engines import configuration as why
 from bufferlab.engines.configuration import Configuration, reason_for
 from bufferlab.inputs.config_file import ConfigFiles, Line
+from bufferlab.model.versions import Traits
 
 APPLIED = """
 innodb_log_buffer_size innodb_flush_log_at_trx_commit innodb_flush_log_at_timeout
@@ -33,7 +34,6 @@ concurrent_insert delay_key_write low_priority_updates key_cache_division_limit
 key_cache_age_threshold sync_binlog binlog_format binlog_row_image binlog_cache_size
 binlog_commit_wait_count binlog_commit_wait_usec log_bin_trust_function_creators tx_isolation
 """.split()  # noqa: SIM905
-ONLY_IN = {"bookworm": ["innodb_change_buffering", "innodb_change_buffer_max_size"]}
 _CACHES = ("innodb_buffer_pool_size", "key_buffer_size", "aria_pagecache_buffer_size")
 _USUAL_CACHE, _LARGEST_LOG = 128 * MIB, 8 * GIB
 _MEMORY = """
@@ -67,7 +67,7 @@ _OPTION = re.compile(
 )
 
 
-def read_config(path: Path, release: str) -> Configuration:
+def read_config(path: Path, traits: Traits) -> Configuration:
     files = ConfigFiles(path, _read_lines)
     files.follow(path)
     found = Configuration(dict.fromkeys(_CACHES, _USUAL_CACHE), {"io": "direct"})
@@ -84,7 +84,7 @@ def read_config(path: Path, release: str) -> Configuration:
             found.settings["file_per_table"] = value.lower() in ("1", "on", "true")
         elif name == "log_bin":
             found.variables |= {} if value.lower() in ("0", "off") else {name: _BINARY_LOG}
-        elif name in APPLIED or name in ONLY_IN.get(release, ()):
+        elif name in APPLIED or name in traits.variables:
             found.variables[name] = value
         elif name not in _LOG_SIZES:
             found.left_out[name[:100]] = reason_for(name, _REASONS)
@@ -113,6 +113,10 @@ def scaled(variables: Mapping[str, str], share: float) -> dict[str, str]:
             if (size := int(value) if value.isdecimal() else parse_size(value)) > _LEAST_MEMORY:
                 found[name] = format_size(max(_LEAST_MEMORY, round(size * share / MIB) * MIB))
     return dict(sorted(found.items()))
+
+
+def weight_of(variable: str) -> int:
+    return 2 if variable in APPLIED else int(reason_for(variable, _REASONS) not in why.HARMLESS)
 
 
 def _read_lines(files: ConfigFiles, lines: Iterator[Line]) -> None:

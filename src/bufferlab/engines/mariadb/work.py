@@ -10,6 +10,7 @@ from bufferlab.engines.mariadb import config, log
 from bufferlab.engines.mariadb.dump import MariaDBDump
 from bufferlab.engines.mariadb.extents import segments_in
 from bufferlab.engines.own_work import PIECE, OwnWork, Piece
+from bufferlab.model.versions import Traits
 from bufferlab.vm.guest import Guest
 
 # The first pause lets the status change from that of the load before.
@@ -58,8 +59,11 @@ class InnoDBWork(OwnWork):
         "AND table_name LIKE '`%' GROUP BY 1, 2"
     )
 
-    def read_config(self, path: Path, release: str) -> Configuration:
-        return config.read_config(path, release)
+    def read_config(self, path: Path, traits: Traits) -> Configuration:
+        return config.read_config(path, traits)
+
+    def weight_of(self, variable: str) -> int:
+        return config.weight_of(variable)
 
     def scaled(self, variables: Mapping[str, str], share: float) -> dict[str, str]:
         return config.scaled(variables, share)

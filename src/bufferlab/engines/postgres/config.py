@@ -9,6 +9,7 @@ from bufferlab.base.sizes import KIB, MIB, parse_size
 from bufferlab.engines import configuration as why
 from bufferlab.engines.configuration import Configuration, reason_for
 from bufferlab.inputs.config_file import ConfigFiles, Line
+from bufferlab.model.versions import Traits
 
 APPLIED = """
 temp_buffers work_mem hash_mem_multiplier maintenance_work_mem effective_cache_size
@@ -40,13 +41,6 @@ vacuum_cost_page_dirty vacuum_freeze_min_age vacuum_freeze_table_age vacuum_fail
 vacuum_multixact_freeze_min_age vacuum_multixact_freeze_table_age vacuum_multixact_failsafe_age
 default_statistics_target
 """.split()  # noqa: SIM905
-ONLY_IN = {
-    "trixie": """
-    enable_presorted_aggregate enable_group_by_reordering io_combine_limit commit_timestamp_buffers
-    multixact_member_buffers multixact_offset_buffers notify_buffers serializable_buffers
-    subtransaction_buffers transaction_buffers vacuum_buffer_usage_limit
-    """.split()  # noqa: SIM905
-}
 _REASONS = {
     "the lab's server has no JIT compiler": r"^jit",
     "the lab loads no extension at the start": r"_libraries$|\.",
@@ -77,7 +71,7 @@ _MEMORY = {
 }
 
 
-def read_config(path: Path, release: str) -> Configuration:
+def read_config(path: Path, traits: Traits) -> Configuration:
     """Reads the file as a server would, and then the one of ALTER SYSTEM if it lies beside it."""
     files = ConfigFiles(path, _read_lines)
     files.follow(path)
@@ -88,7 +82,7 @@ def read_config(path: Path, release: str) -> Configuration:
     for name, (value, line) in files.values.items():
         if name == "shared_buffers":
             found.caches[name] = _size(value, line)
-        elif name in APPLIED or name in ONLY_IN.get(release, ()):
+        elif name in APPLIED or name in traits.variables:
             found.variables[name] = value
         else:
             found.left_out[name[:100]] = reason_for(name, _REASONS)
@@ -96,6 +90,10 @@ def read_config(path: Path, release: str) -> Configuration:
         found.variables["max_wal_senders"] = "0"  # Or it would not start.
         found.left_out.pop("max_wal_senders", None)
     return found
+
+
+def weight_of(variable: str) -> int:
+    return 2 if variable in APPLIED else int(reason_for(variable, _REASONS) not in why.HARMLESS)
 
 
 def _read_lines(files: ConfigFiles, lines: Iterator[Line]) -> None:

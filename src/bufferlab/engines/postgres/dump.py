@@ -67,6 +67,7 @@ class PostgresDump(DumpReader):
         r"(?:(?:ERROR|FATAL|PANIC|error): +(?:(?P<code>[0-9A-Z]{5}): )?|(?=server closed))"
         r"(?P<message>.*)"
     )
+    _NO_EXTENSION = re.compile(r'^extension "([-\w]+)" is not available')
     _HARMLESS = (
         ("owners and grants of roles that are not here", r'role ".*" does not exist',
          r"ALTER|GRANT|REVOKE|SET|CREATE (POLICY|USER MAPPING)"),
@@ -164,4 +165,7 @@ class PostgresDump(DumpReader):
                 )
                 shown = without_values(sql.partition(";\n")[0], False) if sql != following else ""
                 code = error["code"] or ""
-                yield Complaint(int(line), error["message"], next(harmless, ""), code, shown)
+                missing = "".join(self._NO_EXTENSION.findall(error["message"])[:1])
+                yield Complaint(
+                    int(line), error["message"], next(harmless, ""), code, shown, missing
+                )

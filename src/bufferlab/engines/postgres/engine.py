@@ -1,4 +1,4 @@
-"""PostgreSQL: 17 on Debian 13, 15 on 12, and 7.4 on sarge. The SQL and the counters are 7.4's."""
+"""PostgreSQL from 15 on, and 7.4 on sarge. The SQL and the counters are 7.4's."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import ClassVar
@@ -111,8 +111,8 @@ class Postgres(Engine):
 
     @property
     def _counts_new_pages(self) -> bool:
-        """15 counts them as reads, and 17 does not. 7.4 has no SQL for a file's size."""
-        return self.release == "bookworm"
+        """7.4 does too, but has no SQL for a file's size."""
+        return self.traits.new_pages_are_reads
 
     @property
     def own_work(self) -> OwnWork | None:

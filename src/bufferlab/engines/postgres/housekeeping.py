@@ -11,18 +11,7 @@ from bufferlab.model.record import CycleLimits
 
 _SEGMENT, _RESERVED_AT_MOST = 16 * MIB, 2 * GIB
 _SETTING = "(SELECT setting FROM pg_settings WHERE name = '{}')".format
-# The checkpoints' time grows only as each ends. It is read first, so that one which ends during
-# the query is not taken for the next.
-_IN_15 = {
-    "checkpointed": "SELECT checkpoint_write_time + checkpoint_sync_time FROM pg_stat_bgwriter",
-    "page_writes": "SELECT buffers_checkpoint + buffers_clean + buffers_backend "
-    "FROM pg_stat_bgwriter",
-}
-_IN_17 = {
-    "checkpointed": "SELECT write_time + sync_time FROM pg_stat_checkpointer",
-    "page_writes": "SELECT SUM(writes) FROM pg_stat_io WHERE object = 'relation'",
-}
-_IN_BOTH = {
+_IN_EVERY_VERSION = {
     "checkpointing": "SELECT COUNT(*) FROM pg_stat_get_activity(NULL) "
     "WHERE backend_type = 'checkpointer' AND wait_event_type IN ('IO', 'Timeout')",
     "vacuuming": "SELECT COUNT(*) FROM pg_stat_get_progress_info('VACUUM') WHERE relid >= 12000",
@@ -38,7 +27,9 @@ class PostgresHousekeeping(Housekeeping):
 
     @property
     def activity_query(self) -> str:
-        queries = (_IN_15 if self._release == "bookworm" else _IN_17) | _IN_BOTH
+        # The checkpoints' time grows only as each ends. It is read first, so that one which ends
+        # during the query is not taken for the next.
+        queries = {**self._traits.queries, **_IN_EVERY_VERSION}
         return "VALUES " + ", ".join(
             f"('{name}', ({sql})::bigint)" for name, sql in queries.items()
         )

@@ -7,6 +7,7 @@ from bufferlab.engines.configuration import Configuration
 from bufferlab.engines.own_work import PIECE, OwnWork, Piece
 from bufferlab.engines.postgres import config, log
 from bufferlab.engines.postgres.dump import PostgresDump
+from bufferlab.model.versions import Traits
 
 # The catalogues end at 12000. The lab's own tables, which load with no postmaster, come next.
 USERS_RELATION = (
@@ -45,8 +46,11 @@ class PostgresWork(OwnWork):
         "GROUP BY 1, 2) b JOIN pg_class c USING (relfilenode)"
     )
 
-    def read_config(self, path: Path, release: str) -> Configuration:
-        return config.read_config(path, release)
+    def read_config(self, path: Path, traits: Traits) -> Configuration:
+        return config.read_config(path, traits)
+
+    def weight_of(self, variable: str) -> int:
+        return config.weight_of(variable)
 
     def scaled(self, variables: Mapping[str, str], share: float) -> dict[str, str]:
         return config.scaled(variables, share)
