@@ -35,7 +35,8 @@ verify: host ## Run the conformance checks on the image
 
 test: host .venv/dev ## Run the tests, in real guests too
 	@scripts/need gcc:gcc /usr/include/stdio.h:libc6-dev gpg:gpg gpg-agent:gpg-agent gdb:gdb \
-		/usr/bin/genext2fs:genext2fs /sbin/debugfs:e2fsprogs bsdtar:libarchive-tools
+		/usr/bin/genext2fs:genext2fs /sbin/debugfs:e2fsprogs bsdtar:libarchive-tools \
+		pg_dump:postgresql-client mariadb-dump:mariadb-client
 	@$(PYTEST)
 
 test-slow: host .venv/dev ## Run the tests that are too long for CI
@@ -44,7 +45,7 @@ test-slow: host .venv/dev ## Run the tests that are too long for CI
 soak: host .venv/dev ## Boot twenty times under heavy disk load and swapping
 	@.venv/bin/pytest -m slow -s tests/guest/vm/test_soak.py
 
-bench: host ## Measure the lab itself, as ratios; BENCH=names, TRACES=paths of drives' traces
+bench: host .venv/dev ## Measure the lab itself, as ratios; BENCH=names, TRACES=paths of drives' traces
 	@$(LAB) bench --profile "$$PROFILE" $(BENCH) $(addprefix --trace ,$(TRACES))
 
 lint: .venv/dev ## Run ruff, mypy, the import check and shellcheck

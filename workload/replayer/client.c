@@ -7,12 +7,11 @@
 #include <unistd.h>
 
 #include "driver.h"
+#include "order.h"
 #include "step.h"
 
-struct outcome {
-	int retries, failed_at;
-	char code[8];
-};
+static char is_open[SESSIONS_MAX];
+static int highest_session;
 
 /* With a connection for each transaction, what each must run first. */
 static char **setups;
@@ -24,10 +23,22 @@ static void fail(const char *what, const char *why)
 	exit(1);
 }
 
-static void connect_or_fail(void)
+static void open_session(int session, const char *role)
 {
-	if (driver_connect())
+	driver_use(session);
+	if (driver_connect_as(role))
 		fail("cannot connect (is the database started?)", driver_error());
+	is_open[session] = 1;
+	if (session > highest_session)
+		highest_session = session;
+}
+
+static void close_session(int session)
+{
+	driver_use(session);
+	if (is_open[session])
+		driver_disconnect();
+	is_open[session] = 0;
 }
 
 static void run_or_fail(const char *sql)
@@ -50,36 +61,55 @@ static int has_flag(const char *transaction, char flag)
 	return transaction[0] == CAPTURED && memchr(transaction, flag, strcspn(transaction, "\t"));
 }
 
-/* Returns the number of the statement that failed, from 1, or 0 if none did. */
-static int try_captured(char *statements)
+/* Cuts off the first of the statements, and returns the others or NULL. */
+static char *cut(char *statements)
 {
-	char *sql = strtok(statements, CAPTURED_SEPARATOR), *newline;
+	char *rest = strchr(statements, CAPTURED_SEPARATOR), *newline;
+
+	if (rest)
+		*rest++ = '\0';
+	for (newline = statements; (newline = strchr(newline, CAPTURED_NEWLINE));)
+		*newline = '\n';
+	return rest;
+}
+
+/* Returns the number of the statement that failed, from 1, or 0 if none did. */
+static int try_captured(char *sql, struct result *result)
+{
 	int number;
 
-	for (number = 1; sql; number++, sql = strtok(NULL, CAPTURED_SEPARATOR)) {
-		for (newline = sql; (newline = strchr(newline, CAPTURED_NEWLINE));)
-			*newline = '\n';
-		if (driver_execute(sql, NULL) < 0)
+	result->writes = result->misses = 0;
+	for (number = 1; sql; number++) {
+		char *rest = cut(sql);
+		long rows = driver_execute(sql, NULL);
+
+		if (rows < 0)
 			return number;
+		if (!strncasecmp(sql, "UPDATE", 6) || !strncasecmp(sql, "DELETE", 6)) {
+			result->writes++;
+			result->misses += !rows;
+		}
+		sql = rest;
 	}
 	return 0;
 }
 
-static void run_captured(const char *transaction, struct outcome *outcome)
+static void run_captured(const char *statements, struct result *result)
 {
 	const struct statements *recovery = &step->script.recovery;
 	int again, index;
 
 	do {
-		char *copy = copy_or_fail(strchr(transaction, '\t') + 1);
+		char *copy = copy_or_fail(statements);
 
-		outcome->failed_at = try_captured(copy);
+		result->failed_at = try_captured(copy, result);
 		free(copy);
-		if (!outcome->failed_at)
+		if (!result->failed_at)
 			return;
-		again = driver_may_retry() && outcome->retries + 1 < TRIES_MAX;
-		outcome->retries += again;
-		strcpy(outcome->code, driver_error_code());
+		again = driver_may_retry() && result->retries + 1 < TRIES_MAX;
+		result->retries += again;
+		again |= driver_has_learned();
+		strcpy(result->code, driver_error_code());
 		for (index = 0; index < recovery->count; index++)
 			run_or_fail(SQL_OF(&step->script, recovery, index));
 	} while (again);
@@ -109,35 +139,40 @@ void run_filled(const char *transaction)
 		fail("COMMIT", driver_error());
 }
 
-static void remember_setup(const char *transaction)
+static void remember_setup(const char *statements)
 {
 	if (!(setups = realloc(setups, (setup_count + 1) * sizeof(*setups))))
 		fail("a transaction", "out of memory");
-	setups[setup_count++] = copy_or_fail(transaction);
+	setups[setup_count++] = copy_or_fail(statements);
 }
 
-static void run_transaction(const char *transaction, struct outcome *outcome)
+static void run_transaction(char *transaction, int session, struct result *result)
 {
-	static struct outcome uncounted;
+	static struct result uncounted;
+	char *statements = transaction + strcspn(transaction, "\t") + 1, *role = statements;
 	long index;
 
-	if (has_flag(transaction, NEW_SESSION))
-		driver_disconnect();
-	if (step->reconnect || has_flag(transaction, NEW_SESSION))
-		connect_or_fail();
+	if (has_flag(transaction, NEW_SESSION)) {
+		statements = cut(role);
+		close_session(0);
+		open_session(session, role);
+	} else if (step->reconnect) {
+		open_session(0, "");
+	}
+	driver_use(session);
 	for (index = 0; index < setup_count; index++)
 		run_captured(setups[index], &uncounted);
 	if (transaction[0] == CAPTURED)
-		run_captured(transaction, outcome);
+		run_captured(statements, result);
 	else
 		run_filled(transaction);
 	if (step->reconnect && has_flag(transaction, LASTING))
-		remember_setup(transaction);
+		remember_setup(statements);
 	if (step->reconnect)
-		driver_disconnect();
+		close_session(0);
 }
 
-static void run_step(FILE *lines)
+static void run_step(int client, FILE *lines)
 {
 	static char *line;
 	static size_t size;
@@ -145,25 +180,41 @@ static void run_step(FILE *lines)
 
 	/* A step that was stopped may end with half a line. */
 	while ((length = getline(&line, &size, lines)) > 0 && line[0] != '.' && step->is_running) {
-		struct outcome outcome = { 0, 0, "" };
-		char *rest;
-		int index = strtol(line, &rest, 10), queries = strtol(rest, &rest, 10);
-		double began = step_next(strtoll(rest, &rest, 10) / 1e6);
+		struct result result;
+		char *transaction, *waits;
+		int session = 0;
+		double began;
 
-		if (!began)
+		memset(&result, 0, sizeof(result));
+		result.index = strtol(line, &transaction, 10);
+		result.queries = strtol(transaction, &transaction, 10);
+		if (!(began = step_next(strtoll(transaction, &transaction, 10) / 1e6)))
 			return;
 		line[length - 1] = '\0';
 		step_sleep_until(began);
-		run_transaction(++rest, &outcome);
-		if (!has_flag(rest, UNCOUNTED))
-			step_note(began, index, queries, outcome.retries, outcome.failed_at, outcome.code);
+		transaction++;
+		waits = transaction + strcspn(transaction, " \t");
+		if (*transaction == CAPTURED && *waits == ' ') {
+			session = strtol(waits, &waits, 10);
+			result.waited = order_await(waits);
+			began += step->rate ? 0 : result.waited;	/* With no rate, it was not due. */
+		}
+		run_transaction(transaction, session, &result);
+		if (session)
+			order_done(client, result.index);
+		if (!has_flag(transaction, UNCOUNTED))
+			step_note_result(began, &result);
+		if (has_flag(transaction, ENDS_SESSION))
+			close_session(session);
 	}
 }
 
-void run_client(int lines)
+void run_client(int number, int lines)
 {
+	int session;
+
 	if (!step->reconnect)
-		connect_or_fail();
+		open_session(0, "");
 	for (;;) {
 		/* A new one for each step, so that no line of a stopped step is left in its buffer. */
 		FILE *file = fdopen(dup(lines), "r");
@@ -171,14 +222,17 @@ void run_client(int lines)
 		if (!file)
 			fail("a client", "out of memory or descriptors");
 		step_end(1);
-		if (!step->reconnect)
-			run_or_fail(step_publishing());
+		for (session = 0; session <= highest_session; session++) {
+			driver_use(session);
+			if (is_open[session])
+				run_or_fail(step_publishing());
+		}
 		if (!step_begin(1))
 			break;
-		run_step(file);
+		run_step(number, file);
 		fclose(file);
 	}
-	if (!step->reconnect)
-		driver_disconnect();
+	for (session = 0; session <= highest_session; session++)
+		close_session(session);
 	exit(0);
 }

@@ -1,4 +1,4 @@
-/* What the replayer needs of an engine's client library. One connection a process. */
+/* What the replayer needs of an engine's client library. */
 #ifndef DRIVER_H
 #define DRIVER_H
 
@@ -25,5 +25,29 @@ const char *driver_error_code(void);
 
 /* Whether that error was a deadlock or the like, which the same transaction may not meet again. */
 int driver_may_retry(void);
+
+#ifdef DRIVER_REPLAYS_LOGS
+/*
+ * A statement of a log may have its bound values after it: BOUND, then 'p' if it was prepared by
+ * name or else 'u', then BOUND before each value.
+ */
+#define BOUND '\035'
+#define BOUND_NULL '\034'
+#define SESSIONS_MAX 1024
+
+/* Has all other calls use that connection. At first they use 0. */
+void driver_use(int session);
+
+/* The role is empty for the lab's own, or a name after 'l' to log in as, or after 's' to become. */
+int driver_connect_as(const char *role);
+
+/* Whether that error has shown the driver a value's type, so that the statement may now run. */
+int driver_has_learned(void);
+#else
+#define SESSIONS_MAX 1
+#define driver_use(session) ((void)(session))
+#define driver_connect_as(role) ((void)(role), driver_connect())
+#define driver_has_learned() 0
+#endif
 
 #endif

@@ -6,7 +6,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#define CLIENTS_MAX 128
+#include "step.h"
+
 #define ALL_PIPES (512 * 1024)
 
 static int pipes[CLIENTS_MAX][2], count, target;

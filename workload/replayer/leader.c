@@ -249,7 +249,7 @@ static void become_a_client(int lines, int is_kept)
 	close(start_gate[1]);
 	close(release_gate[1]);
 	if (!step->script.program.count)
-		run_client(lines);
+		run_client(child_count, lines);
 	dup2(output[1], 1);
 	dup2(output[1], 2);
 	execl("/bin/sh", "sh", "-c", SQL_OF(&step->script, &step->script.program, 0), (char *)NULL);

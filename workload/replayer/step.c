@@ -132,9 +132,9 @@ double step_next(double due)
 	return is_over ? 0 : time;
 }
 
-void step_note(double began, int index, int queries, int retries, int failed_at, const char *code)
+void step_note_result(double began, const struct result *result)
 {
-	struct result *result;
+	struct result *kept;
 	unsigned int waiting;
 	double now;
 
@@ -143,17 +143,26 @@ void step_note(double began, int index, int queries, int retries, int failed_at,
 		usleep(1000);
 	}
 	now = step_now();	/* Under the lock, so that results are in the order of their ends. */
-	result = &step->results[step->noted % RESULTS_KEPT];
-	result->ended = now - step->began;
-	result->took = now - began;
-	result->index = index;
-	result->failed_at = failed_at;
-	result->queries = queries;
-	result->retries = retries;
-	strncpy(result->code, failed_at ? code : "", sizeof(result->code) - 1);
+	kept = &step->results[step->noted % RESULTS_KEPT];
+	*kept = *result;
+	kept->ended = now - step->began;
+	kept->took = now - began;
 	__asm__ __volatile__("" : : : "memory");
 	step->noted++;
 	unlock();
 	if (waiting == RESULTS_KEPT / 2)
 		tell_leader(LOOK);
+}
+
+void step_note(double began, int index, int queries, int retries, int failed_at, const char *code)
+{
+	struct result result;
+
+	memset(&result, 0, sizeof(result));
+	result.index = index;
+	result.failed_at = failed_at;
+	result.queries = queries;
+	result.retries = retries;
+	strncpy(result.code, failed_at ? code : "", sizeof(result.code) - 1);
+	step_note_result(began, &result);
 }

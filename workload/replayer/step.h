@@ -15,6 +15,7 @@
 #define STEP_FILE_VARIABLE "BUFFERLAB_STEP"	/* has the descriptor of the shared memory */
 #define RESULTS_KEPT 4096
 #define TRIES_MAX 10
+#define CLIENTS_MAX 128
 /* What may be written to the leader's pipe. */
 #define ARRIVED 'a'
 #define LOOK 'l'
@@ -26,6 +27,8 @@ struct result {
 	int failed_at;		/* which statement failed, from 1, or 0 */
 	int queries, retries;
 	char code[8];		/* of that failure */
+	float waited;		/* for other clients' transactions, in seconds */
+	short writes, misses;	/* its UPDATEs and DELETEs, and those that found no row */
 };
 
 struct step {
@@ -36,6 +39,7 @@ struct step {
 	int start_gate, release_gate, to_leader;
 	volatile int is_running, is_last, is_locked;
 	volatile unsigned int noted, sent;
+	volatile int done[CLIENTS_MAX], is_awaited[CLIENTS_MAX];	/* see order.h */
 	struct result results[RESULTS_KEPT];
 	char complaint[600];	/* what ended a client */
 };
@@ -64,5 +68,8 @@ int step_begin(int clients);
 double step_next(double due);
 
 void step_note(double began, int index, int queries, int retries, int failed_at, const char *code);
+
+/* The same, with all of a result but its times. */
+void step_note_result(double began, const struct result *result);
 
 #endif

@@ -20,11 +20,16 @@ from bufferlab.report.choice import LATENCY_MARGIN, margin_of
 from bufferlab.report.failures import newly_failing
 from bufferlab.report.groups import Group
 from bufferlab.report.opening import Opening
+from bufferlab.report.proof import other_work, proof_figures, proof_rows
 from bufferlab.report.undecided import times_in_words, what_would_settle
 from bufferlab.report.versions import changed_defaults, stand_in
 from bufferlab.results.store import Results
 
 _DONE = g.exact_measure("transactions")
+_WHY_OTHER_WORK = (
+    "The usual causes are sessions or statements that are not in the log, a dump from another "
+    "time than the log, and tables that are far more bloated than a fresh load of them."
+)
 _NO_GAIN = {
     "against": None,
     "measure": None,
@@ -43,17 +48,28 @@ class NoAnswer:
     """No size can be advised."""
     failed: list[str]
     """The cells that did."""
+    unfaithful: Verdict | None = None
+    """What the cells show, if the reason is that they did other work than the user's server."""
 
     @property
     def opening(self) -> Opening:
-        return Opening(f"No size of {self.question.setting} is advised: {self.why}.")
+        advice = f"size of {self.question.setting} is advised"
+        if not (verdict := self.unfaithful):
+            return Opening(f"No {advice}: {self.why}.")
+        return Opening(
+            f"The replay did other work than your server, so no {advice}: {self.why}.",
+            paragraphs=[_WHY_OTHER_WORK],
+            proof=proof_rows(verdict.as_today),
+            not_copied=differences(verdict)[0],
+        )
 
     def as_json(self) -> dict[str, Any]:
         unknown = dict.fromkeys(
             ("value", "today", "line", "size_matters", "gain", "measured_seconds")
         )
         said = {"setting": self.question.setting, "answer": self.opening.headline}
-        return said | unknown | {"sizes": [], "what_ifs": [], "failed": self.failed}
+        proof = proof_figures(self.unfaithful.as_today) if self.unfaithful else {}
+        return said | unknown | {"sizes": [], "what_ifs": [], "failed": self.failed, "proof": proof}
 
 
 @dataclass(frozen=True)
@@ -71,12 +87,20 @@ class Answer:
         not_copied, harmless = differences(verdict)
         line = f"{verdict.question.setting} = {self._size(verdict.chosen)}"
         server = stand_in(self.results, verdict.chosen.cell.settings)
-        paragraphs = server, self._evidence(), self._drift(), self._load(), self._watched()
+        paragraphs = (
+            server,
+            self._evidence(),
+            self._drift(),
+            self._load(),
+            self._watched(),
+            verdict.question.no_today,
+        )
         return Opening(
             headline=f"{self._advice()}, going by {self._length} of the server's time.",
             line="" if verdict.is_withheld else line,
             place=self._place(),
             paragraphs=list(filter(None, paragraphs)),
+            proof=[] if verdict.question.is_shrunk else proof_rows(verdict.as_today),
             what_ifs=self._what_ifs(),
             carries_over=self._carries_over(),
             not_copied=not_copied,
@@ -103,6 +127,7 @@ class Answer:
             "sizes": [{"value": self._size(group), **_speeds(group)} for group in verdict.sweep],
             "what_ifs": judged + [{"name": x.name, **_NO_GAIN, "why": x.why} for x in unjudged],
             "failed": [each.name for each in verdict.unjudged if each.has_failed],
+            "proof": proof_figures(verdict.as_today),
             "server": stand_in(self.results, verdict.chosen.cell.settings) or None,
             "not_copied": [*page.not_copied, *page.harmless],
         }
@@ -269,6 +294,8 @@ def answer_to(results: Results) -> Answer | NoAnswer | None:
     except NoVerdict as error:
         failed = [cell.name for cell in results.experiment.cells if results.failures_of(cell.name)]
         return NoAnswer(question, error.cause, failed)
+    if not question.is_shrunk and (other := other_work(verdict.as_today)):
+        return NoAnswer(question, f"the lab had {other}", [], verdict)
     engine = verdict.chosen.cell.settings.engine
     profile = next(
         Profile(**x["profile"]) for x in results.images.values() if x["profile"]["engine"] == engine

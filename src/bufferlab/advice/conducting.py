@@ -17,7 +17,7 @@ from bufferlab.campaign.running import run_experiment
 from bufferlab.engines.registry import engine_of
 from bufferlab.lab.checking import load_experiment
 from bufferlab.lab.lab import Lab
-from bufferlab.measure.workloads.capture import Replay
+from bufferlab.measure.workloads.replay import Replay
 from bufferlab.model.experiment import Experiment
 from bufferlab.model.settings import LENGTHS
 from bufferlab.results.store import Results, load_results, refuse_other_experiment

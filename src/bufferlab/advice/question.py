@@ -25,7 +25,7 @@ _SMALLER_SIZES, _POWERS = 3, 20
 _MOST_CACHE = 64 * GIB  # The setting takes no more.
 _MOST_OF_THE_RAM = 3 / 4
 _MEMORY = ("ram", "memory_limit")
-_FILES = ("dump", "config", "after_load", "disk_speed")
+_FILES = ("dump", "config", "after_load", "disk_speed", "counters")
 
 
 def cache_sizes(ram: int, data: int, most: int) -> list[int]:
@@ -63,6 +63,8 @@ class Asked:
     """The whole database's, if the dump is a sample."""
     scale: Scale = field(default_factory=Scale)
     """From that."""
+    why_no_today: str = ""
+    """If the present size is not known."""
 
     def draft(self, folder: Path) -> Draft:
         """Gives the experiment for that folder. Its windows get their length later."""
@@ -89,6 +91,7 @@ class Asked:
             "setting": self.work.cache_setting,
             "sizes": {name: largest_unit(size) for name, size in sweep.items()},
             "today": f"cache={largest_unit(self._todays)}" if self._todays else "",
+            "no_today": "" if self.today else self._how_to_give_today,
             "against": against,
             "is_shrunk": self.scale.share < 1,
             "notes": notes,
@@ -103,6 +106,11 @@ class Asked:
         )
         files = {speed: tomli_w.dumps(drive.model_dump(exclude_defaults=True))} if drive else {}
         return Draft(title, fixed, [self._shrunk(cell) for cell in cells], question, files)
+
+    @property
+    def _how_to_give_today(self) -> str:
+        why = self.why_no_today or "no --config was given"
+        return f"Today's size is not known, since {why}. To compare with it, add --set cache=SIZE."
 
     @cached_property
     def _own_what_ifs(self) -> list[tuple[str, Values]]:

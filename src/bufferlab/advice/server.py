@@ -8,9 +8,10 @@ from bufferlab.advice import scripts
 from bufferlab.advice.question import Asked
 from bufferlab.advice.scaling import Scale
 from bufferlab.advice.what_ifs import read_what_if
-from bufferlab.base import progress
+from bufferlab.base import names, progress
 from bufferlab.base.errors import BadInput
 from bufferlab.base.sizes import parse_size
+from bufferlab.capture.folder import files_of_a_capture
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.engines.registry import engine_of
 from bufferlab.inputs.dump import examine
@@ -20,12 +21,13 @@ from bufferlab.model.image import Dataset
 from bufferlab.model.machine import load_machine
 from bufferlab.model.settings import LENGTHS, Settings
 
+_AS_FAST_AS_IT_CAN = "max"
 _FOR_CHECKING = {"cache": "128M"}
 
 
 def ask(lab: Lab, given: dict[str, Any], what_ifs: Sequence[str], full_size: str | None) -> Asked:
     """Takes the settings that the command line gave. All is checked before the dump is loaded."""
-    given = dict(given)
+    given = _with_a_capture(given)
     sizes = {key: _size(key, given.pop(key, None)) for key in ("ram", "cache")}
     whole = _size("--full-size", full_size)
     engine = given.pop("engine", None) or _engine_for(Path(given["dump"]), lab)
@@ -38,6 +40,8 @@ def ask(lab: Lab, given: dict[str, Any], what_ifs: Sequence[str], full_size: str
         **{"controller": "virtio-scsi", "by_object": True},
         **given,
     }
+    if names.fold(str(fixed.get("rate"))) == _AS_FAST_AS_IT_CAN:
+        del fixed["rate"]
     checked = fixed | _FOR_CHECKING | ({} if given.keys() & LENGTHS else {"transactions": 1})
     checked |= {} if whole or not sizes["ram"] else {"ram": f"{sizes['ram']}B"}
     settings = lab.settings(checked)
@@ -45,15 +49,16 @@ def ask(lab: Lab, given: dict[str, Any], what_ifs: Sequence[str], full_size: str
         lab.settings(
             checked | {k: v for k, v in values.items() if k not in (*sizes, "memory_limit")}
         )
-    names = ", ".join(given["script"])
+    listed = ", ".join(given["script"])
     progress.say(
-        f"{given['dump']} is for {settings.engine}, and {settings.workload} will run {names}"
+        f"{given['dump']} is for {settings.engine}, and {settings.workload} will run {listed}"
     )
     dataset = lab.dataset(settings)
     work, data = _work_for(dataset, settings, lab)
-    today = sizes["cache"]
+    today, why = sizes["cache"], ""
     if settings.config:
-        today = today or configuration_of(settings, lab.profile, Path()).caches[work.cache_setting]
+        found = configuration_of(settings, lab.profile, Path(), sizes["ram"])
+        today, why = today or found.caches[work.cache_setting], found.why_no_size
     if not settings.config or work.usual_io == "buffered":
         fixed.setdefault("io", work.usual_io)
     machine, scale = (
@@ -61,7 +66,18 @@ def ask(lab: Lab, given: dict[str, Any], what_ifs: Sequence[str], full_size: str
         Scale.of(sum(dataset.bytes_by_kind.values()), whole),
     )
     ram = sizes["ram"] or settings.ram
-    return Asked(fixed, settings, work, machine, ram, data, today, what_ifs, whole, scale)
+    return Asked(fixed, settings, work, machine, ram, data, today, what_ifs, whole, scale, why)
+
+
+def _with_a_capture(given: dict[str, Any]) -> dict[str, Any]:
+    """Takes what the command line does not give from the folder that `capture` wrote."""
+    given = {name: value for name, value in given.items() if value != []}
+    if found := files_of_a_capture(Path(given["dump"])):
+        given = found | given | {"dump": found["dump"]}
+    if "script" not in given:
+        hint = "give the server's log, or a script; `bufferlab capture --log` takes both together"
+        raise BadInput("--script is missing", hint=hint)
+    return given
 
 
 def _size(name: str, written: object) -> int | None:

@@ -68,6 +68,11 @@ class Verdict:
     """Each what-if that ran soundly, with the cell that it is set against."""
 
     @property
+    def as_today(self) -> Group:
+        """The cell that is most like the user's server."""
+        return self.today or self.chosen
+
+    @property
     def is_withheld(self) -> bool:
         """Whether it would keep a size that was still getting worse."""
         return self.chosen is self.today and self.chosen.is_worsening

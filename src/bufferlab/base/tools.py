@@ -21,6 +21,10 @@ TO_BUILD = {
     "debootstrap": "debootstrap",
 }
 FOR_AN_INSTALLER = {"bsdtar": "libarchive-tools"}
+_TO_CAPTURE = {
+    **dict.fromkeys(("psql", "pg_dump", "pg_dumpall"), "postgresql-client"),
+    **dict.fromkeys(("mariadb", "mariadb-dump"), "mariadb-client"),
+}
 
 
 def locate(program: str) -> str | None:
@@ -31,7 +35,7 @@ def locate(program: str) -> str | None:
 def find(program: str) -> str:
     if found := locate(program):
         return found
-    package = (TO_RUN | TO_BUILD | FOR_AN_INSTALLER).get(program, program)
+    package = (TO_RUN | TO_BUILD | FOR_AN_INSTALLER | _TO_CAPTURE).get(program, program)
     raise LabError(
         f"{program} is not installed",
         hint=f"sudo apt-get install {package}; `bufferlab doctor` checks the rest",

@@ -68,7 +68,7 @@ def _log_of_the_shop(folder: Path) -> Path:
     work = {"workload": "pgbench", "script": [f"{SCRIPTS['postgres']}@199", f"{search}@1"]}
     settings = lab.settings(values | work | {"clients": CLIENTS})
     with native_server(lab, settings, sorted(os.sched_getaffinity(0)), _LOGGING) as server:
-        server.query("ALTER SYSTEM SET log_statement = 'all'; SELECT pg_reload_conf()")
+        server.query("ALTER SYSTEM SET log_min_duration_statement = 0; SELECT pg_reload_conf()")
         server.run(_RATE * _LOGGED_SECONDS)
         return Path(shutil.move(server.files / "log/postgresql.csv", folder))
 

@@ -90,7 +90,12 @@ class NativeServer:
 
 @contextmanager
 def native_server(
-    lab: Lab, settings: Settings, cores: Sequence[int], changed: Mapping[str, str]
+    lab: Lab,
+    settings: Settings,
+    cores: Sequence[int],
+    changed: Mapping[str, str],
+    *,
+    has_network: bool = False,
 ) -> Iterator[NativeServer]:
     """Starts the server on those cores, with the variables of a guest's but for those changed."""
     image, dataset, program = lab.image(settings), lab.dataset(settings), workload_of(settings)
@@ -111,8 +116,10 @@ def native_server(
         for name, disk in disks.items():
             _unpack(disk, work / name)
         mounts = {f"/{name}": work / name for name in (*disks, "tmp")}
+        port = {"PGPORT": changed.get("port", "5432")}
         command = ["taskset", "--cpu-list", ",".join(map(str, cores))]
-        command += map(str, entering(tree, mounts=mounts, user=engine.host_load_user))
+        command += map(str, entering(tree, mounts=mounts, user=engine.host_load_user, env=port))
+        command += ["--share-net"] if has_network else []
         pipe = subprocess.PIPE
         # The sandbox, and the server in it, end with the shell's input.
         with subprocess.Popen([*command, "sh"], stdin=pipe, stdout=pipe, text=True) as shell:

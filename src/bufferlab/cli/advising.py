@@ -21,14 +21,18 @@ from bufferlab.results.method import measuring_code
 @partial(with_lab, usual_profile="modern")
 @image_option
 @click.argument("dump", type=click.Path(exists=True))
-@click.option("--script", multiple=True, required=True, metavar="FILE[@WEIGHT]",
-              help="The server's log, captured SQL, a pgbench script or a sysbench test. Only "
-              "pgbench's may be repeated.")  # fmt: skip
-@click.option("--config", metavar="FILE", help="The server's postgresql.conf or my.cnf.")
+@click.option("--script", multiple=True, metavar="FILE[@WEIGHT]",
+              help="The server's log, captured SQL, a pgbench script or a sysbench test. Repeat "
+              "it for a log's rotated files, or for pgbench's scripts.")  # fmt: skip
+@click.option(
+    "--config", metavar="FILE", help="The server's list of settings, or its configuration."
+)
 @click.option("--ram", metavar="SIZE", help="The server's, as 16G. By default, the machine's.")
 @click.option("--cpus", type=int, help="The server's. By default, the machine's.")
 @click.option("--disk-speed", metavar="DRIVE", help="Such as gp3, ssd, or a drive file.")
-@click.option("--rate", metavar="N", help="The load, in transactions a second.")
+@click.option(
+    "--rate", metavar="N", help="Transactions a second; or `logged`, a log's default; or `max`."
+)
 @click.option("--what-if", "what_ifs", multiple=True, metavar="FILE|SETTING=VALUE",
               help="SQL to run on the data, or a setting such as cpus=8 or work_mem=64MB. May be "
               "repeated. Twice the RAM and a faster disk are always tried.")  # fmt: skip
@@ -62,7 +66,8 @@ def advise(
 ) -> int:
     """Say what size of cache suits the server that DUMP is from, and what else would help.
 
-    It runs on the modern profile, unless --profile names another.
+    DUMP may be the folder that `capture` wrote. It runs on the modern profile, unless --profile
+    names another.
     """
     from bufferlab.advice.answer import answer_to
     from bufferlab.advice.conducting import Conductor

@@ -6,6 +6,7 @@ from bufferlab.cli import (
     advising,
     benchmarking,
     building,
+    capturing,
     comparing,
     exploring,
     reproducing,
@@ -35,6 +36,7 @@ def completion(shell: str) -> None:
     shell_complete(cli, {}, "bufferlab", "_BUFFERLAB_COMPLETE", f"{shell}_source")
 
 
-for module in (advising, benchmarking, building, comparing, exploring, reproducing, running):
+_MODULES = advising, benchmarking, building, capturing, comparing, exploring, reproducing, running
+for module in _MODULES:
     for command in module.COMMANDS:
         cli.add_command(command)

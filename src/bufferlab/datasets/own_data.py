@@ -137,7 +137,12 @@ def _restore(job: LoadJob, path: Path, log: Path) -> tuple[int, list[str], dict[
         return Counter(complaint.skipped for complaint in complaints)
 
     def feed(sink: IO[bytes]) -> None:
-        with _restored(path, "--file=-") if is_archive else dump.opened(path) as (lines, stored):
+        with (
+            _restored(path, "--create", "--file=-") if is_archive else dump.opened(path) as (
+                lines,
+                stored,
+            )
+        ):
             look = partial(skipped, while_loading=True)
             _pour(reader.filtered(lines), path, stored, sink, dates, look)
         if reader.is_cut_short:
@@ -199,13 +204,13 @@ def _pour(
 
 
 @contextmanager
-def _restored(path: Path, option: str) -> Iterator[tuple[Iterator[bytes], IO[bytes] | None]]:
+def _restored(path: Path, *options: str) -> Iterator[tuple[Iterator[bytes], IO[bytes] | None]]:
     """Runs pg_restore, and gives its lines.
 
     An archive is someone else's too, so pg_restore sees nothing but it.
     """
     tree = unpacked(packages.obtain(RESTORE_ROOT), "restore")
-    program = ["/usr/lib/postgresql/17/bin/pg_restore", option]
+    program = ["/usr/lib/postgresql/17/bin/pg_restore", *options]
     with ExitStack() as stack:
         source, stored, pipe = subprocess.DEVNULL, None, subprocess.PIPE
         if path.is_dir():
@@ -223,5 +228,5 @@ def _restored(path: Path, option: str) -> Iterator[tuple[Iterator[bytes], IO[byt
         yield dump.lines_of(restoring.stdout), stored
         said = restoring.stderr.read()
         if restoring.wait():
-            hint = "make it again; from PostgreSQL 18 on, as plain SQL"
+            hint = "make it again, or dump it as plain SQL"
             raise BadInput(f"{path}: pg_restore cannot read it", hint=hint, log_tail=tail(said))

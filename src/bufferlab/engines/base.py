@@ -133,6 +133,10 @@ class Engine(ABC):
     def load_variables(self, settings: Settings) -> dict[str, str]:
         """Gives the configuration for loading. Settings that give the same one share a dataset."""
 
+    def creation(self, settings: Settings) -> dict[str, str]:
+        """Gives the shell's variables for what is chosen once, when the data's folder is made."""
+        return {}
+
     def from_machine(self, settings: Settings) -> dict[str, str]:
         """Gives those of `variables` that follow the RAM and the drive, and are not options."""
         return {}

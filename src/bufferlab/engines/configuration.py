@@ -3,11 +3,12 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from bufferlab.base.errors import BadInput
 from bufferlab.base.sizes import MIB
 from bufferlab.inputs.config_file import ConfigFiles
+from bufferlab.model.versions import Traits
 
 OF_ANOTHER_VERSION = "this version of the server lacks them"
 UNKNOWN = "the lab does not know them to bear on speed"
@@ -23,26 +24,55 @@ LEAST_CACHE = 8 * MIB
 _MISSING = "these included files are not here; copy them beside the file"
 
 
+class Server(NamedTuple):
+    """What the meaning of a configuration depends on."""
+
+    traits: Traits = Traits()
+    """Of the version that is to run."""
+    origin: str = ""
+    """The server that it was written for, such as `MySQL 8.0`."""
+    is_origin_known: bool = False
+    """Otherwise that is only the lab's own."""
+    ram: int | None = None
+    """That server's, if known."""
+
+
 @dataclass
 class Configuration:
-    caches: dict[str, int]
-    """The size of each of the server's caches, by its variable."""
+    caches: dict[str, int | None]
+    """The size of each of the server's caches, by its variable. None if it cannot be known."""
     settings: dict[str, Any] = field(default_factory=dict)
     """The lab's own that follow from it, unless the user gives them."""
     variables: dict[str, str] = field(default_factory=dict)
     """Those that the server is given as they are."""
     left_out: dict[str, str] = field(default_factory=dict)
     """The other names, each with the reason."""
+    why_no_size: str = ""
+    """Says why a cache's size is None."""
+
+    def lose_sizes(self, files: ConfigFiles, why: str) -> None:
+        """Forgets the default size of each cache that the files do not set."""
+        self.caches |= dict.fromkeys(self.caches.keys() - files.values.keys())
+        self.why_no_size = why
+
+    def leave_out(self, files: ConfigFiles, name: str, why: str) -> None:
+        """A list has hundreds that nobody has set, so of a list those that may matter are one."""
+        if not files.is_a_list or files.has_sources:
+            self.left_out[name[:100]] = why
+        elif why not in HARMLESS:
+            self.left_out["the others in the server's list"] = UNKNOWN
 
     def check_files(self, files: ConfigFiles) -> None:
         """Refuses those that set nothing, and notes the includes that are missing."""
         if files.missing and not files.values:
             cause = f"{files.top}: only includes {', '.join(files.missing)}, which is not here"
             raise BadInput(cause, hint="copy that beside it")
-        if not files.values:
+        if not (files.values or files.defaults):
             hint = "give the file that your server reads, or leave the configuration out"
             raise BadInput(f"{files.top}: it has no setting of the server's", hint=hint)
         self.left_out |= {f"include {name[:200]}": _MISSING for name in files.missing}
+        if files.missing:
+            self.lose_sizes(files, f"it may be set in {files.missing[0][:200]}, which is not here")
 
 
 def reason_for(name: str, reasons: Mapping[str, str]) -> str:

@@ -41,6 +41,7 @@ def settings_text(engine: Engine, settings: Settings, name: str) -> str:
         "LOG_DIR": LOG_DIR,
         "CACHE_MB": settings.cache // MIB,
         "CACHE_VARIABLE": engine.cache_variable,
+        **engine.creation(settings),
     }
     if settings.dataset == OWN:
         values |= {"LAB_DATABASE": shlex.quote(name), "ENCODING": "UTF8"}

@@ -41,6 +41,8 @@ class DumpReader(ABC):
     """How often it changed each kind of thing."""
     row_security: set[str] = field(default_factory=set)
     """The tables for which the dump turns it on."""
+    roles: set[str] = field(default_factory=set)
+    """Those that it has named so far."""
     version: str = ""
     """The major version of the server that it is from, if it says."""
     _begun: int = 0

@@ -72,9 +72,10 @@ class Leader(Listener):
         on_results: Callable[[bytes], None],
         on_sample: Callable[[float, dict[str, int]], None],
         output: bytearray,
+        in_order: bool = False,
     ) -> None:
         super().__init__(on_results, on_sample, output)
-        self._agent, self._is_stopped = agent, False
+        self._agent, self._in_order, self._is_stopped = agent, in_order, False
         self._batches: Iterator[bytes] = iter(())
 
     def start(self, command: str, script: str = "", lines: Iterable[tuple[int, bytes]] = ()) -> Job:
@@ -86,7 +87,8 @@ class Leader(Listener):
             else:
                 job.stderr += content
 
-        self._batches = batches(lines, min(_BATCH_MAX, _FRAMES_A_BATCH * self._agent.frame_max))
+        size = min(_BATCH_MAX, _FRAMES_A_BATCH * self._agent.frame_max)
+        self._batches = batches(lines, size, self._in_order)
         job = Job(on_output=on_output)
         self._agent.start(command, job=job)
         if script:
@@ -115,18 +117,20 @@ class Leader(Listener):
         self._agent.send_input(f"{word} {len(content)}\n".encode() + content)
 
 
-def batches(lines: Iterable[tuple[int, bytes]], size: int) -> Iterator[bytes]:
+def batches(
+    lines: Iterable[tuple[int, bytes]], size: int, in_order: bool = False
+) -> Iterator[bytes]:
     """Packs lines by client, as feed.h describes. A long line goes on in the next batch."""
 
     def packed() -> bytes:
-        return b"".join(b"%d %d\n%b" % (client, len(x), bytes(x)) for client, x in pieces.items())
+        return b"".join(b"%d %d\n%b" % (key[0], len(x), bytes(x)) for key, x in pieces.items())
 
-    pieces, room = dict[int, bytearray](), size
-    for client, line in lines:
+    pieces, room = dict[tuple[int, int], bytearray](), size
+    for number, (client, line) in enumerate(lines):
         at = 0
         while at < len(line):
             part = line[at : at + room]
-            pieces.setdefault(client, bytearray()).extend(part)
+            pieces.setdefault((client, number if in_order else 0), bytearray()).extend(part)
             at, room = at + len(part), room - len(part)
             if not room:
                 yield packed()

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import ClassVar
 
 from bufferlab.base.sizes import MIB
-from bufferlab.engines.configuration import Configuration
+from bufferlab.engines.configuration import Configuration, Server
 from bufferlab.engines.dumps import DumpReader
-from bufferlab.model.versions import Traits
 from bufferlab.replay.server_log import LogFormat
 from bufferlab.vm.guest import Guest
 
@@ -40,6 +39,16 @@ class OwnWork(ABC):
     """The setting `io` that its servers mostly have."""
     deadlocks_query: ClassVar[str]
     """Gives the deadlocks so far."""
+    counts_query: ClassVar[str]
+    """Gives rows of a name and a count, on any server, to a user with no privilege."""
+    work_done: ClassVar[Mapping[str, Sequence[Sequence[str]]]]
+    """For each figure of the proof, the rows that add up to it: the first set that is there."""
+    generators_query: ClassVar[str]
+    """Gives, for each table's generated key: in hex, the table's bare name, its name and the
+    column's in SQL, and the counter's name in a dump's statements; then the last key, and the
+    highest that it can give."""
+    roles_query: ClassVar[str] = ""
+    """Gives each role's name in hex, and 1 if it can log in. Empty if roles change no work."""
     files_query: ClassVar[str]
     """Gives each data file's number, path and bytes."""
     cached_query: ClassVar[str]
@@ -54,11 +63,15 @@ class OwnWork(ABC):
     """A shell pattern, in the data's folder, for files that the server leaves to Linux's cache."""
 
     @abstractmethod
-    def read_config(self, path: Path, traits: Traits) -> Configuration: ...
+    def read_config(self, path: Path, server: Server) -> Configuration: ...
 
     @abstractmethod
     def weight_of(self, variable: str) -> int:
         """Gives 2 if it is known to bear on speed or on meaning, 0 if it cannot, and else 1."""
+
+    @abstractmethod
+    def going_on_after(self, table: str, counter: str, key: int) -> str:
+        """Gives SQL that has a table's next generated key follow that one."""
 
     @abstractmethod
     def scaled(self, variables: Mapping[str, str], share: float) -> dict[str, str]:

@@ -46,7 +46,8 @@ def engine_of(
     engine = made(usual.by_tables[tables])
     if settings and not settings.tables:  # They were checked for the usual kind.
         try:
-            engine.check(settings)
+            of_innodb = {"file_per_table": None} if settings.config else {}  # Each implies one.
+            engine.check(settings.model_copy(update=of_innodb))
             if usual.cache_variable in dict(settings.configured):
                 raise SettingError("config", f"it sizes InnoDB's cache; set cache for {tables}'s")
         except SettingError as error:

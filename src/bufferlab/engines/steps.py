@@ -89,6 +89,8 @@ class Clients:
     """At most one set in a guest can be."""
     explain: Explain | None = None
     """For those whose transactions may fail."""
+    wait_for_each_other: bool = False
+    """Then a line must reach its client before any later line does."""
     output: bytearray = field(default_factory=bytearray)
     """The end of what the program printed."""
 
@@ -107,7 +109,7 @@ class Clients:
             assert keeping
             looks.append(Look(time, tally.transactions, keeping.look(rows)))
 
-        leader = Leader(guest.agent, tally.take, look, self.output)
+        leader = Leader(guest.agent, tally.take, look, self.output, self.wait_for_each_other)
         job = leader.start(f"{CONTROL} replay {self._flags(step)}", script, self._feed(step, lines))
         self._await(
             job, tally, "connecting the clients", lambda: leader.attend() and leader.is_ready
@@ -173,13 +175,14 @@ class Clients:
         return " ".join(flag for flag in wanted if wanted[flag])
 
     def _feed(self, step: Step, lines: Iterable[Line]) -> Iterator[tuple[int, bytes]]:
-        """Gives each line with its client, and with when it is due: arrivals are Poisson's."""
+        """Gives each line with its client, and with when it is due: as it says, or at random."""
         draw, due = random.Random(f"{step.seed} arrivals").expovariate, 0.0
         numbered = itertools.groupby(lines, key=lambda line: line.number)
         for _, together in itertools.islice(numbered, step.count):
             due += draw(step.rate) if step.rate else 0
-            for client, number, queries, body in together:
-                text = f"{number} {queries} {round(due * 1e6)} {body}\n"
+            for client, number, queries, body, logged in together:
+                micros = round((due if logged is None else logged) * 1e6)
+                text = f"{number} {queries} {micros} {body}\n"
                 yield client, text.encode(errors="surrogateescape")
         yield from ((client, b".\n") for client in range(self.count))
 

@@ -15,6 +15,8 @@ RESULT = np.dtype(
         *[(name, "<f8") for name in ("ended", "took")],
         *[(name, "<i4") for name in ("number", "failed_at", "queries", "retries")],
         ("code", "S8"),
+        ("waited", "<f4"),
+        *[(name, "<i2") for name in ("writes", "misses")],
     ]
 )
 _PARTS_AT_MOST, _KINDS_AT_MOST = 80, 100
@@ -55,6 +57,12 @@ class Tally:
     """Transactions that were rolled back for good."""
     retries: int = 0
     """After a deadlock or a serialization failure."""
+    writes: int = 0
+    """A replay's UPDATEs and DELETEs."""
+    empty_writes: int = 0
+    """Those of them that found no row."""
+    waited_micros: int = 0
+    """For the log's order, by all clients."""
     errors: list[ErrorKind] = field(default_factory=list)
     """Of the failed ones, the commonest kinds."""
     _parts: list[Part] = field(default_factory=lambda: [Part(0)])
@@ -70,6 +78,9 @@ class Tally:
         self.queries += int(done["queries"].sum())
         self.failed += len(failed)
         self.retries += int(results["retries"].sum())
+        self.writes += int(done["writes"].sum())
+        self.empty_writes += int(done["misses"].sum())
+        self.waited_micros += int((results["waited"] * 1e6).astype(np.int64).sum())
         if self.explain and len(failed):
             found = failed[["number", "failed_at", "code"]].tolist()
             new = (self.explain(n, at, code.partition(b"\0")[0].decode()) for n, at, code in found)

@@ -6,9 +6,12 @@ from pathlib import Path
 
 from bufferlab.base.errors import BadInput
 from bufferlab.base.sizes import MIB
+from bufferlab.inputs.settings_list import Listed, settings_listed
 from bufferlab.inputs.sources import read_text
 
 _FILES_MAX, _DEPTH_MAX = 1000, 10
+_DEFAULTS = "default", "override", "compile-time", "auto"
+_OF_ONE_SESSION = "client", "session", "user", "database user"
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,12 @@ class ConfigFiles:
     """Each variable's last value, with its line."""
     missing: list[str] = field(default_factory=list)
     """What is included, and is not here."""
+    is_a_list: bool = False
+    """Whether the top file is the server's own list of its settings."""
+    has_sources: bool = False
+    """Whether that list says which of them are defaults. Those are then not among the values."""
+    defaults: dict[str, tuple[str, Line]] = field(default_factory=dict)
+    """They are here."""
     _depth: int = 0
     _count: int = 0
 
@@ -46,9 +55,19 @@ class ConfigFiles:
             raise BadInput(cause, hint="see whether a file includes itself")
         # A comment may be in any encoding.
         text = read_text(path, MIB, "give the server's configuration file", errors="replace")
+        if path == self.top and (listed := settings_listed(text)):
+            self._take(listed)
+            return
         lines = enumerate(text.split("\n"), 1)
         self.read(self, (Line(path, number, line.strip(" \t")) for number, line in lines))
         self._depth -= 1
+
+    def _take(self, listed: list[Listed]) -> None:
+        self.is_a_list, self.has_sources = True, listed[0].source is not None
+        for number, name, value, source in listed:
+            if source not in _OF_ONE_SESSION:
+                kept = self.defaults if source in _DEFAULTS else self.values
+                kept[name] = value, Line(self.top, number, name)
 
     def include(self, line: Line, written: str, pattern: str = "") -> None:
         """Follows a file or, with a pattern, the files of a folder that match it."""

@@ -15,7 +15,7 @@ from bufferlab.model.parts import PROGRAMS
 from bufferlab.model.setting_types import SettingError, texts
 from bufferlab.model.settings import Settings
 
-_LARGEST = {"dump": 20 * GIB, "script": 20 * GIB, "after_load": GIB, "files": GIB}
+_LARGEST = {"dump": 20 * GIB, "script": 20 * GIB, "after_load": GIB, "files": GIB, "counters": GIB}
 
 
 def name_and_weight(script: str) -> tuple[str, int]:

@@ -63,6 +63,8 @@ def _check_the_workload(settings: Settings) -> None:
         raise SettingError("max_transactions", "it is for a window of seconds or checkpoint_cycles")
     if settings.checkpoint_cycles and not settings.warmup_seconds:
         raise SettingError("checkpoint_cycles", "a cycle follows a warm-up; remove warmup_seconds")
+    if settings.arrivals != "random" and not settings.rate:
+        raise SettingError("arrivals", 'it needs a rate; for the log\'s own, set rate = "logged"')
     if settings.threads > settings.clients:
         raise SettingError("threads", f"it cannot be more than clients, {settings.clients}")
     has_a_reader = settings.command or settings.prepare or settings.workload in PROGRAMS

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from bufferlab.base import progress
+from bufferlab.base import names, progress
 from bufferlab.base.errors import BadInput
 from bufferlab.base.paths import expanded
 from bufferlab.base.sizes import MIB, format_size
 from bufferlab.engines.base import Engine
-from bufferlab.engines.configuration import Configuration, usable_cache
+from bufferlab.engines.configuration import Configuration, Server, usable_cache
 from bufferlab.engines.registry import engine_of
 from bufferlab.inputs import rules
 from bufferlab.inputs.dump import examine
@@ -19,10 +19,12 @@ from bufferlab.inputs.settings import read_settings
 from bufferlab.inputs.sources import read_text
 from bufferlab.lab.choosing import implied_by_the_data, require_extensions
 from bufferlab.measure.workloads import workload_of
+from bufferlab.measure.workloads.replay import Replay
 from bufferlab.model.experiment import Experiment
+from bufferlab.model.parts import ENGINES
 from bufferlab.model.profile import STANDARD, Profile
 from bufferlab.model.setting_types import SettingError
-from bufferlab.model.settings import Settings, setting_name
+from bufferlab.model.settings import LOGGED, Settings, setting_name
 from bufferlab.replay.plain_sql import require_plain_spaces
 
 
@@ -43,12 +45,18 @@ def read_with_config(profile: Profile, written: Mapping[str, object], folder: Pa
     values = {setting_name(key): value for key, value in written.items()}
     for name in values.keys() & {"configured", "not_configured", "dump_from"}:
         raise SettingError(name, "the lab fills this in, from the server's files; remove it")
+    if names.fold(str(values.get("rate"))) == LOGGED:
+        if names.fold(str(values.get("workload"))) != "replay":
+            raise SettingError("rate", '"logged" is for workload = "replay"; give a number')
+        unpaced = read_with_config(profile, values | {"rate": 1}, folder)
+        rate = Replay(unpaced).logged_rate(engine_of(profile_for(unpaced, profile), unpaced))
+        values |= {"rate": rate, "arrivals": LOGGED}
     settings = read_settings(values, folder)
     if implied := implied_by_the_data(settings, profile_for(settings, profile)):
         settings = read_settings(values := values | implied, folder)
     if not settings.config:
         return settings
-    found = configuration_of(settings, profile, folder)
+    found = configuration_of(settings, profile, folder, settings.ram)
     own: dict[str, object] = found.settings | {
         "configured": found.variables,
         "not_configured": found.left_out,
@@ -57,18 +65,24 @@ def read_with_config(profile: Profile, written: Mapping[str, object], folder: Pa
         own = {name: value for name, value in own.items() if name not in found.settings}
     if "cache" not in values:
         engine = engine_of(profile_for(settings, profile), settings)
-        own["cache"] = format_size(usable_cache(found.caches[engine.cache_setting]))
+        if not (size := found.caches[engine.cache_setting]):
+            raise SettingError("cache", f"{found.why_no_size}; give its size")
+        own["cache"] = format_size(usable_cache(size))
         found.left_out.pop(engine.cache_setting, None)
         if engine.by_tables and not settings.tables:  # A dump may turn out to need another cache.
             found.variables[engine.cache_setting] = str(own["cache"])
     return read_settings(own | values, folder)
 
 
-def configuration_of(settings: Settings, profile: Profile, folder: Path) -> Configuration:
-    engine = engine_of(profile_for(settings, profile), settings)
+def configuration_of(
+    settings: Settings, profile: Profile, folder: Path, ram: int | None
+) -> Configuration:
+    engine = engine_of(profile := profile_for(settings, profile), settings)
     if not engine.own_work:
         raise SettingError("config", "it needs MariaDB, or PostgreSQL 15 or later")
-    return engine.own_work.read_config(folder / expanded(settings.config), engine.traits)
+    origin = settings.dump_from or f"{ENGINES[engine.name].title} {profile.version}"
+    server = Server(engine.traits, origin, bool(settings.dump_from), ram)
+    return engine.own_work.read_config(folder / expanded(settings.config), server)
 
 
 def profile_for(settings: Settings, profile: Profile) -> Profile:

@@ -35,6 +35,10 @@ def measured(database: Database, run: Callable[[], Window]) -> tuple[Window, Rec
         "deadlocks": _deadlocks(database) - deadlocks,
         "steady": None if moved is None else not moved,
     }
+    if settings.workload == "replay":
+        tally = window.tally
+        results |= {"row_writes": tally.writes, "empty_writes": tally.empty_writes}
+        results["order_wait_seconds"] = tally.waited_micros / 1e6
     if looks := window.looks:
         results["db_log_bytes"] = looks[-1].server.log_bytes - looks[0].server.log_bytes
     return window, window.files() | {

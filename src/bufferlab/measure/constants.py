@@ -3,6 +3,8 @@
 # The fill
 SAMPLE_TRANSACTIONS = 460
 """Run from cold, to see where the workload reads: twenty decks of the lab's own."""
+REAL_SAMPLE = 115
+"""Where that sample runs in batches, so many real transactions go first: five decks."""
 NEIGHBOURS = 16
 """A touch warms so many megabytes on each side, since a sample misses most of a large table's."""
 SCATTERED = 4
@@ -33,6 +35,8 @@ CAPACITY_SHARE = 4
 """The stretch without pauses has one transaction for so many of the window's."""
 BACKLOG_SECONDS = 1
 """A paced window that ends so far behind, and by a twentieth of its length, never paused."""
+HELD_BACK_SHARE = 0.25
+"""Clients that wait for a log's order for so much of their time could clearly do more."""
 DRIFT_PARTS = 20
 """Half of these are set against the other half, which gives the test the figures' own noise."""
 DRIFT_MARGINS = {"tps": 0.05, "latency_mean_ms": 0.2, "disk_reads": 0.2}

@@ -7,10 +7,11 @@ from bufferlab.inputs.without_values import without_values
 from bufferlab.model.failures import ErrorKind, TransactionsFailed, errors_in_words
 from bufferlab.model.setting_types import read_percent
 from bufferlab.model.settings import Settings
+from bufferlab.replay.bound import sql_of
 
 
 def error_in(statement: str, code: str, file: str, backslash_escapes: bool) -> ErrorKind:
-    shown, line = without_values(statement, backslash_escapes), line_of(statement)
+    shown, line = without_values(sql_of(statement), backslash_escapes), line_of(statement)
     meaning = meaning_of(code)
     return ErrorKind(code=code, meaning=meaning, statement=shown, file=file, line=line, count=1)
 

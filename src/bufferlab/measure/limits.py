@@ -1,12 +1,13 @@
 """What kept clients that never paused from going faster."""
 
 from bufferlab.engines.steps import Window
+from bufferlab.measure.constants import HELD_BACK_SHARE
 from bufferlab.model.settings import Settings
 from bufferlab.vm.observation import FULLY_USED
 
 
 def limit_of(window: Window, settings: Settings) -> str:
-    """Gives `cpus`, a disk, or `clients` if nothing was fully used."""
+    """Gives `cpus`, a disk, or else `order` or `clients` if nothing was fully used."""
     counts, drive = window.counts, settings.drive_model
     ticks = counts["cpu_busy_ticks"] + counts["cpu_idle_ticks"]
     used = {"cpus": counts["cpu_busy_ticks"] / max(1, ticks)}
@@ -26,4 +27,7 @@ def limit_of(window: Window, settings: Settings) -> str:
         )
         used[disk] = max(seconds) / window.seconds
     fullest = max(used, key=used.__getitem__)
-    return fullest if used[fullest] >= FULLY_USED else "clients"
+    if used[fullest] >= FULLY_USED:
+        return fullest
+    waited = window.tally.waited_micros / 1e6 / settings.clients / window.seconds
+    return "order" if waited >= HELD_BACK_SHARE else "clients"

@@ -31,10 +31,10 @@ def measure_stream(stream: Stream, dataset: Dataset, fill_seed: str, phases: Pha
     cycles = Cycles(keeping.cycles_begin_anywhere, keeping.limits) if keeping else None
     if guest.agent.virtual:  # Or a replay would meet the platters alike in every repetition.
         guest.agent.wait_until(lambda: False, random.Random(stream.seed).random())
-    warm_up = WarmUp(stream, pages=0)
     if settings.warmup_seconds:
         phases.begin("filling the caches")
-        warm_up.pages = _fill(stream, dataset, fill_seed)
+    warm_up = WarmUp(stream, _fill(stream, dataset, fill_seed) if settings.warmup_seconds else 0)
+    if settings.warmup_seconds:
         phases.begin("warming up")
         warm_up.run()
     drives.slow_down(guest, settings)
@@ -59,9 +59,7 @@ def measure_stream(stream: Stream, dataset: Dataset, fill_seed: str, phases: Pha
     record |= {"probes": [probe._asdict() for probe in warm_up.probes], "is_warm": warm_up.is_still}
     if cycles:
         record["cycle_limits"] = cycles.limits
-    if notes := stream.notes():
-        record["traffic"] = notes
-    return record | {"output": stream.end()}
+    return record | stream.findings() | {"output": stream.end()}
 
 
 def _fill(stream: Stream, dataset: Dataset, seed: str) -> int:
@@ -71,7 +69,7 @@ def _fill(stream: Stream, dataset: Dataset, seed: str) -> int:
     if work and not work.preloading_query and "contents" not in database.unfit:
         count = min(c.SAMPLE_TRANSACTIONS, math.inf if stream.left is None else stream.left // 2)
         # Real ones go first, since batches leave out the inserts.
-        real = c.TRANSACTIONS_A_SECOND if stream.can_batch else int(count)
+        real = c.REAL_SAMPLE if stream.can_batch else int(count)
         # Only a step that shows its progress looks at the log.
         require_some_success(sample := stream.run(Step(real, progress=lambda *_: 0)))
         misses = sample.counts["db_physical_reads"]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bufferlab.engines.database import Database
 from bufferlab.engines.steps import Step, Window
 from bufferlab.model.image import Dataset
+from bufferlab.model.record import Record
 
 
 @dataclass
@@ -49,9 +50,9 @@ class Stream(ABC):
         """Gives what a client program has to say, once all has been measured."""
         return ""
 
-    def notes(self) -> list[str]:
-        """Says what a user should know of how their input was replayed."""
-        return []
+    def findings(self) -> Record:
+        """Gives what a user should know of how their input was replayed, for the record."""
+        return {}
 
     def fill_by_queries(self, dataset: Dataset, seed: str) -> None:  # noqa: B027
         """Fills the caches of an engine that cannot list its pages, if it knows the schema."""

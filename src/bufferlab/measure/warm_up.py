@@ -5,7 +5,6 @@ two steps agree in their mean latency, their misses and their disk reads.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -82,16 +81,16 @@ class WarmUp:
         stream, database = self.stream, self.stream.database
         settings = database.settings
         if stream.left is not None:  # Its window begins where it does, whatever the figures do.
-            self._step(stream.run, stream.left // 2)
+            self._step(stream.left // 2)
             drives.slow_down(database.guest, settings)
-            self._step(stream.run, stream.left)
+            self._step(stream.left)
             return
         first = max(c.FIRST_STEP, 5 * settings.clients)
         # The bulk of it runs in batches where it can, and on the host's clock at the host's speed.
         if stream.can_batch or not database.guest.agent.virtual:
-            self._step(stream.run_batched, first)
+            self._step(first, in_batches=True)
             while count := self.until_in_use:
-                self._step(stream.run_batched, max(first, min(count, self._done)))
+                self._step(max(first, min(count, self._done)), in_batches=True)
             drives.slow_down(database.guest, settings)
         self._until_still(first, max(first, settings.warmup_seconds * c.TRANSACTIONS_A_SECOND))
 
@@ -100,25 +99,26 @@ class WarmUp:
         return sum(probe.transactions for probe in self.probes)
 
     def _until_still(self, least: int, done: int) -> None:
-        self._step(self.stream.run, done)
+        self._step(done)
         for _ in range(c.FURTHER_STEPS):
             while True:
-                self._step(self.stream.run, count := max(least, done // 2))
+                self._step(count := max(least, done // 2))
                 done += count
                 if not self.until_in_use:
                     break
             if self.is_still:
                 return
 
-    def _step(self, run: Callable[[Step], Window], count: int) -> None:
+    def _step(self, count: int, in_batches: bool = False) -> None:
         if not count:
             return
         database = self.stream.database
+        run = self.stream.run_batched if in_batches else self.stream.run
         self.last = window = run(Step(count))
         require_some_success(window)
         counts, latencies = window.counts, window.tally.latencies
         swapped = (counts["swap_in_pages"] + counts.get("zswap_loads", 0)) * 4096
-        is_batched = self.stream.can_batch and run != self.stream.run
+        is_batched = in_batches and self.stream.can_batch
         self.probes.append(
             Probe(
                 transactions=count if is_batched else window.transactions,

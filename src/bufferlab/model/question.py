@@ -21,6 +21,8 @@ class Question(BaseModel):
     """The cells to choose from, each with its cache on the real server. The others are what-ifs."""
     today: str = ""
     """The cell that has the server's present value, if that is known."""
+    no_today: str = ""
+    """Otherwise, why it is not known and how to give it."""
     against: dict[str, str] = {}
     """The cell to set a what-if against, where that is not the one with the same cache."""
     is_shrunk: bool = False

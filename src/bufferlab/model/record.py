@@ -86,6 +86,15 @@ class Drift(TypedDict):
     """In the second."""
 
 
+class Proof(TypedDict):
+    source: str
+    """Of the server's side: `counters` or `log`."""
+    server: dict[str, float]
+    """By the figure's name, such as `rows changed`."""
+    lab: dict[str, float]
+    """The same figures."""
+
+
 class Record(TypedDict, total=False):
     """One repetition. Each step adds its keys, and a workload has only those that suit it."""
 
@@ -127,6 +136,10 @@ class Record(TypedDict, total=False):
     """The server's name for `cache`, where a dump's kind of table chose it."""
     traffic: list[str]
     """What share of a server's log was replayed, and what was left out."""
+    proof: Proof
+    """The work of a log's window, on the user's server and here."""
+    has_roles: bool
+    """Whether every session of a log ran as its own role."""
     unfit: list[str]
     """The columns that are empty because the lab's queries do not fit the user's own tree."""
     not_collected: list[str]

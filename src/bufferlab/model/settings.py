@@ -49,6 +49,8 @@ from bufferlab.model.versions import NUMBER
 DEFAULT_TRANSACTIONS = 500
 LENGTHS = ("transactions", "seconds", "checkpoint_cycles")
 """The ways to give a window's length."""
+LOGGED = "logged"
+"""As a `rate`, it stands for a log's own arrivals at their own rate."""
 _MOST_TRANSACTIONS = 1_000_000_000
 FILESYSTEMS = (
     *("ext2", "ext3-journal", "ext3-ordered", "ext3-writeback"),
@@ -199,6 +201,12 @@ class Settings(BaseModel):
     clients: Annotated[int, whole_number(1, 100)] = 1
     rate: Annotated[int | float | None, BeforeValidator(_read_rate)] = None
     """Transactions that arrive in a second. Without it, each client sends its next one at once."""
+    arrivals: Annotated[str, one_of("random", LOGGED)] = "random"
+    """A log's own are stretched or squeezed to `rate`."""
+    order: Annotated[str, one_of("commits", "sessions")] = "commits"
+    """What a log's transactions wait for: all that had committed, or only their own session's."""
+    counters: Annotated[str, BeforeValidator(one_line)] = ""
+    """The file in which `capture` kept the server's own counts."""
     mix: Annotated[tuple[int, ...], BeforeValidator(_read_mix)] = STUDY_MIX
     keys: Annotated[str, one_of("uniform", "skewed")] = "uniform"
     access: Annotated[str, one_of("indexed", "scan")] = "indexed"

@@ -1,41 +1,17 @@
 """Deals captured transactions to the clients. Each deal is a transaction, and what it calls for."""
 
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+import heapq
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
 
 from bufferlab.inputs.quoting import code_of
 from bufferlab.inputs.statements import Transaction, lasts
-from bufferlab.replay.traffic import InSession, Traffic, connected, unpacked
+from bufferlab.replay.sessions import Moment
+from bufferlab.replay.traffic import InSession
 from bufferlab.replay.turns import Turn
 
 Deal = Sequence[Turn]
-_SESSIONS = (
-    "SELECT session, COUNT(*) FROM ordered WHERE number <= ? GROUP BY 1 ORDER BY MIN(number)"
-)
-_MERGE = """
-INSERT INTO deals (client, is_new, body)
-SELECT client, earlier > 0 AND place = 1, body FROM (
-    SELECT session, body, ROW_NUMBER() OVER (PARTITION BY session ORDER BY number) AS place
-    FROM ordered WHERE number <= ?
-) JOIN sessions USING (session) JOIN clients USING (client)
-ORDER BY (earlier + place - 0.5) / total, client
-"""
-_DEALS = (
-    "SELECT client, is_new, lines, sql FROM deals JOIN unordered u ON u.rowid = body "
-    "WHERE deals.rowid > ? AND deals.rowid <= ? ORDER BY deals.rowid"
-)
-_dealing = threading.Lock()
-
-
-@dataclass(frozen=True)
-class Deals:
-    count: int
-    """How many there are."""
-    between: Callable[[int, int], Iterator[Deal]]
-    """Gives those from one place up to another, as a slice would."""
 
 
 def deal_in_turns(
@@ -53,53 +29,58 @@ def deal_in_turns(
     return deals
 
 
-def deal_sessions(traffic: Traffic, count: int, clients: int) -> Deals:
-    """Gives each session of the first transactions whole to the client that has the least to do.
+@dataclass
+class _Client:
+    number: int
+    """From 0."""
+    connections: set[int] = field(default_factory=set)
+    """The numbers of those that are open."""
+    dealt: int = 0
+    """Its transactions so far."""
+    waits: dict[int, int] = field(default_factory=dict)
+    """The last commit of each other client since this one's last transaction."""
 
-    The clients' shares are then merged evenly, so that any stretch has work for all of them.
+
+def deal_sessions(
+    transactions: Iterable[InSession], clients: int, logins: Mapping[str, str], in_order: bool
+) -> Iterator[Deal]:
+    """Gives each session a connection of its own, on the client that has the fewest.
+
+    A transaction waits for each that changed data and had ended when it began. Those began
+    earlier, so no client waits for one that lies behind its own in any client's queue.
     """
-    count = min(count, traffic.count)
-    with _dealing:
-        file = _dealt(traffic.file, count, clients)
-
-    def between(first: int, last: int) -> Iterator[Deal]:
-        with connected(file) as spool:
-            spool.execute("ATTACH ? AS log", [str(traffic.file)])
-            for client, is_new, lines, sql in spool.execute(_DEALS, [first, last]):
-                yield [Turn(client, unpacked(lines, sql), is_new_session=bool(is_new))]
-
-    return Deals(count, between)
-
-
-@cache
-def _dealt(log: Path, count: int, clients: int) -> Path:
-    file, totals = log.with_name(f"{count}-for-{clients}.db"), [0] * clients
-    with connected(file) as spool:
-        spool.execute("ATTACH ? AS log", [str(log)])
-        spool.executescript(
-            "CREATE TABLE sessions (session INTEGER PRIMARY KEY, client, earlier); "
-            "CREATE TABLE clients (client INTEGER PRIMARY KEY, total); "
-            "CREATE TABLE deals (client, is_new, body); BEGIN"
-        )
-        for session, length in spool.execute(_SESSIONS, [count]):
-            client = totals.index(min(totals))
-            spool.execute(
-                "INSERT INTO sessions VALUES (?, ?, ?)", [session, client, totals[client]]
+    every, seats = [_Client(number) for number in range(clients)], dict[int, tuple[_Client, int]]()
+    running: list[tuple[Moment, int, int]] = []
+    for number, each in enumerate(transactions):
+        while running and running[0][0] < each.began:
+            _, earlier, whose = heapq.heappop(running)
+            for other in every:
+                other.waits[whose] = max(earlier, other.waits.get(whose, 0))
+        login = None
+        if each.session not in seats:
+            client, login = min(every, key=_load), logins.get(each.role, "")
+            seats[each.session] = client, next(n for n in count(1) if n not in client.connections)
+        client, connection = seats[each.session]
+        client.connections.add(connection)
+        client.dealt += 1
+        client.waits.pop(client.number, None)
+        waits, client.waits = client.waits, {}
+        if each.is_last:
+            client.connections.remove(seats.pop(each.session)[1])
+        if each.ended and in_order:
+            heapq.heappush(running, (each.ended, number, client.number))
+        yield [
+            Turn(
+                client.number,
+                each.statements,
+                connection=connection,
+                login=login,
+                ends_session=each.is_last,
+                waits=waits,
+                due=each.due,
             )
-            totals[client] += length
-        spool.executemany("INSERT INTO clients VALUES (?, ?)", enumerate(totals))
-        spool.execute(_MERGE, [count])
-        spool.execute("COMMIT")
-    return file
+        ]
 
 
-def most_at_once(transactions: Sequence[InSession]) -> int:
-    """Gives the most sessions that were between their first transaction and their last."""
-    last = {each.session: place for place, each in enumerate(transactions)}
-    present, most = set[int](), 0
-    for place, (session, _) in enumerate(transactions):
-        present.add(session)
-        most = max(most, len(present))
-        if last[session] == place:
-            present.remove(session)
-    return most
+def _load(client: _Client) -> tuple[int, int]:
+    return len(client.connections), client.dealt

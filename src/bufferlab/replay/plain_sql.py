@@ -11,6 +11,7 @@ from bufferlab.inputs import statements as kinds
 from bufferlab.inputs.quoting import code_of, odd_space_in, statements_in
 from bufferlab.inputs.sources import read_text
 from bufferlab.inputs.statements import Transaction
+from bufferlab.replay.bound import MARKS
 
 CAPTURE_MAX = 64 * MIB
 
@@ -27,7 +28,7 @@ def read_capture(path: Path, backslash_escapes: bool, _content: str = "") -> lis
     The content's hash only keeps an edited file out of the cache.
     """
     text = read_text(path, CAPTURE_MAX, "keep the last part of it")
-    if control := re.search(r"[\0\x1e\x1f]", text):
+    if control := re.search(MARKS, text):
         raise _fault(path, text, control.start(), "a control character", "remove it")
     require_plain_spaces(path, text, backslash_escapes)
     transactions: list[Transaction] = []

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -12,6 +14,7 @@ from bufferlab.inputs.dump import opened
 
 ENTRY_MAX = 16 * MIB
 _LINES_LOOKED_AT = 200
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d):(\d\d):(\d\d)(\.\d+)?")
 
 
 class Logged(NamedTuple):
@@ -19,16 +22,46 @@ class Logged(NamedTuple):
 
     session: str
     """The server's name for it, which a later one may get again."""
-    event: Literal["start", "sent", "done", "error", "unusable", "end"]
-    """A statement that was only `sent` may have failed. An `error` follows if it did."""
+    event: Literal["start", "sent", "done", "finished", "error", "unusable", "unknown", "end"]
+    """A statement that was only `sent` may be followed by its `error`, or by `finished`. A line
+    that the reader cannot account for is `unknown`."""
     text: str = ""
     """The statement as it was sent, or why it is `unusable`."""
     database: str = ""
     """Empty if the log does not say."""
-    filled: str = ""
-    """The statement with its bind parameters filled in, if it has any."""
+    role: str = ""
+    """The same."""
+    bound: str = ""
+    """Its bound values, as `bound.py` spells them after a statement."""
     line: int = 0
-    """Of the log, on which a statement's entry begins."""
+    """Of the log, on which the entry begins."""
+    time: float = 0
+    """When the entry was written, in seconds. 0 if the log does not say."""
+    tick: float = 1
+    """How much later that may have been, since a log cuts its times off."""
+    took: float | None = None
+    """The statement's seconds, if the log says."""
+    transaction: str = ""
+    """The server's name for the one that the statement was in, if the log says."""
+    rows: int | None = None
+    """How many it changed, if the log says."""
+
+
+def time_in(text: str) -> tuple[float, float]:
+    """Gives the last time in a line's prefix, which is the server's own, with its tick."""
+    *_, (day, hours, minutes, seconds, part) = [("",) * 5, *_TIME.findall(text)]
+    if not (start := _start_of(day)):
+        return 0, 1
+    whole = start + 3600 * int(hours) + 60 * int(minutes) + int(seconds)
+    return (whole + float(part), 10.0 ** (1 - len(part))) if part else (whole, 1)
+
+
+@lru_cache(16)
+def _start_of(day: str) -> int:
+    try:
+        return (date.fromisoformat(day) - date(1970, 1, 1)).days * 86_400
+    except ValueError:
+        return 0
 
 
 @dataclass(frozen=True)
@@ -67,7 +100,9 @@ def entries(lines: Iterable[str], begins_one: Callable[[str], object]) -> Iterat
             if held:
                 yield first, "".join(held)
             held, size, first = [line], len(line), number
-        elif held and size <= ENTRY_MAX:
+        elif not held:  # The end of an entry that is not here.
+            held, size, first = [line], len(line), number
+        elif size <= ENTRY_MAX:
             held.append(line)
             size += len(line)
         is_a_start = line.endswith("\n")

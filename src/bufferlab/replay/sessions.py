@@ -4,26 +4,25 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from bufferlab.inputs import statements as kinds
 from bufferlab.inputs.quoting import code_of, statements_in
-from bufferlab.inputs.statements import Transaction
+from bufferlab.replay.bound import sql_of
 
-FAILED = "failed on your server, or were in a transaction that did"
+FAILED = "failed on your server"
 _NAMED_LOCKS = re.compile(r"\b(GET_LOCK|pg_(try_)?advisory_lock(_shared)?)\s*\(", re.I)
 
 _UNFINISHED = "were in a transaction whose end was not read"
 _NAMED_UNLOCKS = re.compile(r"\b(RELEASE_(ALL_)?LOCKS?|pg_advisory_unlock\w*)\s*\(", re.I)
 _LEFT_OUT = {
     "move rows that a log does not hold (COPY, LOAD DATA)": r"(COPY|LOAD\s+(DATA|XML))\b",
-    "manage the server, its roles or its replication": r"""
+    "manage the server, its accounts or its replication": r"""
         (SHUTDOWN|KILL|FLUSH|PURGE|CHECKPOINT|GRANT|REVOKE|BINLOG|BACKUP|(UN)?INSTALL|CHANGE|STOP
         |START\s+(SLAVE|REPLICA|ALL)|RESET\s+(MASTER|SLAVE|REPLICA|QUERY)
         |(CREATE|ALTER|DROP)\s+(SYSTEM|DATABASE|ROLE|USER|TABLESPACE|SUBSCRIPTION)
         |SET\s+(@@)?(GLOBAL|PERSIST\w*|PASSWORD|completion_type)
-        |SET\s+((SESSION|LOCAL)\s+)?(ROLE|SESSION\s+AUTHORIZATION)
         |SELECT\s+(\*\s+FROM\s+)?(pg_catalog\.)?
          pg_(terminate_backend|cancel_backend|stat_reset\w*|reload_conf|switch_wal|backup_\w+))\b""",
     "are steps of a two-phase commit, which runs as a plain one": (
@@ -39,17 +38,34 @@ _IN_ONE_PHASE = re.compile(
 _COMMITS_UNASKED = re.compile(r"(CREATE|ALTER|DROP|TRUNCATE|RENAME)\b(?!\s+TEMPORARY\b)", re.I)
 _ONLY_READS = re.compile(r"(SELECT|SHOW|SET)\b(?!.*\b(FOR\s+UPDATE|SHARE\s+MODE)\b)", re.I | re.S)
 _TO_A_SAVEPOINT = re.compile(r"ROLLBACK(\s+\w+)?\s+TO\b", re.I)
+_SETS = re.compile(r"SET\b(?!\s+STATEMENT\b)", re.I)
+_SETS_A_ROLE = re.compile(r"SET\s+(DEFAULT\s+)?ROLE\b", re.I)
+_BY_NAME = re.compile(r"(PREPARE|DEALLOCATE)\s+(?:PREPARE\s+)?(?!ALL\b)([^\s(;]+)", re.I)
 _FIRST_WORD = re.compile(r"\w+")
 # A named lock, or a reader with autocommit off, may never let go.
 _HELD_AT_MOST = 100
 _ENOUGH_TO_TELL = 1000  # Of a session's first statements.
 
 
+Moment = tuple[float, int]
+"""A time, and a place in the log for those with equal times."""
+
+
 class Said(NamedTuple):
-    place: int
-    """Among all that the log holds."""
     sql: str | None
-    """None where the server reported an error."""
+    """With its bound values. None where the server reported an error."""
+    began: Moment
+    """At the latest."""
+    ended: Moment
+    """At the earliest."""
+    transaction: str = ""
+    """The server's name for the one that it was in, if the log says."""
+    rows: int | None = None
+    """How many it changed, if the log says."""
+
+    def making(self, sql: str) -> "Said":
+        """Gives a statement that the log lacks, at the same moment."""
+        return Said(sql, self.began, self.ended)
 
 
 @dataclass
@@ -63,64 +79,108 @@ class Session:
     has_end: bool = False
     """Whether the log shows it leaving. That need only be known once all that it said is read."""
 
-    _held: list[str] = field(default_factory=list)
+    stray_ends: int = 0
+    """The COMMITs and ROLLBACKs that ended nothing."""
+
+    _held: list[Said] = field(default_factory=list)
+    _prepared: set[str] = field(default_factory=set)
     _autocommit: bool = True
     _is_open: bool = False
+    _is_in_a_pipeline: bool = False
     _only_reads: bool = False
     _has_tables: bool = False
     _has_failed: bool = False
     _named_locks: int = 0
 
-    def transactions(
-        self, said: Iterator[Said], left_out: Counter[str]
-    ) -> Iterator[tuple[int, Transaction]]:
-        """Gives each with its place, and counts the statements that it leaves out by reason."""
-        start = 0
-        for place, sql in self._with_what_came_before(said):
-            if sql is None:
-                self._has_failed = self._is_open
-                continue
-            start = start if self._held else place
-            codes = _codes_of(sql, self.backslash_escapes)
-            if why := next((x for code in codes for y, x in _LEAVES_OUT if y.match(code)), ""):
-                left_out[why] += 1
-            elif codes and (self._held or not all(map(kinds.CLOSES.match, codes))):
-                for transaction in self._take(sql, codes, left_out):
-                    yield start, transaction
-        if self._held and self.has_end and not self._has_failed:
-            yield start, (*self._held, "ROLLBACK", *(["UNLOCK TABLES"] if self._has_tables else []))
-        elif self._held:
-            left_out[FAILED if self._has_failed else _UNFINISHED] += len(self._held)
+    def transactions(self, said: Iterator[Said], left_out: Counter[str]) -> Iterator[list[Said]]:
+        """Gives each, and counts the statements that it leaves out by reason."""
+        last: list[Said] = []
+        for each, following in pairwise(chain(self._with_what_came_before(said), [None])):
+            assert each
+            for transaction in self._hear(each, following, left_out):
+                yield from [last] if last else ()
+                last = transaction
+        held = self._held
+        if held and self._only_sets:
+            last += [each._replace(ended=last[-1].ended) for each in held] if last else held
+        elif held and (self.has_end or self._has_failed):
+            yield from [last] if last else ()
+            endings = ["ROLLBACK", *(["UNLOCK TABLES"] if self._has_tables else [])]
+            last = [*held, *map(held[-1].making, endings)]
+        elif held:
+            left_out[_UNFINISHED] += len(held)
+        yield from [last] if last else ()
+
+    def _hear(
+        self, said: Said, following: Said | None, left_out: Counter[str]
+    ) -> Iterator[list[Said]]:
+        if said.sql is None:
+            self._has_failed = self._is_open
+            if self._is_in_a_pipeline:
+                yield from self._end_pipeline(said)
+            return
+        codes = _codes_of(sql_of(said.sql), self.backslash_escapes)
+        goes_on = said.transaction and following and following.transaction == said.transaction
+        if why := next(filter(None, map(self._why_left_out, codes)), ""):
+            left_out[why] += 1
+        elif codes and not self._held and all(map(kinds.CLOSES.match, codes)):
+            self.stray_ends += 1
+        elif codes:
+            if goes_on and not (self._is_open or kinds.OPENS.match(codes[0])):
+                self._is_in_a_pipeline = True
+                yield from self._take(said.making("BEGIN"), ["BEGIN"])
+            yield from self._take(said, codes)
+        if self._is_in_a_pipeline and not goes_on:
+            yield from self._end_pipeline(said)
+
+    def _end_pipeline(self, last: Said) -> Iterator[list[Said]]:
+        self._is_in_a_pipeline = False
+        if self._is_open:
+            yield from self._take(last.making("COMMIT"), ["COMMIT"])
+
+    def _why_left_out(self, code: str) -> str:
+        if self.backslash_escapes and _SETS_A_ROLE.match(code):
+            return "choose a role, where the lab's clients have all privileges"
+        if not self.backslash_escapes and (named := _BY_NAME.match(code)):
+            if named[1].upper() == "PREPARE":
+                self._prepared.add(named[2].lower())
+            elif named[2].lower() not in self._prepared:
+                return "drop a statement that the driver had prepared"
+        return next((why for sign, why in _LEAVES_OUT if sign.match(code)), "")
 
     def _with_what_came_before(self, said: Iterator[Said]) -> Iterator[Said]:
         """Turns autocommit off, where a session that is older than the log plainly had it so."""
         if self.has_start or not self.backslash_escapes:
             return said
         first = list(islice(said, _ENOUGH_TO_TELL))
-        texts = [sql.lstrip()[:200].upper() for _, sql in first if sql]
+        texts = [each.sql.lstrip()[:200].upper() for each in first if each.sql]
         says_so = any(kinds.OPENS.match(text) or "AUTOCOMMIT" in text for text in texts)
         if not says_so and sum(text.startswith("COMMIT") for text in texts) >= 2:
-            first.insert(0, Said(first[0].place, "SET autocommit = 0"))
+            first.insert(0, first[0].making("SET autocommit = 0"))
         return chain(first, said)
 
-    def _take(self, sql: str, codes: list[str], left_out: Counter[str]) -> Iterator[Transaction]:
+    def _take(self, said: Said, codes: list[str]) -> Iterator[list[Said]]:
         chains = kinds.CHAINS.match(codes[0]) if len(codes) == 1 else None
-        if chains:
-            sql = chains[1]
-        elif len(codes) == 1 and (phase := _IN_ONE_PHASE.match(codes[0])):
-            sql = next(word for word, found in phase.groupdict().items() if found)
-        self._held.append(sql)
-        for code in codes if len(codes) > 1 else _codes_of(sql, self.backslash_escapes):
+        word = chains[1] if chains else ""
+        if len(codes) == 1 and (phase := _IN_ONE_PHASE.match(codes[0])):
+            word = next(word for word, found in phase.groupdict().items() if found)
+        if self._has_failed and len(codes) == 1 and kinds.CLOSES.match(word or codes[0]):
+            word = "ROLLBACK"  # Its work was done and undone, and its keys were used up.
+        self._held.append(said.making(word) if word else said)
+        for code in [word] if word else codes:
             self._follow(code)
-        if self._is_whole and not kinds.SHAPES_THE_NEXT.match(codes[-1]):
+        if self._is_whole and not kinds.SHAPES_THE_NEXT.match(codes[-1]) and not self._only_sets:
             held, self._held, self._named_locks = self._held, [], 0
-            if self._has_failed:
-                left_out[FAILED] += len(held)
-            else:
-                yield tuple(held)
+            yield held
             self._is_open = self._has_failed = False
         if chains:
-            yield from self._take("BEGIN", ["BEGIN"], left_out)
+            yield from self._take(said.making("BEGIN"), ["BEGIN"])
+
+    @property
+    def _only_sets(self) -> bool:
+        """For MariaDB those are no transaction, so they go with the next."""
+        is_short = self.backslash_escapes and len(self._held) < _HELD_AT_MOST
+        return is_short and all(_SETS.match(each.sql or "") for each in self._held)
 
     @property
     def _is_whole(self) -> bool:

@@ -2,44 +2,49 @@
 
 import atexit
 import math
-import os
 import re
 import sqlite3
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from functools import cache
-from itertools import groupby
-from operator import itemgetter
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from bufferlab.base import progress
 from bufferlab.base.errors import BadInput, LabError
 from bufferlab.base.files import scratch_folder
-from bufferlab.base.sizes import MIB
-from bufferlab.inputs.dump import opened
-from bufferlab.inputs.statements import Transaction, line_of, located
-from bufferlab.replay.server_log import ENTRY_MAX, LogFormat, Logged, as_text
-from bufferlab.replay.sessions import FAILED, Said, Session
+from bufferlab.inputs.statements import Transaction, located
+from bufferlab.replay.landmarks import Landmarks
+from bufferlab.replay.log_files import LogFiles
+from bufferlab.replay.reading import BETWEEN, Event, Reading, text_of
+from bufferlab.replay.server_log import LogFormat, as_text
+from bufferlab.replay.sessions import Moment
 
 FIRST_STATEMENTS = 300_000
 """So many are read at first, which shows how many more a long window needs."""
-_BYTES_A_STATEMENT = 256  # A longer one counts as several, so that a first look is always quick.
 _SPARE = 1.05
-_NOT_TEXT = re.compile(r"[\0\x1e\x1f]")
-_BETWEEN = "\x1f"
-_TABLES = """
-CREATE TABLE events (session, event, database, line, sql);
-CREATE TABLE unordered (start, session, lines, sql);
-CREATE TABLE ordered (number INTEGER PRIMARY KEY, session, body);
+_TABLES = f"""
+CREATE TABLE events ({", ".join(f'"{name}"' for name in Event._fields)});
+CREATE TABLE unordered (began, place, ended, end_place, session, role, writes, changed, lines, sql);
+CREATE TABLE ordered (number INTEGER PRIMARY KEY, body, due, session);
+CREATE TABLE sessions (session INTEGER PRIMARY KEY, first, last);
+"""
+# Those with one time are spread evenly over the log's tick.
+_ORDER = """
+INSERT INTO ordered (body, due, session)
+SELECT rowid, began + ? * (ROW_NUMBER() OVER (alike ORDER BY place) - 1) / COUNT(*) OVER alike,
+    session
+FROM unordered WINDOW alike AS (PARTITION BY began) ORDER BY began, place, rowid
+"""
+_SESSIONS = "INSERT INTO sessions SELECT session, MIN(number), MAX(number) FROM ordered GROUP BY 1"
+_JOINED = "FROM ordered o JOIN unordered u ON u.rowid = body"
+_MOST_AT_ONCE = """
+SELECT MAX(open) FROM (SELECT SUM(step) OVER (ORDER BY number) AS open FROM (
+    SELECT first AS number, 1 AS step FROM sessions UNION ALL SELECT last + 0.5, -1 FROM sessions))
 """
 _kept = ExitStack()
 atexit.register(_kept.close)
-
-_Event = tuple[int, bytes, str, bytes, int, bytes]
-"""Its place in the log, and then the columns of `events`."""
 
 
 class InSession(NamedTuple):
@@ -47,6 +52,16 @@ class InSession(NamedTuple):
     """Its session's number."""
     statements: Transaction
     """With its own BEGIN and COMMIT, if it has them."""
+    began: Moment
+    """When it first looked at the data."""
+    ended: Moment | None
+    """When others could see what it did. None if it changed nothing."""
+    due: float
+    """When it began, in seconds since the log's start."""
+    role: str
+    """Its session's, if the log says."""
+    is_last: bool
+    """Of its session."""
 
 
 @dataclass(frozen=True)
@@ -59,27 +74,93 @@ class Traffic:
     """How many were read, those that are left out included."""
     left_out: tuple[tuple[str, int], ...]
     """How many were, by the reason, the most first."""
+    unknown_lines: tuple[int, int]
+    """How many lines are no part of any entry, and the first of them."""
     share_read: float
     """Of the log. Under 1 if it holds more than was needed."""
+    has_ends: bool
+    """Whether the log says when each statement ended."""
+    files: LogFiles
+    """What was read."""
+    landmarks: Landmarks
+    """What a dump and `capture` did."""
 
     @property
     def count_in_all(self) -> int:
         """An estimate, unless all was read."""
         return int(self.count / self.share_read)
 
-    def transactions(self, count: int) -> Iterator[InSession]:
-        """Gives the first so many."""
+    def transactions(self, first: int, last: int) -> Iterator[InSession]:
+        """Gives them as a slice would."""
         query = (
-            "SELECT o.session, lines, sql FROM ordered o JOIN unordered u ON u.rowid = body "
-            "WHERE number <= ? ORDER BY number"
+            "SELECT o.session, lines, sql, began, place, ended, end_place, writes, due, role, "
+            f"number = last {_JOINED} JOIN sessions s ON s.session = o.session "
+            "WHERE number > ? AND number <= ? ORDER BY number"
         )
-        with connected(self.file) as spool:
-            for session, lines, sql in spool.execute(query, [count]):
-                yield InSession(session, unpacked(lines, sql))
+        with _connected(self.file) as spool:
+            for row in spool.execute(query, [first, last]):
+                session, lines, sql, *_, writes, due, role, is_last = row
+                statements = tuple(
+                    map(located, text_of(sql).split(BETWEEN), map(int, lines.split()))
+                )
+                ended = row[5:7] if writes else None
+                yield InSession(session, statements, row[3:5], ended, due, text_of(role), is_last)
+
+    @cached_property
+    def rate(self) -> float | None:
+        """Its transactions a second. None if its times do not tell."""
+        if not self._ask("SELECT MAX(began) - MIN(began) FROM unordered"):
+            return None
+        seconds = self._ask("SELECT MAX(due) - MIN(due) FROM ordered")
+        return (self.count - 1) / seconds if seconds else None
+
+    @cached_property
+    def most_at_once(self) -> int:
+        """The most sessions that were between their first transaction and their last."""
+        return int(self._ask(_MOST_AT_ONCE) or 0)
+
+    @cached_property
+    def roles(self) -> list[str]:
+        with _connected(self.file) as spool:
+            return sorted(
+                text_of(x) for (x,) in spool.execute("SELECT DISTINCT role FROM unordered")
+            )
+
+    @cached_property
+    def during_the_dump(self) -> int:
+        """How many began before a dump in the log had ended."""
+        ended = self.landmarks.dump_ended
+        return self._begun_before({"": ended})[""] if ended else 0
+
+    @cached_property
+    def marks(self) -> dict[str, int]:
+        """How many began before each look of `capture`."""
+        return self._begun_before(self.landmarks.marks)
+
+    def rows_stated(self, first: int, last: int) -> float | None:
+        """Gives how many rows those transactions changed, if the log says."""
+        return self._ask(
+            f"SELECT SUM(changed) {_JOINED} WHERE number > {first} AND number <= {last}"
+        )
+
+    def _begun_before(self, moments: Mapping[str, Moment]) -> dict[str, int]:
+        with _connected(self.file) as spool:
+            starts = spool.execute(f"SELECT began, place {_JOINED} ORDER BY number")
+            found, count, start = {}, 0, next(starts, None)
+            for name in sorted(moments, key=moments.__getitem__):
+                while start and start < moments[name]:
+                    count, start = count + 1, next(starts, None)
+                found[name] = count
+        return found
+
+    def _ask(self, query: str) -> float | None:
+        with _connected(self.file) as spool:
+            found: float | None = spool.execute(query).fetchone()[0]
+        return found
 
 
 @contextmanager
-def connected(file: Path) -> Iterator[sqlite3.Connection]:
+def _connected(file: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(file, isolation_level=None, check_same_thread=False)) as spool:
             spool.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
@@ -89,126 +170,73 @@ def connected(file: Path) -> Iterator[sqlite3.Connection]:
         raise LabError(f"cannot sort the log: {error}", hint=hint) from None
 
 
-def unpacked(lines: str, sql: bytes) -> Transaction:
-    return tuple(map(located, _text(sql).split(_BETWEEN), map(int, lines.split())))
-
-
-def _text(stored: bytes) -> str:
-    return stored.decode(errors="surrogateescape")
-
-
-def _stored(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
-
-
 def read_log(
-    path: Path, kind: LogFormat, backslash_escapes: bool, content: str = "", wanted: int = 0
+    paths: Sequence[Path], kind: LogFormat, escapes: bool, content: str = "", wanted: int = 0
 ) -> Traffic:
-    """Reads as far as it takes to have the wanted transactions, or else to the log's end.
+    """Reads as far as it takes to have the wanted transactions after any dump, or else to the end.
 
     The content's hash only keeps an edited file out of the cache.
     """
     most = FIRST_STATEMENTS
     while True:
-        found = _read_start(path, kind, backslash_escapes, content, most)
-        if found.share_read == 1 or found.count >= wanted:
+        found = _read_start(tuple(paths), kind, escapes, content, most)
+        have = found.count - found.during_the_dump
+        if found.share_read == 1 or have >= max(1, wanted):
             return found
-        more = most * _SPARE * wanted / max(1, found.count)
+        more = most * _SPARE * (wanted + 2 * found.during_the_dump + 1) / max(1, found.count)
         # Rounded, so that windows of about one length share a reading.
         most = math.ceil(more / FIRST_STATEMENTS) * FIRST_STATEMENTS
 
 
 @cache
-def _read_start(path: Path, kind: LogFormat, escapes: bool, _content: str, most: int) -> Traffic:
-    file, reading = _kept.enter_context(scratch_folder("log")) / "log.db", _Reading(escapes, most)
-    with connected(file) as spool, progress.heartbeat(f"reading {path.name}", ()):
+def _dump_line(paths: tuple[Path, ...], _content: str) -> int:
+    return LogFiles(paths).line_of_a_dump()
+
+
+@cache
+def _read_start(
+    paths: tuple[Path, ...], kind: LogFormat, escapes: bool, content: str, most: int
+) -> Traffic:
+    file, files = (
+        _kept.enter_context(scratch_folder("log")) / "log.db",
+        LogFiles.in_order(paths, kind),
+    )
+    with _connected(file) as spool, progress.heartbeat(f"reading {paths[0].name}", ()):
+        reading = Reading(escapes, most, _dump_line(tuple(files.paths), content))
         spool.executescript(f"{_TABLES} BEGIN")
-        with opened(path) as (lines, stored):
-            try:
-                rows = reading.events(kind.read(as_text(lines)))
-                spool.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", rows)
-            except ValueError as error:
-                cause, _, fix = str(error).rpartition("; ")
-                raise BadInput(f"{path}: {cause}", hint=fix) from None
-            read = os.lseek(stored.fileno(), 0, os.SEEK_CUR) / path.stat().st_size
-        spool.execute("CREATE INDEX by_session ON events (session)")
-        events = spool.execute("SELECT rowid, * FROM events ORDER BY session, rowid")
-        spool.executemany("INSERT INTO unordered VALUES (?, ?, ?, ?)", reading.transactions(events))
-        count = spool.execute(
-            "INSERT INTO ordered (session, body) "
-            "SELECT session, rowid FROM unordered ORDER BY start, rowid"
-        ).rowcount
+        try:
+            rows = reading.events(kind.read(as_text(files.lines())))
+            spool.executemany(f"INSERT INTO events VALUES ({_places(len(Event._fields))})", rows)
+            spool.execute("CREATE INDEX by_session ON events (session)")
+            events = map(Event._make, spool.execute("SELECT * FROM events ORDER BY session, rowid"))
+            spool.executemany(
+                f"INSERT INTO unordered VALUES ({_places(10)})", reading.transactions(events)
+            )
+        except ValueError as error:
+            raise _refusal(files, error) from None
+        count = spool.execute(_ORDER, [reading.tick]).rowcount
+        spool.execute(_SESSIONS)
         spool.execute("COMMIT")
-    left_out = tuple((+reading.left_out).most_common())
-    share = 1 if reading.is_whole else min(read, 0.999)
-    return Traffic(file, count, reading.databases.total(), left_out, share)
+    return Traffic(
+        file=file,
+        count=count,
+        statements=reading.statements,
+        left_out=tuple((+reading.left_out).most_common()),
+        unknown_lines=(reading.unknown_lines, reading.first_unknown),
+        share_read=1 if reading.is_whole else min(files.share_read, 0.999),
+        has_ends=reading.has_ends,
+        files=files,
+        landmarks=reading.landmarks,
+    )
 
 
-class _Reading:
-    def __init__(self, backslash_escapes: bool, most: int) -> None:
-        self.databases, self.left_out = Counter[str](), Counter[str]()
-        self.is_whole = False
-        self._escapes, self._left = backslash_escapes, most
-
-    def events(self, log: Iterable[Logged]) -> Iterator[tuple[bytes, str, bytes, int, bytes]]:
-        """Gives the rows of `events`. A statement that is left out has no SQL there."""
-        for session, event, text, database, filled, line in log:
-            sql = (filled or text).strip() if event in ("sent", "done") else ""
-            if event in ("sent", "done", "unusable"):
-                self.databases[database] += 1
-                if event == "unusable":
-                    self.left_out[text] += 1
-                elif len(sql) >= ENTRY_MAX - MIB or _NOT_TEXT.search(sql):
-                    self.left_out["are over 15 MB long, or hold control characters"] += 1
-                    event, sql = "unusable", ""
-            # An error is about the statement before it if it repeats that, as it was sent.
-            tag = f"{event} {hash(text)}" if event in ("sent", "error") else event
-            yield _stored(session), tag, _stored(database), line, _stored(sql)
-            self._left -= 1 + len(sql) // _BYTES_A_STATEMENT
-            if self._left <= 0:
-                return
-        self.is_whole = True
-
-    def transactions(self, events: Iterable[_Event]) -> Iterator[tuple[int, int, str, bytes]]:
-        """Gives the rows of `unordered`, from events that are sorted by their session's name."""
-        named = {name: count for name, count in self.databases.items() if name}
-        main = max(named, key=named.__getitem__, default="")
-        for (_, number, has_start), of_one in groupby(_numbered(events), key=itemgetter(0)):
-            session = Session(self._escapes, has_start)
-            said = self._said((event for _, event in of_one), session, main)
-            for start, statements in session.transactions(said, self.left_out):
-                lines = " ".join([str(line_of(each)) for each in statements])
-                yield start, number, lines, _stored(_BETWEEN.join(statements))
-
-    def _said(self, events: Iterable[_Event], session: Session, main: str) -> Iterator[Said]:
-        """Keeps the statements of the database that most are for: clients connect to one."""
-        ours, last, last_tag = (b"", _stored(main)), list[Said](), ""
-        for place, _, tag, database, line, sql in events:
-            if tag.startswith("error"):
-                if last and last_tag == tag.replace("error", "sent"):
-                    self.left_out[FAILED] += 1
-                    last = []
-                yield from [*last, Said(place, None)]
-                last = []
-                continue
-            yield from last
-            last, last_tag = [], tag
-            session.has_end = tag == "end"
-            if sql and database in ours:
-                last = [Said(place, located(_text(sql), line))]
-            elif sql:
-                self.left_out[f"are for other databases than {main}"] += 1
-        yield from last
+def _places(count: int) -> str:
+    return ", ".join("?" * count)
 
 
-def _numbered(events: Iterable[_Event]) -> Iterator[tuple[tuple[bytes, int, bool], _Event]]:
-    """Tells apart the sessions that had one name. One that starts also ends the one before it."""
-    key, has_ended = (b"", 0, False), True
-    for event in events:
-        place, name, tag, *_ = event
-        if tag == "start" and name == key[0] and not has_ended:
-            yield key, (place, name, "end", b"", 0, b"")
-        if has_ended or name != key[0] or tag == "start":
-            key = name, place, tag == "start"
-        has_ended = tag == "end"
-        yield key, event
+def _refusal(files: LogFiles, error: ValueError) -> BadInput:
+    (cause, _, fix), path = str(error).rpartition("; "), files.paths[0]
+    if named := re.search(r"(?<=line )\d+", cause):
+        path, line = files.place_of(int(named[0]))
+        cause = f"{cause[: named.start()]}{line}{cause[named.end() :]}"
+    return BadInput(f"{path}: {cause}", hint=fix)

@@ -105,7 +105,7 @@ def about_the_load(group: Group, subject: str = "") -> str:
     if not group.holds_the_load:
         verb = "barely holds" if most > rate else "does not hold"
         return f"{subject} {verb} {load}: {reached}.{limit}"
-    floor = "at least " if group.rows[0].get("limited_by") == "clients" else ""
+    floor = "at least " if group.rows[0].get("limited_by") in ("clients", "order") else ""
     room = f"There is room for {floor}{most / rate:.1f} times as many: {reached}"
     return f"{subject} holds {load}; {slowest}.{f' {room}.' if capacity else ''}{limit}"
 

@@ -7,6 +7,7 @@ from bufferlab.model.image import unpinned_note
 from bufferlab.report import groups as g
 from bufferlab.report.failures import failed_share, failures_in_words
 from bufferlab.report.groups import Group, names_of
+from bufferlab.report.proof import doubts, other_work
 from bufferlab.report.windows import drifting
 from bufferlab.results.store import Results
 
@@ -23,6 +24,8 @@ def caveats(groups: Sequence[Group]) -> Iterator[str]:
         yield "In results of format 2, all CPUs shared the speed of one, so more added no speed."
     yield from filter(None, [_dumps_date(groups), row_security(groups)])
     yield from unlike_their_files(groups)
+    if groups and all(map(other_work, groups)):
+        yield f"The replay did other work than your server: {other_work(groups[0])}."
     if unfit := sorted({name for group in groups for name in group.records[0].get("unfit", ())}):
         yield (
             "Some of the lab's queries do not fit this tree of the engine, so these columns are "
@@ -56,6 +59,7 @@ def failed_transactions(groups: Sequence[Group]) -> list[str]:
 def unlike_their_files(groups: Sequence[Group]) -> list[str]:
     """Says what was not used of a server's log and of its configuration."""
     notes = [note for group in groups for note in group.records[0].get("traffic", ())]
+    notes += doubts(groups[0]) if groups else ()
     names: dict[str, dict[str, None]] = {}
     for group in groups:
         for name, reason in group.cell.settings.not_configured:
@@ -72,7 +76,8 @@ def _dumps_date(groups: Sequence[Group]) -> str:
 
 
 def row_security(groups: Sequence[Group]) -> str:
-    datasets = (group.records[0]["dataset"] for group in groups)
+    records = (group.records[0] for group in groups)
+    datasets = (record["dataset"] for record in records if not record.get("has_roles"))
     if not (tables := sorted({x for each in datasets for x in each.get("row_security", ())})):
         return ""
     more = f" and {len(tables) - _TABLES_NAMED} more" if tables[_TABLES_NAMED:] else ""

@@ -14,6 +14,8 @@ class Opening:
     """Where that goes, and what to do then."""
     paragraphs: Sequence[str] = ()
     """The gain, and whether the load is held."""
+    proof: Sequence[Sequence[str]] = ()
+    """The rows of a table: the server's work and the lab's, with today's settings."""
     what_ifs: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
     """Under each heading that has any, the questions with their answers."""
     carries_over: str = ""

@@ -11,6 +11,7 @@ from rich.text import Text
 from bufferlab.report import groups as g
 from bufferlab.report.answer import answer
 from bufferlab.report.opening import Opening
+from bufferlab.report.proof import HEADINGS
 from bufferlab.report.verdicts import verdicts
 from bufferlab.report.versions import about_versions
 from bufferlab.report.windows import how_long
@@ -80,7 +81,8 @@ def opening_as_text(page: Opening) -> str:
         text = textwrap.fill(paragraph, 100, subsequent_indent=indent, break_on_hyphens=False)
         return text if indent else f"\n{text}"
 
-    return "\n".join(map(filled, filter(None, paragraphs)))
+    table = ["", "The same transactions, with today's settings:", plain_table(HEADINGS, page.proof)]
+    return "\n".join([*(table if page.proof else []), *map(filled, filter(None, paragraphs))])
 
 
 def plain_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

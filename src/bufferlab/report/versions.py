@@ -65,6 +65,9 @@ def changed_defaults(results: Results, before: Settings, after: Settings) -> str
     sentences = [
         f"Defaults that differ between {first} and {second}: {', '.join(named) or 'none'}."
     ]
+    kept = (x for x in given if work.weight_of(x) == 2 and new.get(x) not in (None, old.get(x)))
+    if kept_names := ", ".join(sorted(x for x in kept if x in old)):
+        sentences.append(f"Your settings outrank the new defaults of {kept_names}.")
     if lost := sorted(dict(before.configured).keys() - dict(after.configured).keys()):
         tense = "no longer has" if in_order(first) < in_order(second) else "lacks"
         sentences.append(f"Of your settings, {second} {tense} {', '.join(lost)}.")

@@ -15,6 +15,7 @@ _FIGURES = {
     "disk_reads": "{} to {} disk reads a transaction",
 }
 _LIMITS = {
+    "order": "the log's own order, since each transaction waits for those that had committed first",
     "cpus": "the CPUs",
     "data": "the data disk",
     "log": "the log's disk",

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 
 from bufferlab.base.errors import BadInput
 from bufferlab.base.sizes import GIB, MIB
+from bufferlab.engines.configuration import Server
 from bufferlab.engines.mariadb import config as mariadb
 from bufferlab.engines.postgres import config as postgres
 from bufferlab.engines.registry import engine_of
 from bufferlab.lab.checking import load_experiment
 from bufferlab.model.experiment import Experiment
 from bufferlab.model.profile import load_profile
-from bufferlab.model.versions import Traits
 
 seeded = settings(max_examples=40, derandomize=True, database=None, deadline=None)
 POSTGRESQL_CONF = """# Größe
@@ -99,7 +99,7 @@ def test_a_my_cnf_gives_the_servers_groups_and_follows_an_include_that_moved(tmp
 def test_what_cannot_be_read_is_named(tmp_path, reader, text, said):
     (tmp_path / "server.conf").write_text(text)
     with pytest.raises(BadInput, match=said):
-        reader.read_config(tmp_path / "server.conf", Traits())
+        reader.read_config(tmp_path / "server.conf", Server())
 
 
 @seeded
@@ -108,7 +108,7 @@ def test_a_quoted_value_comes_back_whatever_it_holds(tmp_path_factory, value, si
     quoted = value.replace("\\", "\\\\").replace("'", "''")
     path = tmp_path_factory.getbasetemp() / "quoted.conf"
     path.write_text(f" search_path{sign}'{quoted}' # it's")
-    assert postgres.read_config(path, Traits()).variables == {"search_path": value}
+    assert postgres.read_config(path, Server()).variables == {"search_path": value}
 
 
 @pytest.mark.parametrize(
@@ -118,4 +118,4 @@ def test_a_quoted_value_comes_back_whatever_it_holds(tmp_path_factory, value, si
 def test_a_file_that_sets_nothing_is_refused(tmp_path, read, text):
     (tmp_path / "conf").write_text(text)
     with pytest.raises(BadInput, match="no setting of the server's"):
-        read.read_config(tmp_path / "conf", Traits())
+        read.read_config(tmp_path / "conf", Server())

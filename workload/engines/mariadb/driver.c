@@ -4,7 +4,27 @@
 
 #include "driver.h"
 
-static MYSQL *connection;
+static MYSQL *connections[SESSIONS_MAX];
+static int current;
+#define connection connections[current]
+
+void driver_use(int session)
+{
+	current = session;
+}
+
+/* A dump has no accounts, and an account has no settings of its own. */
+int driver_connect_as(const char *role)
+{
+	(void)role;
+	return driver_connect();
+}
+
+/* Its logs have the values in the statements. */
+int driver_has_learned(void)
+{
+	return 0;
+}
 
 int driver_connect(void)
 {

@@ -48,7 +48,7 @@ engine_start() {
 	/opt/bufferlab/as-user -d $POSTGRES "$SERVER" -D "$DATA_DIR" -k /tmp \
 		</dev/null >"$SERVER_LOG" 2>&1 &
 	server=$!
-	await $server test -S /tmp/.s.PGSQL.5432
+	await $server test -S "/tmp/.s.PGSQL.${PGPORT:-5432}"
 	await $server psql -X -d template1 -c 'SELECT 1'
 }
 
@@ -62,7 +62,12 @@ engine_stop() {
 make_files() {
 	mkdir -p "$DATA_DIR" "$LOG_DIR"
 	chown $POSTGRES:$POSTGRES "$DATA_DIR"
-	"$@" /opt/bufferlab/as-user $POSTGRES initdb -D "$DATA_DIR" -U postgres --locale="$LOCALE" \
+	case ${CHECKSUMS:-}/$(initdb --help) in
+	on/*) sums=--data-checksums ;;
+	off/*--no-data-checksums*) sums=--no-data-checksums ;;
+	*) sums= ;;
+	esac
+	"$@" /opt/bufferlab/as-user $POSTGRES initdb -D "$DATA_DIR" -U postgres --locale="$LOCALE" $sums \
 		${ENCODING:+--encoding="$ENCODING"} >"$SERVER_LOG" 2>&1 || fail "the database could not be created"
 	echo 'local all all trust' >"$DATA_DIR/pg_hba.conf"
 	for log in pg_wal pg_xlog; do

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bufferlab.base.sizes import GIB, MIB, format_size, parse_size
 from bufferlab.engines import configuration as why
-from bufferlab.engines.configuration import Configuration, reason_for
+from bufferlab.engines.configuration import Configuration, Server, reason_for
+from bufferlab.engines.mariadb.relatives import dedicated_pool, defaults_of, respelt
 from bufferlab.inputs.config_file import ConfigFiles, Line
-from bufferlab.model.versions import Traits
 
 APPLIED = """
 innodb_log_buffer_size innodb_flush_log_at_trx_commit innodb_flush_log_at_timeout
@@ -33,6 +34,8 @@ optimizer_prune_level optimizer_use_condition_selectivity eq_range_index_dive_li
 concurrent_insert delay_key_write low_priority_updates key_cache_division_limit
 key_cache_age_threshold sync_binlog binlog_format binlog_row_image binlog_cache_size
 binlog_commit_wait_count binlog_commit_wait_usec log_bin_trust_function_creators tx_isolation
+sql_mode time_zone optimizer_switch lower_case_table_names explicit_defaults_for_timestamp
+group_concat_max_len
 """.split()  # noqa: SIM905
 _CACHES = ("innodb_buffer_pool_size", "key_buffer_size", "aria_pagecache_buffer_size")
 _USUAL_CACHE, _LARGEST_LOG = 128 * MIB, 8 * GIB
@@ -42,9 +45,15 @@ join_buffer_space_limit read_rnd_buffer_size mrr_buffer_size bulk_insert_buffer_
 myisam_sort_buffer_size tmp_memory_table_size max_heap_table_size query_cache_size binlog_cache_size
 """.split()  # noqa: SIM905
 _FREE_PAGES, _USUAL_FREE_PAGES, _LEAST_FREE_PAGES = "innodb_lru_scan_depth", 1536, 100
+_USUAL_CAPACITY = 100 * MIB
 _LEAST_MEMORY = 2 * MIB  # InnoDB takes no smaller buffer for its log.
 _LOG_SIZES = ("innodb_log_file_size", "innodb_log_files_in_group", "innodb_redo_log_capacity")
-_OTHER_NAMES = {"transaction_isolation": "tx_isolation", "key_buffer": "key_buffer_size"}
+_OTHER_NAMES = {
+    "transaction_isolation": "tx_isolation",
+    "key_buffer": "key_buffer_size",
+    "default_time_zone": "time_zone",
+}
+_ON = "1", "on", "true"
 _BINARY_LOG = "../../scratch/log/binlog"  # Relative to the data, and on the log's disk.
 _OTHER_CACHES = "the lab gives the caches of other kinds of table the room that those need"
 _REASONS = {
@@ -59,7 +68,7 @@ _REASONS = {
     why.FOR_LOGGING: r"log|long_query|performance_schema",
     why.IN_THE_DUMP: r"character_set|collation|storage_engine|row_format",
 }
-_SERVERS_GROUP = re.compile(r"(mysqld|server|mariadbd?|client-server)(-[0-9.]+)?", re.I)
+_SERVERS_GROUP = re.compile(r"(mysqld|server|mariadbd?|client-server|galera)(?:-([0-9.]+))?", re.I)
 _OPTION = re.compile(
     r"""([A-Za-z][-\w.]*)
     (?:[ \t]*+=[ \t]*+(?:"((?:[^"\\]|\\.)*+)"|'([^']*+)'|([^#]*+)))?[ \t]*+(\#.*)?""",
@@ -67,34 +76,59 @@ _OPTION = re.compile(
 )
 
 
-def read_config(path: Path, traits: Traits) -> Configuration:
-    files = ConfigFiles(path, _read_lines)
+def read_config(path: Path, server: Server) -> Configuration:
+    groups = _Groups(server)
+    files = ConfigFiles(path, groups.read)
     files.follow(path)
+    files.values = {_OTHER_NAMES.get(name, name): x for name, x in files.values.items()}
+    files.values |= {x: files.defaults[x] for x in files.defaults.keys() & _CACHES}
     found = Configuration(dict.fromkeys(_CACHES, _USUAL_CACHE), {"io": "direct"})
-    found.check_files(files)
+    if groups.in_doubt:
+        found.lose_sizes(files, f"the dump does not say whether [{groups.in_doubt}] applies")
+    if not groups.passed_over:
+        found.check_files(files)
+    found.left_out |= {f"[{x}]": "they are for another version" for x in groups.passed_over}
+    _size_a_dedicated_pool(files, found, server)
+    usual = {name: (x, Line(path, 0, name)) for name, x in defaults_of(server.origin).items()}
+    files.values = usual | files.values
     for name, (value, line) in files.values.items():
         if name in _CACHES:
             found.caches[name] = _size(value, line)
-            found.left_out |= {} if name == _CACHES[0] else {name: _OTHER_CACHES}
+            is_set = name != _CACHES[0] and not files.is_a_list
+            found.left_out |= {name: _OTHER_CACHES} if is_set else {}
         elif name == "innodb_flush_method":
             found.settings["io"] = "direct" if "DIRECT" in value.upper() else "buffered"
         elif name == "innodb_page_size":
             found.settings["page_size"] = format_size(_size(value, line))
         elif name == "innodb_file_per_table":
-            found.settings["file_per_table"] = value.lower() in ("1", "on", "true")
+            found.settings["file_per_table"] = value.lower() in _ON
         elif name == "log_bin":
             found.variables |= {} if value.lower() in ("0", "off") else {name: _BINARY_LOG}
-        elif name in APPLIED or name in traits.variables:
-            found.variables[name] = value
+        elif name in APPLIED or name in server.traits.variables:
+            if (taken := respelt(name, value)) is None:
+                found.left_out[name] = "the lab's server does not take that value"
+            else:
+                found.variables[name] = taken
         elif name not in _LOG_SIZES:
-            found.left_out[name[:100]] = reason_for(name, _REASONS)
+            found.leave_out(files, name, reason_for(name, _REASONS))
     _size_the_log(files, found)
     return found
+
+
+def _size_a_dedicated_pool(files: ConfigFiles, found: Configuration, server: Server) -> None:
+    is_on = files.values.pop("innodb_dedicated_server", ("",))[0].lower() in _ON
+    if is_on and _CACHES[0] not in files.values:
+        found.caches[_CACHES[0]] = server.ram and dedicated_pool(server.ram)
+        found.why_no_size = "innodb_dedicated_server takes it from the RAM, which was not given"
+        found.settings["io"] = "direct"
+        files.values.setdefault("innodb_flush_method", ("O_DIRECT", Line(files.top, 0, "")))
 
 
 def _size_the_log(files: ConfigFiles, found: Configuration) -> None:
     """Gives the one redo log the size that MySQL's several have together."""
     each, count, whole = (_size(*files.values[x]) if x in files.values else 0 for x in _LOG_SIZES)
+    if whole == _USUAL_CAPACITY and files.is_a_list:  # MySQL then goes by the other two.
+        whole = max(whole, each * count)
     if size := whole or each * (count or 1):
         found.variables[_LOG_SIZES[0]] = format_size(min(size, _LARGEST_LOG))
     if size > _LARGEST_LOG:
@@ -119,23 +153,43 @@ def weight_of(variable: str) -> int:
     return 2 if variable in APPLIED else int(reason_for(variable, _REASONS) not in why.HARMLESS)
 
 
-def _read_lines(files: ConfigFiles, lines: Iterator[Line]) -> None:
-    group = None
-    for line in (line for line in lines if line.text and not line.text.startswith(("#", ";"))):
-        if directive := re.fullmatch(r"!include(dir)?[ \t]+(.*)", line.text):
-            files.include(line, directive[2], "*.cnf" if directive[1] else "")
-        elif heading := re.match(r"\[(.*?)\]", line.text):
-            group = heading[1].strip()
-        elif group is None:
-            mend = "a my.cnf has them under [mysqld]; a postgresql.conf needs a PostgreSQL dump"
-            raise line.fault("an option comes before any [group]", mend)
-        elif _SERVERS_GROUP.fullmatch(group):
-            found = _OPTION.fullmatch(line.text)
-            if not found or re.search(r"[^\S \t]", found[4] or ""):
-                raise line.fault("it is not `name = value`", "correct it, or remove it")
-            given = next((part.strip() for part in found.groups()[1:4] if part is not None), None)
-            name, value = _plainly(found[1], given)
-            files.values[name] = value, line
+@dataclass
+class _Groups:
+    """Reads the groups that a server of that version does."""
+
+    server: Server
+    """Whose file it is."""
+    passed_over: set[str] = field(default_factory=set)
+    """Those that are for another version."""
+    in_doubt: str = ""
+    """One of those that sizes the pool, if the version is only a guess."""
+
+    def read(self, files: ConfigFiles, lines: Iterator[Line]) -> None:
+        group = None
+        for line in (line for line in lines if line.text and not line.text.startswith(("#", ";"))):
+            if directive := re.fullmatch(r"!include(dir)?[ \t]+(.*)", line.text):
+                files.include(line, directive[2], "*.cnf" if directive[1] else "")
+            elif heading := re.match(r"\[(.*?)\]", line.text):
+                group = heading[1].strip()
+            elif group is None:
+                fix = "a my.cnf has them under [mysqld]; a postgresql.conf needs a PostgreSQL dump"
+                raise line.fault("an option comes before any [group]", fix)
+            elif ours := _SERVERS_GROUP.fullmatch(group):
+                name, value = _option_in(line)
+                if ours[2] in (None, self.server.origin.partition(" ")[2]):
+                    files.values[name] = value, line
+                    continue
+                self.passed_over.add(group)
+                if name == _CACHES[0] and not self.server.is_origin_known:
+                    self.in_doubt = group
+
+
+def _option_in(line: Line) -> tuple[str, str]:
+    found = _OPTION.fullmatch(line.text)
+    if not found or re.search(r"[^\S \t]", found[4] or ""):
+        raise line.fault("it is not `name = value`", "correct it, or remove it")
+    given = next((part.strip() for part in found.groups()[1:4] if part is not None), None)
+    return _plainly(found[1], given)
 
 
 def _plainly(written: str, value: str | None) -> tuple[str, str]:

@@ -50,6 +50,7 @@ _CACHES = {
     "myisam": "key_buffer_size",
     "aria": "aria_pagecache_buffer_size",
 }
+_AT_THE_START = {"tx_isolation": "transaction_isolation", "time_zone": "default_time_zone"}
 _STEP, _DEFAULT_CACHE = 8 * MIB, 128 * MIB
 _LEAST_POOL = {32 * KIB: 12 * MIB, 64 * KIB: 22 * MIB}
 _QUALIFIED = re.compile(r"`((?:[^`]|``)+)`\.`((?:[^`]|``)+)`")  # A partition's name may follow.
@@ -164,7 +165,7 @@ class MariaDB(Engine):
 
     def option_line(self, name: str, value: str) -> str:
         # The variable and its start-up option have different names.
-        name = {"tx_isolation": "transaction_isolation"}.get(name, name)
+        name = _AT_THE_START.get(name, name)
         escaped = value.replace("\\", "\\\\").replace('"', '\\"')
         return f'{name} = "{escaped}"'
 

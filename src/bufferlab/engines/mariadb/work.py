@@ -3,14 +3,15 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import ClassVar
 
 from bufferlab.base.sizes import MIB
-from bufferlab.engines.configuration import Configuration
-from bufferlab.engines.mariadb import config, log
+from bufferlab.engines.configuration import Configuration, Server
+from bufferlab.engines.mariadb import config
 from bufferlab.engines.mariadb.dump import MariaDBDump
 from bufferlab.engines.mariadb.extents import segments_in
 from bufferlab.engines.own_work import PIECE, OwnWork, Piece
-from bufferlab.model.versions import Traits
+from bufferlab.replay import mariadb_log
 from bufferlab.vm.guest import Guest
 
 # The first pause lets the status change from that of the load before.
@@ -26,6 +27,7 @@ REPEAT DO SLEEP(0.25); UNTIL EXISTS (
 ) END REPEAT//
 SET GLOBAL innodb_old_blocks_pct = CAST(@usual AS UNSIGNED)//
 """
+_QUOTED = "HEX(CONCAT('`', REPLACE({}, '`', '``'), '`'))".format
 
 
 def _first_loadable_page(page_size: int) -> int:
@@ -38,8 +40,8 @@ def _first_loadable_page(page_size: int) -> int:
 
 class InnoDBWork(OwnWork):
     dump_reader = MariaDBDump
-    log_formats = log.FORMATS
-    how_to_log = "set general_log = ON, or slow_query_log = ON with long_query_time = 0"
+    log_formats = mariadb_log.FORMATS
+    how_to_log = "set slow_query_log = ON with long_query_time = 0, or general_log = ON"
     config_file = "my.cnf"
     current_schema = "DATABASE()"
     backslash_escapes = True
@@ -50,6 +52,28 @@ class InnoDBWork(OwnWork):
         "SELECT variable_value FROM information_schema.GLOBAL_STATUS "
         "WHERE variable_name = 'INNODB_DEADLOCKS'"
     )
+    work_done: ClassVar = {
+        "transactions": [["Com_commit", "Com_rollback"]],
+        # MySQL's handlers count the rows of its own temporary tables too.
+        "rows changed": [
+            ["Innodb_rows_inserted", "Innodb_rows_updated", "Innodb_rows_deleted"],
+            ["Handler_write", "Handler_update", "Handler_delete"],
+        ],
+        "page requests": [["Innodb_buffer_pool_read_requests"]],
+        "misses": [["Innodb_pages_read"]],
+        "log bytes": [["Innodb_os_log_written"]],
+    }
+    counts_query = "SHOW GLOBAL STATUS WHERE Variable_name IN ('{}')".format(
+        "', '".join(name for sets in work_done.values() for each in sets for name in each)
+    )
+    generators_query = (
+        f"SELECT HEX(table_name), {_QUOTED('table_name')}, {_QUOTED('column_name')}, "
+        f"{_QUOTED('table_name')}, auto_increment - 1, "
+        "POW(2, CASE data_type WHEN 'bigint' THEN 40 WHEN 'int' THEN 31 ELSE 0 END) DIV 1 - 1 "
+        "FROM information_schema.TABLES t JOIN information_schema.COLUMNS c USING (table_name) "
+        "WHERE t.table_schema = DATABASE() AND c.table_schema = DATABASE() "
+        "AND extra LIKE '%auto_increment%' AND engine = 'InnoDB'"
+    )
     loads_hottest_first = True
     uses_to_stay_query = "SELECT IF(@@innodb_old_blocks_time, 2, 1)"
     files_query = "SELECT space, filename, file_size FROM information_schema.INNODB_SYS_TABLESPACES"
@@ -59,11 +83,14 @@ class InnoDBWork(OwnWork):
         "AND table_name LIKE '`%' GROUP BY 1, 2"
     )
 
-    def read_config(self, path: Path, traits: Traits) -> Configuration:
-        return config.read_config(path, traits)
+    def read_config(self, path: Path, server: Server) -> Configuration:
+        return config.read_config(path, server)
 
     def weight_of(self, variable: str) -> int:
         return config.weight_of(variable)
+
+    def going_on_after(self, table: str, counter: str, key: int) -> str:
+        return f"ALTER TABLE {table} AUTO_INCREMENT = {key + 1};\n"
 
     def scaled(self, variables: Mapping[str, str], share: float) -> dict[str, str]:
         return config.scaled(variables, share)

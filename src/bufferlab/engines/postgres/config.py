@@ -7,9 +7,8 @@ from pathlib import Path
 
 from bufferlab.base.sizes import KIB, MIB, parse_size
 from bufferlab.engines import configuration as why
-from bufferlab.engines.configuration import Configuration, reason_for
+from bufferlab.engines.configuration import Configuration, Server, reason_for
 from bufferlab.inputs.config_file import ConfigFiles, Line
-from bufferlab.model.versions import Traits
 
 APPLIED = """
 temp_buffers work_mem hash_mem_multiplier maintenance_work_mem effective_cache_size
@@ -39,8 +38,10 @@ autovacuum_multixact_freeze_max_age autovacuum_vacuum_cost_delay autovacuum_vacu
 vacuum_cost_delay vacuum_cost_limit vacuum_cost_page_hit vacuum_cost_page_miss
 vacuum_cost_page_dirty vacuum_freeze_min_age vacuum_freeze_table_age vacuum_failsafe_age
 vacuum_multixact_freeze_min_age vacuum_multixact_freeze_table_age vacuum_multixact_failsafe_age
-default_statistics_target
+default_statistics_target standard_conforming_strings row_security
 """.split()  # noqa: SIM905
+CHECKSUMS = "data_checksums"
+"""Only a server's list has it. It is chosen when the data's folder is made."""
 _REASONS = {
     "the lab's server has no JIT compiler": r"^jit",
     "the lab loads no extension at the start": r"_libraries$|\.",
@@ -71,21 +72,25 @@ _MEMORY = {
 }
 
 
-def read_config(path: Path, traits: Traits) -> Configuration:
+def read_config(path: Path, server: Server) -> Configuration:
     """Reads the file as a server would, and then the one of ALTER SYSTEM if it lies beside it."""
     files = ConfigFiles(path, _read_lines)
     files.follow(path)
-    if (altered := path.with_name("postgresql.auto.conf")).is_file():
+    if not files.is_a_list and (altered := path.with_name("postgresql.auto.conf")).is_file():
         files.follow(altered)
+    # The server works these out for itself, and they hold after an upgrade too.
+    files.values |= {
+        x: files.defaults[x] for x in files.defaults.keys() & {"shared_buffers", CHECKSUMS}
+    }
     found = Configuration({"shared_buffers": _USUAL_CACHE})
     found.check_files(files)
     for name, (value, line) in files.values.items():
         if name == "shared_buffers":
             found.caches[name] = _size(value, line)
-        elif name in APPLIED or name in traits.variables:
+        elif name in (*APPLIED, CHECKSUMS) or name in server.traits.variables:
             found.variables[name] = value
         else:
-            found.left_out[name[:100]] = reason_for(name, _REASONS)
+            found.leave_out(files, name, reason_for(name, _REASONS))
     if found.variables.get("wal_level") == "minimal":
         found.variables["max_wal_senders"] = "0"  # Or it would not start.
         found.left_out.pop("max_wal_senders", None)

@@ -6,7 +6,12 @@ from collections.abc import Iterable, Iterator
 from bufferlab.base.sizes import MIB
 from bufferlab.engines.dumps import Complaint, DumpReader
 from bufferlab.engines.postgres.databases import for_this_server
-from bufferlab.engines.postgres.preludes import LEND_SEARCH_PATH, for_collations
+from bufferlab.engines.postgres.preludes import (
+    LEND_SEARCH_PATH,
+    for_collations,
+    making_role,
+    roles_named,
+)
 from bufferlab.inputs.quoting import OpenQuote, code_of, masked
 from bufferlab.inputs.without_values import without_values
 
@@ -39,7 +44,7 @@ class PostgresDump(DumpReader):
     lost_server = re.compile(r"server closed the conn|connection to server|terminating connection")
     _has_new_functions = False
 
-    _DEFINITION = re.compile(rb"\s*(CREATE|ALTER)\s", re.I)
+    _DEFINITION = re.compile(rb"\s*(CREATE|ALTER|GRANT|REVOKE)\s", re.I)
     _FUNCTION = re.compile(rb"\bCREATE\s+(OR\s+REPLACE\s+)?FUNCTION\b", re.I)
     _CALLS_FUNCTIONS = re.compile(
         rb"\s*(CREATE\s+(UNIQUE\s+)?INDEX|(CREATE|REFRESH)\s+MATERIALIZED|INSERT\s+INTO\s+\w+\.)",
@@ -125,7 +130,9 @@ class PostgresDump(DumpReader):
             self.changes["a setting of the JIT compiler, which this server lacks"] += 1
         lending = self._lending() if self._CALLS_FUNCTIONS.match(statement) else b""
         self._has_new_functions |= bool(self._FUNCTION.search(statement))
-        return lending + for_collations(statement) + statement
+        roles = sorted(set(roles_named(statement)) - self.roles)
+        self.roles.update(roles)
+        return b"".join([lending, *map(making_role, roles), for_collations(statement), statement])
 
     def _lending(self) -> bytes:
         has_new, self._has_new_functions = self._has_new_functions, False

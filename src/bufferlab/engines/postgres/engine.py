@@ -8,9 +8,10 @@ from bufferlab.engines.base import Engine, Rows
 from bufferlab.engines.housekeeping import Housekeeping
 from bufferlab.engines.object_names import Place, distinct_names, from_hex
 from bufferlab.engines.own_work import OwnWork
+from bufferlab.engines.postgres.config import CHECKSUMS
 from bufferlab.engines.postgres.housekeeping import PostgresHousekeeping
 from bufferlab.engines.postgres.room import room_sql
-from bufferlab.engines.postgres.work import USERS_RELATION, PostgresWork, extension_sql
+from bufferlab.engines.postgres.work import HITS, READS, USERS_RELATION, PostgresWork, extension_sql
 from bufferlab.model.schema import OWN, Table
 from bufferlab.model.setting_types import SettingError
 from bufferlab.model.settings import Settings
@@ -18,10 +19,6 @@ from bufferlab.model.settings import Settings
 _PAGE = 8 * KIB
 _MOST_CACHE_IN_7_4 = 1900 * MIB  # It adds up its shared memory in a signed 32-bit number.
 _SLOW_READ_MS = 2  # A drive of a fixed rate that takes so long stands for one that seeks.
-_READS, _HITS = (
-    " + ".join(f"COALESCE({part}_blks_{event}, 0)" for part in ("heap", "idx", "toast", "tidx"))
-    for event in ("read", "hit")
-)
 _MISSES = "pg_stat_get_blocks_fetched({0}.oid) - pg_stat_get_blocks_hit({0}.oid)".format
 # Of the files at the server's start, when its counts were 0.
 _SIZES = "pg_read_file({0}, 0, (pg_stat_file({0}, true)).size)".format("'/tmp/bufferlab/sizes'")
@@ -104,9 +101,9 @@ class Postgres(Engine):
         """Of the user's tables and indexes alone, so that reading them does not move them."""
         new = f" - (SELECT COALESCE(SUM(new_pages), 0) FROM {_NEW_PAGES})"
         return (
-            f"SELECT 'reads', SUM({_READS}){new if self._counts_new_pages else ''} "
+            f"SELECT 'reads', SUM({READS}){new if self._counts_new_pages else ''} "
             "FROM pg_statio_user_tables",
-            f"SELECT 'hits', SUM({_HITS}) FROM pg_statio_user_tables",
+            f"SELECT 'hits', SUM({HITS}) FROM pg_statio_user_tables",
         )
 
     @property
@@ -133,13 +130,13 @@ class Postgres(Engine):
             "max_connections": "120",
             **self.from_machine(settings),
             **({"huge_pages": "on"} if settings.huge_pages else {}),
-            **dict(settings.configured),
+            **{name: value for name, value in settings.configured if name != CHECKSUMS},
             **dict(settings.options),
         }
 
     def from_machine(self, settings: Settings) -> dict[str, str]:
         """Tells the planner how much may be cached, and whether a random read costs a seek."""
-        if self.release == "sarge":
+        if self.release == "sarge" or settings.config:  # The user's server has its defaults.
             return {}
         cached = max(settings.memory * 3 // 4, min(settings.cache, settings.memory))
         chosen = {"effective_cache_size": f"{cached // MIB}MB"}
@@ -148,7 +145,7 @@ class Postgres(Engine):
                 drive.read_overhead_ms >= _SLOW_READ_MS and drive.queue_depth == 1
             )
             chosen["random_page_cost"] = "4" if seeks else "1.1"
-        given = dict(settings.configured + settings.options)
+        given = dict(settings.options)
         return {name: value for name, value in chosen.items() if name not in given}
 
     def in_force(self, chosen: Mapping[str, str], rows: Rows) -> dict[str, str]:
@@ -168,6 +165,10 @@ class Postgres(Engine):
         if self.release == "sarge":
             return {**_ALWAYS_IN_7_4, **_FOR_LOADING_IN_7_4, "fsync": "false"}
         return {**_usual(settings), **_NO_AUTOVACUUM, **_FOR_LOADING, "fsync": "false"}
+
+    def creation(self, settings: Settings) -> dict[str, str]:
+        wanted = dict(settings.configured).get(CHECKSUMS)
+        return {"CHECKSUMS": "on" if wanted == "on" else "off"} if wanted else {}
 
     def option_line(self, name: str, value: str) -> str:
         escaped = value.replace("\\", "\\\\").replace("'", "\\'")

@@ -3,6 +3,7 @@
 import re
 
 from bufferlab.engines.postgres.databases import compiling, libc_characters
+from bufferlab.inputs.quoting import masked
 
 # pg_dump empties the search path, and version 17 does so itself while it builds an index. A
 # function that names another without its schema then fails. verbs.sh takes this back at the end.
@@ -36,3 +37,40 @@ def for_collations(statement: bytes) -> bytes:
             sql += f"""CREATE COLLATION IF NOT EXISTS pg_catalog."{name}" (locale = '{name}'); """
         made[sql] = None
     return "".join(made).encode()
+
+
+NAMES_ROLES = re.compile(
+    rb"\s*(GRANT|REVOKE|ALTER|CREATE\s+(POLICY|SCHEMA|USER\s+MAPPING))\b", re.I
+)
+_ROLE = r'(?:"_*"|\w+)'
+_ROLES = re.compile(
+    rf"""(?:\bOWNER\s+TO|\bAUTHORIZATION|\bGRANTED\s+BY|\bFOR\s+(?:ROLE|USER)|\bMAPPING\s+FOR
+    |\A\s*GRANT(?!.*\bON\b)|\b(?:GRANT|POLICY)\b[^(]*?(?:\([^()]*\)[^(]*?)*?\bTO|\bREVOKE\b.*?\bFROM)
+    \s+({_ROLE}(?:\s*,\s*{_ROLE})*)""",
+    re.I | re.X | re.S,
+)
+_NO_ROLE = re.compile(r"public|group|postgres|current_(user|role)|session_user|\"?pg_.*", re.I)
+
+
+def roles_named(statement: bytes) -> list[str]:
+    """Lists the owners and grantees, as the statement spells them."""
+    if not NAMES_ROLES.match(statement):
+        return []
+    code = masked(text := statement.decode("latin-1"), backslash_escapes=False)
+    # A membership names roles on both sides of its TO.
+    lists = list(_ROLES.finditer(code))
+    lists += re.finditer(rf"\A\s*GRANT(?!.*\bON\b).*?\bTO\s+({_ROLE})", code, re.I | re.S)
+    spans = (x.span() for y in lists for x in re.compile(_ROLE).finditer(code, *y.span(1)))
+    names = (text[start:end] for start, end in spans)
+    return [name for name in names if not _NO_ROLE.fullmatch(name) and name[0] not in "'$"]
+
+
+def making_role(name: str) -> bytes:
+    """Makes a role that the dump names and does not define.
+
+    Its memberships are not known, so it may read and write all. Row security still applies to it.
+    """
+    return (
+        f"DO $role$ BEGIN CREATE ROLE {name}; GRANT pg_read_all_data, pg_write_all_data TO {name}; "
+        "EXCEPTION WHEN duplicate_object OR insufficient_privilege THEN END $role$; "
+    ).encode("latin-1")

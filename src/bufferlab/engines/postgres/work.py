@@ -2,18 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import ClassVar
 
-from bufferlab.engines.configuration import Configuration
+from bufferlab.engines.configuration import Configuration, Server
 from bufferlab.engines.own_work import PIECE, OwnWork, Piece
-from bufferlab.engines.postgres import config, log
+from bufferlab.engines.postgres import config
 from bufferlab.engines.postgres.dump import PostgresDump
-from bufferlab.model.versions import Traits
+from bufferlab.replay import postgres_log
 
 # The catalogues end at 12000. The lab's own tables, which load with no postmaster, come next.
 USERS_RELATION = (
     "r.oid >= 12000 AND r.relnamespace <> 'information_schema'::regnamespace "
     "AND r.relkind IN ('r', 'i', 't', 'm')"
 )
+READS, HITS = (
+    " + ".join(f"COALESCE({part}_blks_{event}, 0)" for part in ("heap", "idx", "toast", "tidx"))
+    for event in ("read", "hit")
+)
+_HEX = "encode(convert_to({}::text, 'UTF8'), 'hex')".format
 
 
 def extension_sql(name: str) -> str:
@@ -26,8 +32,8 @@ def extension_sql(name: str) -> str:
 
 class PostgresWork(OwnWork):
     dump_reader = PostgresDump
-    log_formats = log.FORMATS
-    how_to_log = "set log_statement = 'all', or log_min_duration_statement = 0"
+    log_formats = postgres_log.FORMATS
+    how_to_log = "set log_min_duration_statement = 0, or log_statement = 'all'"
     config_file = "postgresql.conf"
     unit_suffix = "B"
     current_schema = "current_schema()"
@@ -36,6 +42,31 @@ class PostgresWork(OwnWork):
     usual_share = 0.25
     usual_io = "buffered"
     deadlocks_query = "SELECT SUM(deadlocks) FROM pg_stat_database"
+    counts_query = (
+        "SELECT * FROM (VALUES ('ended', (SELECT xact_commit + xact_rollback FROM pg_stat_database "
+        "WHERE datname = current_database())::numeric), "
+        "('changed', (SELECT SUM(n_tup_ins + n_tup_upd + n_tup_del) FROM pg_stat_user_tables)), "
+        f"('reads', (SELECT SUM({READS}) FROM pg_statio_user_tables)), "
+        f"('hits', (SELECT SUM({HITS}) FROM pg_statio_user_tables)), "
+        "('logged', CASE WHEN NOT pg_is_in_recovery() THEN pg_current_wal_insert_lsn() - '0/0' END)"
+        ") AS counts"
+    )
+    work_done: ClassVar = {
+        "transactions": [["ended"]],
+        "rows changed": [["changed"]],
+        "page requests": [["reads", "hits"]],
+        "misses": [["reads"]],
+        "log bytes": [["logged"]],
+    }
+    generators_query = (
+        f"SELECT {_HEX('relname')}, {_HEX('c.oid::regclass')}, {_HEX('quote_ident(attname)')}, "
+        f"{_HEX('(pg_identify_object(classid, objid, 0)).identity')}, "
+        "COALESCE(pg_sequence_last_value(seqrelid), seqstart - 1), seqmax "
+        "FROM pg_sequence JOIN pg_depend ON objid = seqrelid AND classid = 'pg_class'::regclass "
+        "JOIN pg_class c ON c.oid = refobjid JOIN pg_attribute ON attrelid = c.oid "
+        "AND attnum = refobjsubid WHERE deptype IN ('a', 'i') AND seqincrement = 1 AND seqcache = 1"
+    )
+    roles_query = f"SELECT {_HEX('rolname')}, rolcanlogin::int FROM pg_roles"
     files_query = (
         "SELECT oid, pg_relation_filepath(oid), pg_relation_size(oid) FROM pg_class r "
         f"WHERE {USERS_RELATION}"
@@ -46,11 +77,15 @@ class PostgresWork(OwnWork):
         "GROUP BY 1, 2) b JOIN pg_class c USING (relfilenode)"
     )
 
-    def read_config(self, path: Path, traits: Traits) -> Configuration:
-        return config.read_config(path, traits)
+    def read_config(self, path: Path, server: Server) -> Configuration:
+        return config.read_config(path, server)
 
     def weight_of(self, variable: str) -> int:
         return config.weight_of(variable)
+
+    def going_on_after(self, table: str, counter: str, key: int) -> str:
+        name = counter.replace("'", "''")
+        return f"SELECT setval('{name}', {key + 1}, false);\n"
 
     def scaled(self, variables: Mapping[str, str], share: float) -> dict[str, str]:
         return config.scaled(variables, share)

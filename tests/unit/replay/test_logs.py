@@ -13,9 +13,8 @@ from hypothesis import strategies as st
 
 from bufferlab.base.errors import BadInput
 from bufferlab.base.sizes import MIB
-from bufferlab.engines.postgres.log import with_parameters
 from bufferlab.engines.registry import log_in
-from bufferlab.replay import dealing, traffic
+from bufferlab.replay import bound, dealing, traffic
 
 seeded = settings(max_examples=40, derandomize=True, database=None, deadline=None)
 TIME = "2026-03-10 09:30:00.123 UTC"
@@ -51,7 +50,9 @@ def mysql_slow(session, sql):
     head = (
         f"# Time: 2026-03-10T09:30:00.1Z\n# User@Host: app[app] @ localhost []  Id:    {session}\n"
     )
-    return f"{head}# Query_time: 0.1\nuse shop;\nSET insert_id=4,timestamp=1773135000;\n{sql};\n"
+    return (
+        f"{head}# Query_time: 0.1\nuse shop;\nSET last_insert_id=4,timestamp=1773135000;\n{sql};\n"
+    )
 
 
 def mariadb_general(session, sql, command="Query"):
@@ -81,20 +82,20 @@ def traffic_of(folder, text):
     content = text if isinstance(text, bytes) else text.encode()
     (path := folder / "server.log").write_bytes(content)
     engine, kind = log_in(path)
-    return traffic.read_log(path, kind, engine == "mariadb", content=uuid.uuid4().hex)
+    return traffic.read_log([path], kind, engine == "mariadb", content=uuid.uuid4().hex)
 
 
 def every(found):
     """Numbers the sessions from 0, in the order in which they appear."""
     numbers = {}
     return [
-        each._replace(session=numbers.setdefault(each.session, len(numbers)))
-        for each in found.transactions(found.count)
+        (numbers.setdefault(each.session, len(numbers)), each.statements)
+        for each in found.transactions(0, found.count)
     ]
 
 
 def transactions(folder, *entries):
-    return [each.statements for each in every(traffic_of(folder, "".join(entries)))]
+    return [statements for _, statements in every(traffic_of(folder, "".join(entries)))]
 
 
 awkward = st.lists(st.sampled_from([*'a;,"$#é\n', "''", "-- ", "LOG:  ", "?"]), max_size=5)
@@ -130,19 +131,18 @@ def test_a_damaged_log_is_read_or_refused_by_name(folder, name, data):
         assert "server.log" in error.cause and error.hint
 
 
+@pytest.mark.parametrize("write", POSTGRES)
 @seeded
 @given(
     values=st.lists(
-        awkward.map(lambda x: f"'{''.join(x)}$2 = '") | st.just("NULL"), min_size=11, max_size=11
+        awkward.map(lambda x: f"{''.join(x)}$2 = ") | st.none(), min_size=1, max_size=11
     )
 )
-def test_parameters_are_filled_in_only_where_they_stand(values):
-    detail = "Parameters: " + ", ".join(f"${n} = {value}" for n, value in enumerate(values, 1))
-    sql = "SELECT $11, $1::text, '$2', a$1, $x$ $3 $x$ /* $4 */"
-    expected = f"SELECT {values[10]}, {values[0]}::text, '$2', a$1, $x$ $3 $x$ /* $4 */"
-    assert (
-        with_parameters(sql, detail) == expected and with_parameters("SELECT $12", detail) is None
-    )
+def test_bound_values_come_back_as_they_were_sent(folder, write, values):
+    spelt = ("NULL" if x is None else "'{}'".format(x.replace("'", "''")) for x in values)
+    detail = "Parameters: " + ", ".join(f"${n} = {value}" for n, value in enumerate(spelt, 1))
+    found = transactions(folder, write(1, "execute user:get: SELECT $1", detail))
+    assert found == [("SELECT $1" + bound.spelt(True, values),)]
 
 
 @pytest.mark.parametrize("write", POSTGRES)
@@ -162,12 +162,13 @@ def test_what_postgres_did_not_finish_or_log_whole_is_left_out_and_counted(folde
         write(2, "statement: BEGIN; SELECT 2; COMMIT;"),
         write(2, "statement: BEGIN"),
     ]))  # fmt: skip
-    assert [x.statements for x in every(found)] == [
-        ("SELECT '7'",),
+    assert [statements for _, statements in every(found)] == [
+        ("SELECT $1" + bound.spelt(True, ["7"]),),
+        ("BEGIN", "ROLLBACK"),
         ("BEGIN; SELECT 2; COMMIT;",),
     ]
     reasons = {reason.split()[0]: count for reason, count in found.left_out}
-    assert reasons == {"have": 1, "failed": 3, "move": 1, "manage": 1, "are": 1, "were": 1}
+    assert reasons == {"have": 1, "failed": 1, "move": 1, "manage": 1, "are": 1, "were": 1}
 
 
 def test_a_savepoint_saves_its_transaction_and_a_reused_process_is_a_new_session(folder):
@@ -180,7 +181,7 @@ def test_a_savepoint_saves_its_transaction_and_a_reused_process_is_a_new_session
     ]
 
 
-def test_a_log_that_names_no_session_is_refused_with_the_mend(folder):
+def test_a_log_that_names_no_session_is_refused_with_the_fix(folder):
     with pytest.raises(BadInput, match="which session") as refusal:
         traffic_of(folder, f"{TIME} LOG:  statement: SELECT 1\n")
     assert "log_line_prefix" in refusal.value.hint
@@ -189,7 +190,8 @@ def test_a_log_that_names_no_session_is_refused_with_the_mend(folder):
 @pytest.mark.parametrize(
     "expected",
     [
-        [("SET autocommit = 0",), ("SELECT 1", "UPDATE a", "COMMIT"),
+        [("SET autocommit=0", "UPDATE a", "commit", "SET autocommit=1")],
+        [("SET autocommit = 0", "SELECT 1", "UPDATE a", "COMMIT"),
          ("DELETE b", "SET autocommit=1"), ("DO 1",)],
         [("LOCK TABLES a WRITE", "UPDATE a", "UNLOCK TABLES"), ("DO 1",)],
         [("SELECT GET_LOCK('a', 5)", "UPDATE a", "SELECT RELEASE_LOCK('a')"), ("DO 1",)],
@@ -206,7 +208,7 @@ def test_a_transaction_of_mariadbs_ends_where_the_server_and_its_locks_say(folde
 
 def test_a_session_older_than_the_log_keeps_its_autocommit_off(folder):
     found = transactions(folder, *(mariadb_general(1, x) for x in ("UPDATE a", "COMMIT") * 2))
-    assert found == [("SET autocommit = 0",), ("UPDATE a", "COMMIT"), ("UPDATE a", "COMMIT")]
+    assert found == [("SET autocommit = 0", "UPDATE a", "COMMIT"), ("UPDATE a", "COMMIT")]
 
 
 def test_a_prepared_statement_runs_once_whichever_way_it_was_sent(folder):
@@ -235,7 +237,7 @@ def test_memory_does_not_grow_with_a_log(tmp_path, monkeypatch):
     block = "".join(csvlog(n, f"statement: SELECT '{'x' * 1000}'") for n in range(1000)).encode()
     (path := tmp_path / "log.csv.gz").write_bytes(gzip.compress(block, 1) * 1000)
     tracemalloc.start()
-    found = traffic.read_log(path, log_in(path)[1], False, wanted=20_000)
+    found = traffic.read_log([path], log_in(path)[1], False, wanted=20_000)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert found.count >= 20_000 and found.share_read < 0.5 and peak < 16 * MIB
@@ -246,12 +248,13 @@ def test_memory_does_not_grow_with_a_log(tmp_path, monkeypatch):
 def test_a_session_stays_whole_and_in_order_on_one_connection(folder, sessions, clients):
     said = [(session, f"SELECT {session}, {n}") for n, session in enumerate(sessions)]
     found = traffic_of(folder, "".join(csvlog(x, f"statement: {sql}") for x, sql in said))
-    deals = dealing.deal_sessions(found, len(said), clients)
     connections, current = [], {}
-    for (turn,) in deals.between(0, deals.count):
-        if turn.is_new_session or turn.client not in current:
+    for (turn,) in dealing.deal_sessions(found.transactions(0, found.count), clients, {}, True):
+        if turn.login is not None:
             connections.append([])
-            current[turn.client] = connections[-1]
-        current[turn.client].append(turn.statements)
+            current[turn.client, turn.connection] = connections[-1]
+        current[turn.client, turn.connection].append(turn.statements)
+        if turn.ends_session:
+            del current[turn.client, turn.connection]
     expected = [[(sql,) for x, sql in said if x == each] for each in set(sessions)]
-    assert sorted(connections) == sorted(expected)
+    assert sorted(connections) == sorted(expected) and not current

@@ -1,0 +1,114 @@
+"""Replays of real servers, captured while under load, against those servers' own counts."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from bufferlab.advice.scripts import CLIENTS
+from bufferlab.base import paths, tools
+from bufferlab.bench.logging_server import DATABASE, LoggingServer, logging_server
+from bufferlab.bench.processes import cost_of
+from bufferlab.bench.ratios import Ratio
+from bufferlab.bench.session import Session
+from bufferlab.capture.folder import files_of_a_capture
+from bufferlab.model.record import number
+from bufferlab.report.groups import Group, groups_of
+from bufferlab.results.store import load_results
+
+_GO_TPC = "github.com/pingcap/go-tpc/cmd/go-tpc@v1.0.12"
+_CACHES = "32M", "128M"
+_AGEING_SECONDS, _CAPTURED_SECONDS, _WINDOW_SECONDS = 20, 24, 15
+_MARGINS = {"rows changed": 0.02, "page requests": 0.05, "misses": 0.1, "log bytes": 0.1}
+# When a page is first changed after a checkpoint, the log gets all of it. The lab cannot know when
+# the server's last checkpoint was.
+_VARIABLES = {"postgres": {"full_page_writes": "off"}, "mariadb": {}}
+
+
+def _tpcc(server: LoggingServer) -> list[str]:
+    if not (program := paths.home() / "downloads" / "go-tpc").exists():
+        tools.run(["go", "install", _GO_TPC], what="go install", env={"GOBIN": str(program.parent)})
+    is_postgres = server.native.engine.name == "postgres"
+    driver = ["-d", "postgres", "--conn-params", "sslmode=disable"] if is_postgres else []
+    place = ["-P", str(server.port), "-U", server.user, "-D", DATABASE]
+    return [str(program), "tpcc", "--warehouses=2", "--threads=2", *driver, *place]
+
+
+def _orm(server: LoggingServer) -> list[str]:
+    return [sys.executable, "-m", "bufferlab.bench.web_shop", server.url()]
+
+
+_APPLICATIONS = {
+    "TPC-C on PostgreSQL": ("postgres", _tpcc),
+    "TPC-C on MariaDB": ("mariadb", _tpcc),
+    "an ORM's shop on PostgreSQL": ("postgres", _orm),
+}
+
+
+def _captured(name: str, cache: str, folder: Path) -> dict[str, Any]:
+    """Gives the settings of a cell that replays the capture."""
+    engine, command_for = _APPLICATIONS[name]
+    with logging_server(engine, cache, _VARIABLES[engine]) as server:
+        tools.run([*(command := command_for(server)), "prepare"], what=f"preparing {name}")
+        if engine == "postgres":
+            tools.run(["psql", server.url(), "-c", "VACUUM ANALYZE"], what="VACUUM")
+        server.log_all()
+        running = tools.tied_to_this_process([*command, "run"])
+        with subprocess.Popen(running, stdout=subprocess.DEVNULL) as load:
+            try:
+                time.sleep(_AGEING_SECONDS)
+                taken = f"--log={server.log}", f"--seconds={_CAPTURED_SECONDS}", f"--out={folder}"
+                cost_of("capture", server.url(), *taken)
+            finally:
+                load.kill()
+    return {"engine": engine, **files_of_a_capture(folder)}
+
+
+def _replayed(folder: Path, cells: Sequence[Mapping[str, Any]]) -> list[Group]:
+    fixed = {"workload": "replay", "rate": "logged", "seconds": _WINDOW_SECONDS, "clients": CLIENTS}
+    fixed |= {"disk_speed": "nvme", "ram": "1G", "allow_failures": "50%"}
+    experiment = {"repetitions": 1, "fixed": fixed, "cell": list(cells)}
+    (file := folder / "replays.toml").write_text(tomli_w.dumps(experiment))
+    cost_of("run", file, "--profile=modern", "--out", folder / "run")
+    return groups_of(load_results(folder / "run"))
+
+
+def against_the_servers(session: Session) -> Iterator[Ratio]:
+    folder, cells = session.new_folder("fidelity"), list[dict[str, Any]]()
+    for name in _APPLICATIONS:
+        for cache in _CACHES:
+            files = _captured(name, cache, folder / f"capture-{len(cells) + 1}")
+            cells.append({"name": f"{name}, {cache}", **files})
+    for group in _replayed(folder, cells):
+        yield _failures(group, at_most=0.001)
+        proof = group.records[0]["proof"]
+        for figure, margin in _MARGINS.items():
+            ours, theirs = (max(1, side[figure]) for side in (proof["lab"], proof["server"]))
+            what = f"{group.name}: {figure}, the lab's / the server's"
+            yield Ratio(what, [ours], [theirs], "", 1 - margin, 1 + margin)
+
+
+def cost_of_order(session: Session) -> Iterator[Ratio]:
+    """Replays the ORM's shop with the log's order, and with only each session's own."""
+    folder, name = session.new_folder("order"), list(_APPLICATIONS)[-1]
+    files = _captured(name, _CACHES[-1], folder / "capture")
+    cells = [
+        {"name": f"{drive}, order = {order}", "order": order, "disk_speed": drive, **files}
+        for drive in ("nvme", "gp3")
+        for order in ("commits", "sessions")
+    ]
+    groups = _replayed(folder, cells)
+    yield from (_failures(group, at_most=1) for group in groups)
+    for kept, free in zip(groups[::2], groups[1::2], strict=True):
+        ours, theirs = ([number(group.rows[0], "capacity_tps")] for group in (kept, free))
+        yield Ratio(f"the most load: {kept.name} / sessions", ours, theirs, "a second")
+
+
+def _failures(group: Group, at_most: float) -> Ratio:
+    failed, done = (number(group.rows[0], x) for x in ("failed_transactions", "transactions"))
+    what = f"{group.name}: failed in the lab / all"
+    return Ratio(what, [failed], [failed + done], "", at_most=at_most)
