@@ -21,8 +21,8 @@ from bufferlab.report.groups import Group, groups_of
 from bufferlab.results.store import load_results
 
 _GO_TPC = "github.com/pingcap/go-tpc/cmd/go-tpc@v1.0.12"
-_CACHES = "32M", "128M"
-_AGEING_SECONDS, _CAPTURED_SECONDS, _WINDOW_SECONDS = 20, 24, 15
+_CACHES = "64M", "128M"
+_AGEING_SECONDS, _WINDOW = 15, 6000
 _MARGINS = {"rows changed": 0.02, "page requests": 0.05, "misses": 0.1, "log bytes": 0.1}
 # When a page is first changed after a checkpoint, the log gets all of it. The lab cannot know when
 # the server's last checkpoint was.
@@ -35,7 +35,15 @@ def _tpcc(server: LoggingServer) -> list[str]:
     is_postgres = server.native.engine.name == "postgres"
     driver = ["-d", "postgres", "--conn-params", "sslmode=disable"] if is_postgres else []
     place = ["-P", str(server.port), "-U", server.user, "-D", DATABASE]
-    return [str(program), "tpcc", "--warehouses=2", "--threads=2", *driver, *place]
+    return [
+        str(program),
+        "tpcc",
+        "--warehouses=2",
+        "--threads=2",
+        "--ignore-error",
+        *driver,
+        *place,
+    ]
 
 
 def _orm(server: LoggingServer) -> list[str]:
@@ -43,15 +51,16 @@ def _orm(server: LoggingServer) -> list[str]:
 
 
 _APPLICATIONS = {
-    "TPC-C on PostgreSQL": ("postgres", _tpcc),
-    "TPC-C on MariaDB": ("mariadb", _tpcc),
-    "an ORM's shop on PostgreSQL": ("postgres", _orm),
+    "TPC-C on PostgreSQL": ("postgres", _tpcc, 15),
+    "TPC-C on MariaDB": ("mariadb", _tpcc, 30),
+    "an ORM's shop on PostgreSQL": ("postgres", _orm, 60),
 }
+"""Each with the seconds to capture it for."""
 
 
 def _captured(name: str, cache: str, folder: Path) -> dict[str, Any]:
     """Gives the settings of a cell that replays the capture."""
-    engine, command_for = _APPLICATIONS[name]
+    engine, command_for, seconds = _APPLICATIONS[name]
     with logging_server(engine, cache, _VARIABLES[engine]) as server:
         tools.run([*(command := command_for(server)), "prepare"], what=f"preparing {name}")
         if engine == "postgres":
@@ -61,7 +70,7 @@ def _captured(name: str, cache: str, folder: Path) -> dict[str, Any]:
         with subprocess.Popen(running, stdout=subprocess.DEVNULL) as load:
             try:
                 time.sleep(_AGEING_SECONDS)
-                taken = f"--log={server.log}", f"--seconds={_CAPTURED_SECONDS}", f"--out={folder}"
+                taken = f"--log={server.log}", f"--seconds={seconds}", f"--out={folder}"
                 cost_of("capture", server.url(), *taken)
             finally:
                 load.kill()
@@ -69,7 +78,7 @@ def _captured(name: str, cache: str, folder: Path) -> dict[str, Any]:
 
 
 def _replayed(folder: Path, cells: Sequence[Mapping[str, Any]]) -> list[Group]:
-    fixed = {"workload": "replay", "rate": "logged", "seconds": _WINDOW_SECONDS, "clients": CLIENTS}
+    fixed = {"workload": "replay", "rate": "logged", "transactions": _WINDOW, "clients": CLIENTS}
     fixed |= {"disk_speed": "nvme", "ram": "1G", "allow_failures": "50%"}
     experiment = {"repetitions": 1, "fixed": fixed, "cell": list(cells)}
     (file := folder / "replays.toml").write_text(tomli_w.dumps(experiment))
@@ -87,8 +96,10 @@ def against_the_servers(session: Session) -> Iterator[Ratio]:
         yield _failures(group, at_most=0.001)
         proof = group.records[0]["proof"]
         for figure, margin in _MARGINS.items():
-            ours, theirs = (max(1, side[figure]) for side in (proof["lab"], proof["server"]))
-            what = f"{group.name}: {figure}, the lab's / the server's"
+            sides = proof["lab"], proof["server"]
+            # By each side's own count, which on PostgreSQL lags as its other counts do.
+            ours, theirs = (max(1, side[figure]) / side["transactions"] for side in sides)
+            what = f"{group.name}: {figure} a transaction, the lab's / the server's"
             yield Ratio(what, [ours], [theirs], "", 1 - margin, 1 + margin)
 
 

@@ -20,7 +20,6 @@ from bufferlab.replay.counters import figures_of, write_counters
 from bufferlab.replay.landmarks import MARK
 
 _BETWEEN_LOOKS, _LOG_LAG = 2, 5
-_COUNTS_LAG = 1  # PostgreSQL may take so long to add the dump's reads to its totals.
 
 
 @dataclass
@@ -46,7 +45,7 @@ class _Watch:
             time.sleep(0.05)
 
 
-def capture(server: LiveServer, log: Path | None, seconds: float, out: Path) -> None:
+def take_capture(server: LiveServer, log: Path | None, seconds: float, out: Path) -> None:
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise BadInput(f"{out} is not empty", hint="give a new folder with --out")
     settings = server.settings()
@@ -75,7 +74,7 @@ def capture(server: LiveServer, log: Path | None, seconds: float, out: Path) -> 
 
 
 def _watched(watch: _Watch, seconds: float) -> dict[str, dict[str, float]]:
-    time.sleep(_COUNTS_LAG)
+    time.sleep(watch.server.work.counts_lag)  # Until the dump's own reads are counted.
     end = time.monotonic() + seconds
     watch.look()
     while (left := end - time.monotonic()) > 0:

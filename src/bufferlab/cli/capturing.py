@@ -22,10 +22,10 @@ def capture(url: str, log: Path | None, seconds: int, out: Path) -> None:
 
     URL is like postgresql://user@host/shop or mysql://user@host/shop. Nothing is changed there.
     """
-    from bufferlab.capture import taking
     from bufferlab.capture.servers import server_at
+    from bufferlab.capture.taking import take_capture
 
-    taking.capture(server_at(url), log, seconds, out.absolute())
+    take_capture(server_at(url), log, seconds, out.absolute())
     script = "" if log else " --script LOG"
     progress.say(f"Next: bufferlab advise {shlex.quote(str(out))}{script} --ram SIZE --cpus N")
     click.echo(out)

@@ -41,6 +41,8 @@ class OwnWork(ABC):
     """Gives the deadlocks so far."""
     counts_query: ClassVar[str]
     """Gives rows of a name and a count, on any server, to a user with no privilege."""
+    counts_lag: ClassVar[float] = 0
+    """The seconds that a busy session may take to add to those."""
     work_done: ClassVar[Mapping[str, Sequence[Sequence[str]]]]
     """For each figure of the proof, the rows that add up to it: the first set that is there."""
     generators_query: ClassVar[str]

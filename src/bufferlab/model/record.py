@@ -93,6 +93,8 @@ class Proof(TypedDict):
     """By the figure's name, such as `rows changed`."""
     lab: dict[str, float]
     """The same figures."""
+    lag: float
+    """The share of the window by which the server's counts may be behind."""
 
 
 class Record(TypedDict, total=False):

@@ -21,7 +21,7 @@ NEAR = 100
 """A key lies so close to the one before it. No more sessions insert at once."""
 _AT_ONCE, _AHEAD = 500, 200
 _FOLLOWING = 3  # Of a session's transactions, where the INSERT was the last query of its own.
-_USED_SHARE = 0.1
+_USED_SHARE, _CLOSE = 0.1, 2  # Chance seldom puts a number so close to so many of the guesses.
 _NUMBER = re.compile(r"(?<![\w.$:-])\d{1,18}(?![\w.:-])")
 
 
@@ -87,7 +87,7 @@ class Keys:
         self._claim(seen, 0, len(seen), self._tables())
         for table, each in (x for found in seen for x in found.rows.values()):
             rows[table] += len(each)
-            used[table] += sum(row.key == row.guess for row in each)
+            used[table] += sum(abs((row.key or 0) - row.guess) <= _CLOSE for row in each if row.key)
         for statement in (x for each in sample for x in each.statements):
             if not inserts.rows_of(sql_of(statement), self.backslash_escapes):
                 used.pop(inserts.table_of(statement), None)

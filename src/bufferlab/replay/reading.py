@@ -12,7 +12,7 @@ from bufferlab.inputs import statements as kinds
 from bufferlab.replay import bound
 from bufferlab.replay.landmarks import PROVIDERS, Landmarks, uses_a_table
 from bufferlab.replay.server_log import ENTRY_MAX, Logged
-from bufferlab.replay.sessions import FAILED, Moment, Said, Session
+from bufferlab.replay.sessions import FAILED, PING, Moment, Said, Session
 
 BETWEEN = "\x1f"
 _BYTES_A_STATEMENT = 256  # A longer one counts as several, so that a first look is always quick.
@@ -127,7 +127,7 @@ class Reading:
         elif PROVIDERS.fullmatch(each.role) or PROVIDERS.fullmatch(each.database):
             why = _POLLING
         self.left_out[why] += bool(why)
-        return "" if why else each.text.strip()
+        return "" if why else each.text.strip() or PING
 
     def _weigh(self, each: Logged, sql: str, database: bytes, began: float) -> None:
         """Finds the application's database, and the time from which all statements are logged."""
@@ -228,13 +228,13 @@ def _on_one_clock(log: Iterable[Logged]) -> Iterator[tuple[float, Logged]]:
 
 def _prepares(statement: str) -> bool:
     """Says whether it takes no snapshot, so that its transaction sees what commits after it."""
-    return bool(kinds.OPENS.match(statement)) or statement[:4].upper() == "SET "
+    return bool(kinds.OPENS.match(statement)) or statement[:4].upper() in ("SET ", PING)
 
 
 def _may_write(statements: list[str]) -> bool:
     if _ROLLS_BACK.match(statements[-1]):
         return False
-    for sql in map(bound.sql_of, statements):
+    for sql in (bound.sql_of(each) for each in statements if each != PING):
         start = _CANNOT_WRITE.match(sql)
         if not start or ";" in sql.rstrip("; ") or (start["query"] and _MAY_WRITE.search(sql)):
             return True

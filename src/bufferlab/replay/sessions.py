@@ -12,6 +12,7 @@ from bufferlab.inputs.quoting import code_of, statements_in
 from bufferlab.replay.bound import sql_of
 
 FAILED = "failed on your server"
+PING = ";"
 _NAMED_LOCKS = re.compile(r"\b(GET_LOCK|pg_(try_)?advisory_lock(_shared)?)\s*\(", re.I)
 
 _UNFINISHED = "were in a transaction whose end was not read"
@@ -101,7 +102,7 @@ class Session:
                 yield from [last] if last else ()
                 last = transaction
         held = self._held
-        if held and self._only_sets:
+        if held and self._is_idle:
             last += [each._replace(ended=last[-1].ended) for each in held] if last else held
         elif held and (self.has_end or self._has_failed):
             yield from [last] if last else ()
@@ -123,8 +124,10 @@ class Session:
         goes_on = said.transaction and following and following.transaction == said.transaction
         if why := next(filter(None, map(self._why_left_out, codes)), ""):
             left_out[why] += 1
-        elif codes and not self._held and all(map(kinds.CLOSES.match, codes)):
+        elif codes and self._is_idle and all(map(kinds.CLOSES.match, codes)):
             self.stray_ends += 1
+        elif not (codes or self.backslash_escapes):  # A pool's check of its connection.
+            self._held.append(said._replace(sql=PING))
         elif codes:
             if goes_on and not (self._is_open or kinds.OPENS.match(codes[0])):
                 self._is_in_a_pipeline = True
@@ -169,7 +172,7 @@ class Session:
         self._held.append(said.making(word) if word else said)
         for code in [word] if word else codes:
             self._follow(code)
-        if self._is_whole and not kinds.SHAPES_THE_NEXT.match(codes[-1]) and not self._only_sets:
+        if self._is_whole and not kinds.SHAPES_THE_NEXT.match(codes[-1]) and not self._is_idle:
             held, self._held, self._named_locks = self._held, [], 0
             yield held
             self._is_open = self._has_failed = False
@@ -177,10 +180,12 @@ class Session:
             yield from self._take(said.making("BEGIN"), ["BEGIN"])
 
     @property
-    def _only_sets(self) -> bool:
-        """For MariaDB those are no transaction, so they go with the next."""
-        is_short = self.backslash_escapes and len(self._held) < _HELD_AT_MOST
-        return is_short and all(_SETS.match(each.sql or "") for each in self._held)
+    def _is_idle(self) -> bool:
+        """Whether it holds only pings, or MariaDB's SETs. Those go with the next transaction."""
+        if self.backslash_escapes:
+            is_short = len(self._held) < _HELD_AT_MOST
+            return is_short and all(_SETS.match(each.sql or "") for each in self._held)
+        return all(each.sql == PING for each in self._held)
 
     @property
     def _is_whole(self) -> bool:

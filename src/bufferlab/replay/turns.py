@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bufferlab.inputs.statements import is_a_query
 from bufferlab.replay.bound import sql_of
+from bufferlab.replay.sessions import PING
 
 
 class Line(NamedTuple):
@@ -52,5 +53,7 @@ class Turn:
             head += [str(self.connection), *(f"{x}:{n}" for x, n in self.waits.items())]
         parts = [*([] if self.login is None else [self.login]), *self.statements]
         sql = "\x1f".join(parts).replace("\n", "\x1e")
-        queries = sum(is_a_query(sql_of(each), backslash_escapes) for each in self.statements)
+        queries = sum(
+            is_a_query(sql_of(x), backslash_escapes) for x in self.statements if x != PING
+        )
         return Line(self.client, number, queries, f"={' '.join(head)}\t{sql}")

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from bufferlab.report.groups import Group, exact_measure
 
-MARGINS = {"transactions": 0.2, "rows changed": 0.05, "page requests": 0.2}
+MARGINS = {"rows changed": 0.05, "page requests": 0.2}
 """Beyond these, the replay did other work. Misses and log bytes also follow from the state of the
-cache and the time of the last checkpoint, so they are shown and not judged."""
+cache and the time of the last checkpoint, and a server counts some of a driver's messages as
+transactions. So those are shown and not judged."""
 HEADINGS = ("", "your server", "the lab", "ratio")
-# The server's counts lag by up to a second, and its own housekeeping adds a few.
-_SLACK = {"transactions": 100, "rows changed": 20, "page requests": 1000}
+# The server's own housekeeping adds a few.
+_SLACK = {"rows changed": 20, "page requests": 1000}
 _FEW_EMPTY = 0.01
 
 
@@ -39,8 +40,9 @@ def other_work(group: Group) -> str:
     differences = []
     for name, (theirs, ours) in _figures(group).items():
         # A log states a statement's own rows, and not those of its triggers.
-        gap = theirs - ours if group.records[0]["proof"]["source"] == "log" else abs(theirs - ours)
-        if name in MARGINS and gap > MARGINS[name] * theirs + _SLACK[name]:
+        proof = group.records[0]["proof"]
+        gap = theirs - ours if proof["source"] == "log" else abs(theirs - ours)
+        if name in MARGINS and gap > (MARGINS[name] + proof["lag"]) * theirs + _SLACK[name]:
             differences.append(
                 f"{ours:,.0f} {name} where yours had {theirs:,.0f} (margin {MARGINS[name]:.0%})"
             )

@@ -226,3 +226,22 @@ def test_with_less_ram_the_cache_shrinks_too_and_is_set_against_todays():
     cells, document, _ = cells_of(ram=64 * GIB, today=48 * GIB, what_ifs=["ram=32G"])
     assert cells["ram=32G"] == {"cache": "24576M", "ram": "32768M"}
     assert document["advice"]["against"] == {"ram=32G": "cache=48G"}
+
+
+@pytest.mark.parametrize(("rows", "is_advised"), [(10_300, True), (6_000, False)])
+def test_a_replay_that_did_other_work_gets_no_advice(tmp_path, rows, is_advised):
+    run, _ = advised(tmp_path, sustained(50, 100, 101, 101, 303), today="cache=64M")
+    for record in run.records.values():
+        sides = {
+            "server": {"rows changed": 10_000, "misses": 9},
+            "lab": {"rows changed": rows, "misses": 1},
+        }
+        record["proof"] = {"source": "counters", "lag": 0, **sides}
+    found = answer_to(run)
+    page, figures = found.opening, found.as_json()
+    assert page.headline.startswith("The replay did other work than your server") != is_advised
+    assert bool(figures["line"]) == is_advised == bool(figures["what_ifs"])
+    assert figures["proof"]["rows_changed"] == {"server": 10_000, "lab": rows}
+    write_report(run, page)
+    for text in (opening_as_text(page), run.report_path.read_text().partition("<h2>")[0]):
+        assert f"{rows:,}" in text and "same transactions" in text

@@ -59,7 +59,10 @@ def test_a_stock_file_leaves_the_planner_as_it_is(tmp_path):
 def test_mysql_8_has_its_own_defaults(tmp_path):
     found = read(mariadb, tmp_path, "[mysqld]\ninnodb_log_file_size=1G", "MySQL 8.0")
     assert found.settings == {"io": "buffered", "file_per_table": True}
-    assert (found.variables["innodb_log_file_size"], found.variables["sync_binlog"]) == ("2048M", "1")
+    assert (found.variables["innodb_log_file_size"], found.variables["sync_binlog"]) == (
+        "2048M",
+        "1",
+    )
     assert "log_bin" in found.variables
     assert "log_bin" not in read(mariadb, tmp_path, "[mysqld]\nskip-log-bin", "MySQL 8.0").variables
 

@@ -141,3 +141,8 @@ def test_a_log_is_replayed_from_its_dumps_snapshot(folder):
         ("SET work_mem = 99", "DELETE FROM c"),
     ]
     assert (found.during_the_dump, found.landmarks.snapshot_line) == (1, 8)
+
+
+def test_a_pools_ping_goes_with_the_next_transaction(folder):
+    found = read(folder, [sent(1, x) for x in (";", "SELECT 1", "-- ping", "SELECT 2", ";")])
+    assert statements(found) == [(";", "SELECT 1"), (";", "SELECT 2", ";")]

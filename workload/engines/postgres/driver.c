@@ -78,7 +78,7 @@ long driver_execute(const char *sql, FILE *rows)
 	int column;
 
 	strncpy(last_state, state ? state : "08000", sizeof(last_state) - 1);
-	if (PQresultStatus(result) == PGRES_COMMAND_OK)
+	if (PQresultStatus(result) == PGRES_COMMAND_OK || PQresultStatus(result) == PGRES_EMPTY_QUERY)
 		count = atol(PQcmdTuples(result));
 	if (PQresultStatus(result) == PGRES_TUPLES_OK)
 		count = PQntuples(result);

@@ -51,6 +51,7 @@ class PostgresWork(OwnWork):
         "('logged', CASE WHEN NOT pg_is_in_recovery() THEN pg_current_wal_insert_lsn() - '0/0' END)"
         ") AS counts"
     )
+    counts_lag = 1
     work_done: ClassVar = {
         "transactions": [["ended"]],
         "rows changed": [["changed"]],

@@ -109,11 +109,12 @@ class FromALog(_Replayed):
         if settings.counters:
             looks = read_counters(path_of(settings, settings.counters))
             theirs = counted_between(looks, self.traffic.marks, first, self.done)
-            self._proof = Proof(source="counters", server=theirs, lab=ours)
+            lag = self.database.own_work.counts_lag * (self.traffic.rate or 0) / self.count
+            self._proof = Proof(source="counters", server=theirs, lab=ours, lag=lag)
         elif (rows := self.traffic.rows_stated(first, self.done)) is not None:
             changed = window.counts["db_changed_rows"]
             self._proof = Proof(
-                source="log", server={"rows changed": rows}, lab={"rows changed": changed}
+                source="log", server={"rows changed": rows}, lab={"rows changed": changed}, lag=0
             )
         return window
 
