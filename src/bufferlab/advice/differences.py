@@ -9,6 +9,7 @@ from bufferlab.report.caveats import failed_transactions, row_security, unlike_t
 _CLOUDS_LATENCY_MS = 0.4  # A solid drive that takes so long is reached over a network.
 _HARMLESS_NOTE = re.compile(
     rf"Not applied, since ({'|'.join(map(re.escape, HARMLESS))})|Replayed: all"
+    r"|Left out: .* which (had ended before the dump|are a dump's own|were in a transaction whose)"
     r"|Loading the dump: (skipped (?!settings)|changed .*(owner|DEFINER|account|replicate))"
 )
 

@@ -11,6 +11,7 @@ from bufferlab.base.sizes import MIB
 class Follower:
     def __init__(self, path: Path, sink: IO[bytes]) -> None:
         self._path, self._sink, self._seen = path, sink, b""
+        self._whole = 0
         self._open: dict[int, IO[bytes]] = {}
         try:
             self._add(path).seek(0, os.SEEK_END)
@@ -25,6 +26,7 @@ class Follower:
     def __exit__(self, *_: object) -> None:
         for file in self._open.values():
             file.close()
+        self._sink.truncate(self._whole)  # The server may be in the middle of a line.
 
     def copy(self, awaited: bytes) -> bool:
         """Copies all that is new, and says whether that text was in it."""
@@ -37,6 +39,8 @@ class Follower:
                 file.seek(0)
             while block := file.read(MIB):
                 self._sink.write(block)
+                if b"\n" in block:
+                    self._whole = self._sink.tell() - len(block.rpartition(b"\n")[2])
                 is_found |= awaited in self._seen + block
                 self._seen = block[-len(awaited) :]
         return is_found

@@ -34,7 +34,7 @@ def read_counters(path: Path) -> Looks:
     hint = "give the file as `bufferlab capture` wrote it"
     try:
         rows = csv.DictReader(read_text(path, 64 * MIB, hint).splitlines())
-        return {row.pop(LOOK): {name: float(x) for name, x in row.items()} for row in rows}
+        return {row.pop(LOOK): {name: int(x) for name, x in row.items()} for row in rows}
     except (KeyError, ValueError, TypeError, csv.Error):
         raise BadInput(f"{path}: is not a table of a server's counts", hint=hint) from None
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from bufferlab.replay.server_log import Logged
 from bufferlab.replay.sessions import Moment
 
 MARK = "bufferlab capture, look"
@@ -32,23 +33,33 @@ def uses_a_table(sql: str) -> bool:
 
 
 @dataclass
-class Landmarks:
+class LoggedDump:
+    database: str = ""
+    """Empty if the log does not say."""
     snapshot: Moment | None = None
-    """When the first dump in the log saw the data."""
+    """When it saw the data."""
     snapshot_line: int = 0
     """Of that statement."""
-    dump_ended: Moment | None = None
+    ended: Moment | None = None
     """The end of its last statement."""
     counters_read: dict[str, int] = field(default_factory=dict)
     """The line on which it read each sequence or table, by name. The empty name is for all."""
+    has_begun: bool = False
+    """Whether its next query takes the snapshot."""
+
+
+@dataclass
+class Landmarks:
+    dump: LoggedDump = field(default_factory=LoggedDump)
+    """The first of the application's database, once that is known. It may be empty."""
     marks: dict[str, Moment] = field(default_factory=dict)
     """When `capture` read the server's counters, by the look's name."""
     others: set[str] = field(default_factory=set)
     """The sessions of dumps and of `capture`."""
-    _dumping: str = ""
-    _has_begun: bool = False
+    _dumps: dict[str, LoggedDump] = field(default_factory=dict)
 
-    def see(self, session: str, sql: str, line: int, began: Moment, ended: Moment) -> None:
+    def see(self, said: Logged, began: Moment, ended: Moment) -> None:
+        session, sql = said.session, said.text
         if MARK in sql and (mark := _MARK.search(sql)):
             self.others.add(session)
             self.marks[mark[1]] = ended
@@ -56,13 +67,16 @@ class Landmarks:
             self.others.add(session)
         elif DUMP_SIGN.match(sql):
             self.others.add(session)
-            if not self._dumping:
-                self._dumping, self._has_begun = session, not sql.startswith("SET")
-        if session != self._dumping:
+            self._dumps.setdefault(session, LoggedDump(has_begun=not sql.startswith("SET")))
+        if not (dump := self._dumps.get(session)):
             return
-        self.dump_ended = ended
-        self._has_begun |= sql.startswith("SET TRANSACTION ISOLATION")
-        if not self.snapshot and self._has_begun and not _SETS_UP.match(sql):
-            self.snapshot, self.snapshot_line = began, line
+        dump.ended, dump.database = ended, said.database
+        dump.has_begun |= sql.startswith("SET TRANSACTION ISOLATION")
+        if not dump.snapshot and dump.has_begun and not _SETS_UP.match(sql):
+            dump.snapshot, dump.snapshot_line = began, said.line
         if read := _READS_A_COUNTER.match(sql):
-            self.counters_read[read[1] or ""] = line
+            dump.counters_read[read[1] or ""] = said.line
+
+    def choose_the_dump_of(self, database: str) -> None:
+        fitting = (x for x in self._dumps.values() if x.database in ("", database) and x.snapshot)
+        self.dump = next(fitting, self.dump)

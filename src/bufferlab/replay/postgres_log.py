@@ -151,7 +151,7 @@ def _from_csv(lines: Iterable[str]) -> Iterator[_Entry]:
             continue
         rows = csv.reader(io.StringIO(entry.replace("\0", "\x1f")), delimiter=start[1])
         try:
-            fields, *others = filter(any, rows)
+            fields, *others = (row for row in rows if "".join(row).strip())
         except csv.Error:
             raise ValueError(f"the entry on line {at} is not CSV; remove it") from None
         if others or len(fields) < 14:
@@ -163,7 +163,7 @@ def _from_csv(lines: Iterable[str]) -> Iterator[_Entry]:
 def _from_json(lines: Iterable[str]) -> Iterator[_Entry]:
     for at, entry in entries(lines, lambda line: line.startswith("{")):
         try:
-            fields = json.loads(entry) if entry.startswith("{") or at > 1 else {}
+            fields = json.loads(entry) if entry.startswith("{") else {}
         except (ValueError, RecursionError):
             raise ValueError(f"line {at} is not JSON; remove it") from None
         yield _Entry(at, *(str(fields.get(key, "")) for key in _JSON_KEYS.split()))

@@ -97,7 +97,7 @@ class Reading:
             self.has_ends |= each.event in ("done", "finished")
             if sql:
                 self.tick = each.tick
-                self.landmarks.see(each.session, sql, each.line, (began, place), (now, place))
+                self.landmarks.see(each, (began, place), (now, place))
                 self._weigh(each, sql, database, began)
             tag = (
                 f"{each.event} {hash(each.text)}" if each.event in ("sent", "error") else each.event
@@ -145,6 +145,7 @@ class Reading:
             0,
             0,
         )
+        self.landmarks.choose_the_dump_of(text_of(main))
         for (_, number, has_start), of_one in groupby(_numbered(events), key=itemgetter(0)):
             session, roles = Session(self._escapes, has_start), [b""]
             said = self._said((event for _, event in of_one), session, main, roles)
@@ -171,7 +172,7 @@ class Reading:
 
     def _since_the_snapshot(self, found: Iterable[list[Said]]) -> Iterator[list[Said]]:
         """Leaves out what the dump holds already, but for what that set for the session."""
-        snapshot, settings = self.landmarks.snapshot, dict[str | None, Said]()
+        snapshot, settings = self.landmarks.dump.snapshot, dict[str | None, Said]()
         for held in found:
             if snapshot and held[-1].ended < snapshot:
                 self.left_out[_BEFORE_THE_DUMP] += len(held)

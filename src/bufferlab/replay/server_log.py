@@ -14,6 +14,7 @@ from bufferlab.inputs.dump import opened
 
 ENTRY_MAX = 16 * MIB
 _LINES_LOOKED_AT = 200
+_CUT_SHORT = "?\n"  # No reader can account for it.
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d):(\d\d):(\d\d)(\.\d+)?")
 
 
@@ -106,5 +107,5 @@ def entries(lines: Iterable[str], begins_one: Callable[[str], object]) -> Iterat
             held.append(line)
             size += len(line)
         is_a_start = line.endswith("\n")
-    if held and is_a_start:  # Otherwise the server was still writing it.
-        yield first, "".join(held)
+    if held:  # With no end of line, the server was still writing it.
+        yield first, "".join(held) if is_a_start else _CUT_SHORT

@@ -129,7 +129,7 @@ class Traffic:
     @cached_property
     def during_the_dump(self) -> int:
         """How many began before a dump in the log had ended."""
-        ended = self.landmarks.dump_ended
+        ended = self.landmarks.dump.ended
         return self._begun_before({"": ended})[""] if ended else 0
 
     @cached_property

@@ -129,3 +129,24 @@ def test_a_my_cnf_of_mysqls_reaches_mariadb_and_its_keys_are_kept(modern, tmp_pa
     )
     assert (record["errors"], record["results"]["empty_writes"]) == ([], 0)
     assert settings.io == "buffered" and record["results"]["row_writes"] == 20
+
+
+@pytest.mark.parametrize(
+    ("engine", "listing", "ours"),
+    [
+        ("postgres", "psql -c 'SHOW ALL'", {"work_mem": "7MB"}),
+        ("mariadb", "mariadb --table -e 'SHOW GLOBAL VARIABLES'", {"sync_binlog": "7"}),
+    ],
+)
+def test_a_servers_whole_list_starts_another_like_it(modern, tmp_path, engine, listing, ours):
+    def started(values):
+        settings = modern.settings({"engine": engine, "dataset": "tiny", "clock": "host"} | values)
+        return prepared(modern.image(settings), modern.dataset(settings), settings)
+
+    with started({"cache": "24M", "options": ours}) as database:
+        database.start()
+        (listed := tmp_path / "list").write_text(database.guest.run(listing))
+    with started({"config": str(listed)}) as database:
+        database.start()
+        assert database.settings.cache == 24 << 20
+        assert ours.items() <= set(database.settings.configured)

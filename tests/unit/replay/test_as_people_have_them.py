@@ -70,6 +70,8 @@ def test_what_cannot_be_read_whole_is_refused_by_name(folder, text, said):
 def test_a_stray_line_is_counted(folder):
     found = read(folder, [sent(1, "SELECT 1"), "cp: cannot stat 'wal'\n", sent(1, "SELECT 2")])
     assert (found.count, found.unknown_lines) == (2, (1, 2))
+    found = read(folder, [sent(1, "SELECT 1"), sent(1, "DELETE FROM t WHERE a")[:-9]])
+    assert (found.count, found.unknown_lines) == (1, (1, 2))
 
 
 def csv_row(message, transaction="3/0", detail=""):
@@ -135,12 +137,21 @@ def test_the_body_of_a_trigger_or_a_routine_is_not_replayed(folder):
 def test_a_log_is_replayed_from_its_dumps_snapshot(folder):
     before = [sent(1, "SET work_mem = 99"), sent(1, "DELETE FROM a"), sent(2, "BEGIN")]
     after = [sent(2, "DELETE FROM b"), sent(2, "COMMIT"), sent(9, "COPY a TO stdout")]
-    found = read(folder, [*before, pg_dump(9), *after, sent(1, "DELETE FROM c")])
+    found = read(
+        folder,
+        [
+            pg_dump(8).replace("@shop", "@template1"),
+            *before,
+            pg_dump(9),
+            *after,
+            sent(1, "DELETE FROM c"),
+        ],
+    )
     assert statements(found) == [
         ("BEGIN", "DELETE FROM b", "COMMIT"),
         ("SET work_mem = 99", "DELETE FROM c"),
     ]
-    assert (found.during_the_dump, found.landmarks.snapshot_line) == (1, 8)
+    assert (found.during_the_dump, found.landmarks.dump.snapshot_line) == (1, 13)
 
 
 def test_a_pools_ping_goes_with_the_next_transaction(folder):

@@ -154,7 +154,7 @@ class FromALog(_Replayed):
         traffic, is_whole = self.traffic, self.traffic.share_read == 1
         total = traffic.count if is_whole else float(f"{traffic.count_in_all:.2g}")
         since = ""
-        if line := traffic.landmarks.snapshot_line:
+        if line := traffic.landmarks.dump.snapshot_line:
             since = f", from the dump's snapshot on its line {traffic.files.place_of(line)[1]:,}"
         if is_whole and self.total == total:
             yield f"Replayed: all {self.total:,} transactions of the log{since}."

@@ -63,12 +63,9 @@ def keys_for(database: Database, traffic: Traffic, sample: list[InSession]) -> K
 
     A dump reads a counter later than it sees the rows, so it has the keys of those between too.
     """
-    work, landmarks = database.own_work, traffic.landmarks
+    work, read = database.own_work, traffic.landmarks.dump.counters_read
     counters = _counters_of(database, {inserts.table_of(x) for y in sample for x in y.statements})
-    lines = {
-        x: landmarks.counters_read.get(y.name) or landmarks.counters_read.get("", 0)
-        for x, y in counters.items()
-    }
+    lines = {x: read.get(y.name) or read.get("", 0) for x, y in counters.items()}
     early = traffic.transactions(0, traffic.during_the_dump)
     later, generators = rows_inserted(early, lines, work.backslash_escapes), {}
     for table, each in counters.items():
