@@ -56,7 +56,7 @@ engine_stop() {
 make_files() {
 	mkdir -p "$DATA_DIR" "$LOG_DIR"
 	write_config
-	"$@" mariadb-install-db --defaults-file=$CONFIG --force --skip-test-db \
+	"$@" mariadb-install-db --defaults-file=$CONFIG --basedir=/usr --force --skip-test-db \
 		--auth-root-authentication-method=normal >"$SERVER_LOG" 2>&1 ||
 		fail "the database could not be created"
 }
