@@ -1,10 +1,11 @@
 """Replays of real servers, captured while under load, against those servers' own counts."""
 
+import itertools
 import math
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,11 @@ from bufferlab.bench.processes import cost_of
 from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import Session
 from bufferlab.capture.folder import files_of_a_capture
+from bufferlab.engines.postgres.room import room_sql
+from bufferlab.engines.registry import engine_of
+from bufferlab.lab.lab import Lab
+from bufferlab.measure.workloads.replay import Replay
+from bufferlab.model.profile import load_profile
 from bufferlab.model.record import number
 from bufferlab.report.groups import Group, groups_of
 from bufferlab.results.store import load_results
@@ -25,6 +31,7 @@ _GO_TPC = "github.com/pingcap/go-tpc/cmd/go-tpc@v1.0.12"
 _CACHES = "64M", "128M"
 _AGEING_SECONDS, _WINDOW = 15, 6000
 _MARGINS = {"rows changed": 0.02, "page requests": 0.05, "misses": 0.1, "log bytes": 0.1}
+_UPDATED = "warehouse", "district", "customer", "stock", "products"
 # When a page is first changed after a checkpoint, the log gets all of it. The lab cannot know when
 # the server's last checkpoint was.
 _VARIABLES = {"postgres": {"full_page_writes": "off"}, "mariadb": {}}
@@ -52,20 +59,21 @@ def _orm(server: LoggingServer) -> list[str]:
 
 
 _APPLICATIONS = {
-    "TPC-C on PostgreSQL": ("postgres", _tpcc, 15),
+    "TPC-C on PostgreSQL": ("postgres", _tpcc, 30),
     "TPC-C on MariaDB": ("mariadb", _tpcc, 30),
     "an ORM's shop on PostgreSQL": ("postgres", _orm, 60),
 }
 """Each with the seconds to capture it for."""
 
 
-def _captured(name: str, cache: str, folder: Path) -> dict[str, Any]:
+def _captured(name: str, cache: str, folder: Path, has_room: bool = False) -> dict[str, Any]:
     """Gives the settings of a cell that replays the capture."""
     engine, command_for, seconds = _APPLICATIONS[name]
     with logging_server(engine, cache, _VARIABLES[engine]) as server:
         tools.run([*(command := command_for(server)), "prepare"], what=f"preparing {name}")
         if engine == "postgres":
-            tools.run(["psql", server.url(), "-c", "VACUUM ANALYZE"], what="VACUUM")
+            room = ["-c", room_sql(_UPDATED)] if has_room else []
+            tools.run(["psql", server.url(), *room, "-c", "VACUUM ANALYZE"], what="VACUUM")
         server.log_all()
         running = tools.tied_to_this_process([*command, "run"])
         with subprocess.Popen(running, stdout=subprocess.DEVNULL) as load:
@@ -75,11 +83,19 @@ def _captured(name: str, cache: str, folder: Path) -> dict[str, Any]:
                 cost_of("capture", server.url(), *taken)
             finally:
                 load.kill()
-    return {"engine": engine, **files_of_a_capture(folder)}
+    return _cell_for(engine, folder)
+
+
+def _cell_for(engine: str, capture: Path) -> dict[str, Any]:
+    """A slow host logs fewer transactions, and gets a shorter window."""
+    lab, values = Lab(load_profile("modern", engine=engine)), files_of_a_capture(capture)
+    replay = Replay(lab.settings(values | {"workload": "replay", "transactions": 1}))
+    count = replay.transactions_in_all(engine_of(lab.profile)) // 2
+    return {"engine": engine, **values, "transactions": min(count, _WINDOW)}
 
 
 def _replayed(folder: Path, cells: Sequence[Mapping[str, Any]]) -> list[Group]:
-    fixed = {"workload": "replay", "rate": "logged", "transactions": _WINDOW, "clients": CLIENTS}
+    fixed = {"workload": "replay", "rate": "logged", "clients": CLIENTS}
     fixed |= {"disk_speed": "nvme", "ram": "1G", "allow_failures": "50%"}
     experiment = {"repetitions": 1, "fixed": fixed, "cell": list(cells)}
     (file := folder / "replays.toml").write_text(tomli_w.dumps(experiment))
@@ -87,16 +103,30 @@ def _replayed(folder: Path, cells: Sequence[Mapping[str, Any]]) -> list[Group]:
     return groups_of(load_results(folder / "run"))
 
 
+def _cells(folder: Path, names: Iterable[str], has_room: bool = False) -> list[dict[str, Any]]:
+    return [
+        {"name": f"{name}, {cache}", **_captured(name, cache, folder / f"capture-{n}", has_room)}
+        for n, (name, cache) in enumerate(itertools.product(names, _CACHES), 1)
+    ]
+
+
 def against_the_servers(session: Session) -> Iterator[Ratio]:
-    folder, cells = session.new_folder("fidelity"), list[dict[str, Any]]()
-    for name in _APPLICATIONS:
-        for cache in _CACHES:
-            files = _captured(name, cache, folder / f"capture-{len(cells) + 1}")
-            cells.append({"name": f"{name}, {cache}", **files})
+    cells = _cells(folder := session.new_folder("fidelity"), _APPLICATIONS)
     of_mariadb = [cell for cell in cells if cell["engine"] == "mariadb"][-1]
     newer = of_mariadb | {"name": "TPC-C from MariaDB 10.11, on 11.8", "engine_version": "11.8"}
     *groups, upgraded = _replayed(folder, [*cells, newer])
     yield _failures(upgraded, at_most=math.inf)
+    yield from _proofs(groups)
+
+
+def with_room(session: Session) -> Iterator[Ratio]:
+    """Gives PostgreSQL's freshly loaded tables the room on their pages that the lab's have."""
+    names = (name for name, (engine, *_) in _APPLICATIONS.items() if engine == "postgres")
+    folder = session.new_folder("fidelity-room")
+    return _proofs(_replayed(folder, _cells(folder, names, has_room=True)))
+
+
+def _proofs(groups: Iterable[Group]) -> Iterator[Ratio]:
     for group in groups:
         yield _failures(group, at_most=0.001)
         proof = group.records[0]["proof"]

@@ -49,6 +49,8 @@ class OwnWork(ABC):
     """Gives, for each table's generated key: in hex, the table's bare name, its name and the
     column's in SQL, and the counter's name in a dump's statements; then the last key, and the
     highest that it can give."""
+    for_a_log: ClassVar[Mapping[str, str]] = {}
+    """The variables that it has while it replays one. `options` wins."""
     roles_query: ClassVar[str] = ""
     """Gives each role's name in hex, and 1 if it can log in. Empty if roles change no work."""
     files_query: ClassVar[str]

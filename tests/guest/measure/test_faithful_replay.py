@@ -150,3 +150,16 @@ def test_a_servers_whole_list_starts_another_like_it(modern, tmp_path, engine, l
         database.start()
         assert database.settings.cache == 24 << 20
         assert ours.items() <= set(database.settings.configured)
+
+
+def test_workers_that_take_each_others_jobs_do_not_stall_the_replay(replayed):
+    take = "SELECT id FROM carts ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED"
+    lines = []
+    for key in range(1, 11, 2):
+        lines += [sent(n, x) for x in ("BEGIN", take, "SELECT pg_sleep(0.01)") for n in (1, 2)]
+        other = key if key % 4 == 1 else key + 1
+        lines += [sent(1, f"DELETE FROM carts WHERE id = {other}")]
+        lines += [sent(2, f"DELETE FROM carts WHERE id = {2 * key + 1 - other}")]
+        lines += [sent(1, "COMMIT"), sent(2, "COMMIT")]
+    results = replayed(lines, 10)["results"]
+    assert results["retries"] and not results["failed_transactions"] and results["seconds"] < 1

@@ -67,6 +67,9 @@ class PostgresWork(OwnWork):
         "JOIN pg_class c ON c.oid = refobjid JOIN pg_attribute ON attrelid = c.oid "
         "AND attnum = refobjsubid WHERE deptype IN ('a', 'i') AND seqincrement = 1 AND seqcache = 1"
     )
+    # A deadlock that the real server had is not replayed. So one here comes of the replay, as when
+    # two workers take each other's jobs, and should not stall it for the usual second.
+    for_a_log: ClassVar = {"deadlock_timeout": "1ms"}
     roles_query = f"SELECT {_HEX('rolname')}, rolcanlogin::int FROM pg_roles"
     files_query = (
         "SELECT oid, pg_relation_filepath(oid), pg_relation_size(oid) FROM pg_class r "

@@ -85,9 +85,11 @@ class Replay(Streamed):
 
     def engine_options(self, engine: Engine) -> Mapping[str, str]:
         options = dict(super().engine_options(engine))
-        traffic = self._traffic(engine, self._wanted)
+        if not (engine.own_work and (traffic := self._traffic(engine, self._wanted))):
+            return options
+        options |= engine.own_work.for_a_log
         # Until its first session, each client holds a connection of the lab's own.
-        if traffic and (most := traffic.most_at_once + self.settings.clients) > _USUAL_SESSIONS:
+        if (most := traffic.most_at_once + self.settings.clients) > _USUAL_SESSIONS:
             options["max_connections"] = str(most + _USUAL_SESSIONS)
         return options
 
