@@ -20,7 +20,7 @@ from bufferlab.report.choice import LATENCY_MARGIN, margin_of
 from bufferlab.report.failures import newly_failing
 from bufferlab.report.groups import Group
 from bufferlab.report.opening import Opening
-from bufferlab.report.proof import other_work, proof_figures, proof_rows
+from bufferlab.report.proof import held_back, other_work, proof_figures, proof_rows
 from bufferlab.report.undecided import times_in_words, what_would_settle
 from bufferlab.report.versions import changed_defaults, stand_in
 from bufferlab.results.store import Results
@@ -89,6 +89,7 @@ class Answer:
         server = stand_in(self.results, verdict.chosen.cell.settings)
         paragraphs = (
             server,
+            held_back(verdict.as_today),
             self._evidence(),
             self._drift(),
             self._load(),

@@ -1,13 +1,14 @@
 """Where something other than the question shows through a run's timings."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from bufferlab.inputs.rules import cautions
 from bufferlab.model.image import unpinned_note
 from bufferlab.report import groups as g
 from bufferlab.report.failures import failed_share, failures_in_words
 from bufferlab.report.groups import Group, names_of
-from bufferlab.report.proof import doubts, other_work
+from bufferlab.report.proof import doubts, held_back, other_work
 from bufferlab.report.windows import drifting
 from bufferlab.results.store import Results
 
@@ -24,6 +25,7 @@ def caveats(groups: Sequence[Group]) -> Iterator[str]:
         yield "In results of format 2, all CPUs shared the speed of one, so more added no speed."
     yield from filter(None, [_dumps_date(groups), row_security(groups)])
     yield from unlike_their_files(groups)
+    yield from islice(filter(None, map(held_back, groups)), 1)
     if groups and all(map(other_work, groups)):
         yield f"The replay did other work than your server: {other_work(groups[0])}."
     if unfit := sorted({name for group in groups for name in group.records[0].get("unfit", ())}):

@@ -28,4 +28,4 @@ class Opening:
     """What the caches and the disks did."""
 
     def says(self, note: str) -> bool:
-        return note in self.not_copied or note in self.harmless
+        return note in (*self.not_copied, *self.harmless, *self.paragraphs)

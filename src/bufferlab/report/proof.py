@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from bufferlab.base.rates import format_ms
+from bufferlab.measure.constants import HELD_BACK_SHARE
 from bufferlab.report.groups import Group, exact_measure
 
 MARGINS = {"rows changed": 0.05, "page requests": 0.2}
@@ -47,6 +49,22 @@ def other_work(group: Group) -> str:
                 f"{ours:,.0f} {name} where yours had {theirs:,.0f} (margin {MARGINS[name]:.0%})"
             )
     return " and ".join(differences)
+
+
+def held_back(group: Group) -> str:
+    """Warns where a paced window's latency is much the log's order, and so not the server's."""
+    waited, count, mean_ms = (
+        group.mean(exact_measure(name))
+        for name in ("order_wait_seconds", "transactions", "latency_mean_ms")
+    )
+    if not (group.cell.settings.rate and waited * 1000 > HELD_BACK_SHARE * count * mean_ms):
+        return ""
+    return (
+        f"With {group.name}, {format_ms(waited * 1000 / count)} of the mean latency of "
+        f"{format_ms(mean_ms)} is waiting for transactions that had already ended on your "
+        "server. So this machine is slower than yours, and its latencies are too high. Check its "
+        "disk and CPUs or, if your sessions do not use each other's rows, set order=sessions."
+    )
 
 
 def doubts(group: Group) -> Iterator[str]:

@@ -245,3 +245,15 @@ def test_a_replay_that_did_other_work_gets_no_advice(tmp_path, rows, is_advised)
     write_report(run, page)
     for text in (opening_as_text(page), run.report_path.read_text().partition("<h2>")[0]):
         assert f"{rows:,}" in text and "same transactions" in text
+
+
+@pytest.mark.parametrize(("waited", "is_said"), [(0.9, True), (0.1, False)])
+def test_a_latency_that_is_mostly_the_logs_order_is_named_first(tmp_path, waited, is_said):
+    figures = {
+        "order_wait_seconds": waited,
+        "latency_mean_ms": 10,
+        "latency_p99_ms": 20,
+        "capacity_tps": 90,
+    }
+    _, found = advised(tmp_path, lambda *_: figures, today="cache=64M", fixed="rate = 50")
+    assert ("9.0 ms of the mean latency of 10.0 ms" in found.opening.paragraphs[0]) == is_said
