@@ -123,7 +123,9 @@ def with_room(session: Session) -> Iterator[Ratio]:
     """Gives PostgreSQL's freshly loaded tables the room on their pages that the lab's have."""
     names = (name for name, (engine, *_) in _APPLICATIONS.items() if engine == "postgres")
     folder = session.new_folder("fidelity-room")
-    return _proofs(_replayed(folder, _cells(folder, names, has_room=True)))
+    cells = _cells(folder, names, has_room=True)
+    by_index = {"name": f"{cells[-1]['name']}, with no scans", "options": {"enable_seqscan": "off"}}
+    return _proofs(_replayed(folder, [*cells, cells[-1] | by_index]))
 
 
 def _proofs(groups: Iterable[Group]) -> Iterator[Ratio]:
