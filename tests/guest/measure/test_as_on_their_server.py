@@ -63,3 +63,19 @@ def test_a_run_takes_the_scale_and_says_what_it_did_not_measure(tmp_path):
     for text in (done.stderr, (tmp_path / "out/report.html").read_text()):
         assert "Not measured: the row security policies of visits." in text
         assert "date, 2024-05-06 05:08:00 UTC" in text
+
+
+def test_an_archive_keeps_its_databases_locale_and_settings(lab, tmp_path):
+    made = "CREATE DATABASE inn TEMPLATE template0 LOCALE 'C';"
+    made += "ALTER DATABASE inn SET work_mem = '9MB';"
+    stats = "SELECT * FROM pg_catalog.pg_restore_relation_stats('version', '180000'::integer);"
+    (dump := tmp_path / "pg.sql").write_text(f"{made}\n\\connect inn{POSTGRES}{stats}\n")
+    settings = lab.settings({"engine": "postgres", "dump": str(dump), "clock": "host"})
+    with prepared(lab.image(settings), lab.dataset(settings), settings) as database:
+        database.start()
+        packed = database.guest.run(
+            "in-engine /usr/lib/postgresql/15/bin/pg_dump -h /tmp -U postgres -Fc inn "
+            "| od -An -v -tx1"
+        )
+    (archive := tmp_path / "inn.dump").write_bytes(bytes.fromhex(packed))
+    assert answers(lab, archive, "SHOW work_mem", IN_ORDER) == ["9MB", "Zoe bo Åsa"]

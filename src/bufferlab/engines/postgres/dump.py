@@ -80,6 +80,8 @@ class PostgresDump(DumpReader):
         ("settings that this server lacks",
          r'unrecognized configuration parameter|invalid value for parameter "(default_tables|lc_)',
          r"SET|ALTER|SELECT (pg_catalog\.)?set_config"),
+        ("statistics of a later version, since the tables are analysed anyway",
+         r"function pg_catalog\.pg_restore_\w+_stats\(", r"SELECT"),
         ("the options of a role's membership",
          r'syntax error at or near "(INHERIT|SET|TRUE|FALSE)"', r"GRANT (?!.* ON )"),
         ("drops of the lab's own role", r"current user cannot be dropped", r"DROP (ROLE|USER)"),
