@@ -136,11 +136,11 @@ def _read_script(value: object) -> str:
 shell_script = BeforeValidator(_read_script)
 
 
-def one_line(value: object) -> str:
+def one_line(value: object, longest: int = 500) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
     text = str(value).strip()
-    if not isinstance(value, str | int | float) or not text.isprintable() or len(text) > 500:
+    if not isinstance(value, str | int | float) or not text.isprintable() or len(text) > longest:
         raise ValueError(f"{value!r} is not a number or one short line of text")
     return text
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -171,7 +172,7 @@ class Settings(BaseModel):
     """Those that the image is to have. The lab adds the ones that a dump creates."""
     engine_variant: Annotated[str, BeforeValidator(_read_variant)] = STANDARD
     config: Annotated[str, BeforeValidator(one_line)] = ""
-    configured: Annotated[Pairs, pairs(identifier, one_line)] = ()
+    configured: Annotated[Pairs, pairs(identifier, partial(one_line, longest=5000))] = ()
     """What the server is given of that file, so that a stored run does not need the file."""
     not_configured: Annotated[Pairs, pairs(one_line, one_line)] = ()
     """The names of its other lines, each with the reason. Their values may be secret."""

@@ -10,6 +10,7 @@ MARGINS = {"rows changed": 0.05, "page requests": 0.2}
 """Beyond these, the replay did other work. Misses and log bytes also follow from the state of the
 cache and the time of the last checkpoint, and a server counts some of a driver's messages as
 transactions. So those are shown and not judged."""
+_FIGURES = "transactions", "rows changed", "page requests", "misses", "log bytes"
 HEADINGS = ("", "your server", "the lab", "ratio")
 # The server's own housekeeping adds a few.
 _SLACK = {"rows changed": 20, "page requests": 1000}
@@ -19,7 +20,7 @@ _FEW_EMPTY = 0.01
 def _figures(group: Group) -> dict[str, tuple[float, float]]:
     """Gives the server's count and the lab's mean, by the figure's name."""
     proofs = [record["proof"] for record in group.records if "proof" in record]
-    names = [name for name in proofs[0]["server"] if name in proofs[0]["lab"]] if proofs else []
+    names = [x for x in _FIGURES if proofs and x in proofs[0]["server"] and x in proofs[0]["lab"]]
     return {
         x: (proofs[0]["server"][x], sum(y["lab"][x] for y in proofs) / len(proofs)) for x in names
     }
@@ -57,13 +58,15 @@ def held_back(group: Group) -> str:
         group.mean(exact_measure(name))
         for name in ("order_wait_seconds", "transactions", "latency_mean_ms")
     )
-    if not (group.cell.settings.rate and waited * 1000 > HELD_BACK_SHARE * count * mean_ms):
+    is_behind = not group.holds_the_load and group.rows[0].get("limited_by") == "order"
+    is_much = waited * 1000 > HELD_BACK_SHARE * count * mean_ms
+    if not (group.cell.settings.rate and (is_behind or is_much)):
         return ""
     return (
-        f"With {group.name}, {format_ms(waited * 1000 / count)} of the mean latency of "
-        f"{format_ms(mean_ms)} is waiting for transactions that had already ended on your "
-        "server. So this machine is slower than yours, and its latencies are too high. Check its "
-        "disk and CPUs or, if your sessions do not use each other's rows, set order=sessions."
+        f"With {group.name}, a transaction waited {format_ms(waited * 1000 / count)} for others "
+        "that had already ended on your server. So this machine is slower than yours, and its "
+        "latencies are too high. Check its disk and CPUs or, if your sessions do not use each "
+        "other's rows, set order=sessions."
     )
 
 

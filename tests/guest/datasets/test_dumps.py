@@ -45,8 +45,8 @@ def assert_is_the_shop(lab, dataset, settings):
     ("name", "database", "note"),
     [
         ("pg_dump-17-create.sql", "shop", "settings that this server lacks"),
-        ("pg_dump-17-custom.dump", "bufferlab", "roles that are not here"),
-        pytest.param("pg_dump-12.sql", "bufferlab", "roles that are not here", marks=slow),
+        ("pg_dump-17-custom.dump", "shop", "privileges that this server lacks"),
+        pytest.param("pg_dump-12.sql", "bufferlab", "", marks=slow),
         ("postgres-by-hand.sql", "shop", "a database's owner"),
         ("mysqldump-8-create.sql", "shop", "a collation of MySQL 8"),
         pytest.param("mariadb-dump-10.sql", "shop", "a DEFINER", marks=slow),

@@ -120,3 +120,18 @@ def test_a_tree_that_the_counters_do_not_fit_is_still_timed(tmp_path, monkeypatc
     results = record["results"]
     assert results["db_hit_ratio"] is None and results["tps"] > 0
     assert results["db_changed_rows"] == 50
+
+
+def test_an_archive_of_the_newest_version_loads_on_it(tmp_path):
+    lab, values = Lab(load_profile("modern")), server(tmp_path, "18", UPDATES)
+    settings = lab.settings({"engine": "postgres", "dump": values["dump"], "clock": "host"})
+    with prepared(lab.image(settings), lab.dataset(settings), settings) as database:
+        database.start()
+        dumping = "in-engine /usr/lib/postgresql/18/bin/pg_dump -h /tmp -U postgres -Fc"
+        database.run_script(
+            "CREATE DATABASE inn;\n\\connect inn\nCREATE TABLE u AS SELECT 1 AS n;\n"
+        )
+        packed = database.guest.run(f"{dumping} --statistics inn | od -An -v -tx1")
+    (archive := tmp_path / "inn.dump").write_bytes(bytes.fromhex(packed))
+    settings = lab.settings({"engine": "postgres", "dump": str(archive)})
+    assert (settings.engine_version, list(lab.dataset(settings).table_bytes)) == ("18", ["u"])

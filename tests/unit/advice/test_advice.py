@@ -256,4 +256,4 @@ def test_a_latency_that_is_mostly_the_logs_order_is_named_first(tmp_path, waited
         "capacity_tps": 90,
     }
     _, found = advised(tmp_path, lambda *_: figures, today="cache=64M", fixed="rate = 50")
-    assert ("9.0 ms of the mean latency of 10.0 ms" in found.opening.paragraphs[0]) == is_said
+    assert ("waited 9.0 ms for others" in found.opening.paragraphs[0]) == is_said
