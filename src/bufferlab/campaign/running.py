@@ -82,8 +82,8 @@ def _describe_images(lab: Lab, cells: Sequence[Cell]) -> dict[str, ImageUsed]:
     users: dict[str, list[Settings]] = {}
     for cell in cells:
         users.setdefault(lab.image(cell.settings).profile.name, []).append(cell.settings)
-    described = {name: _describe(lab.image(each[0]), each) for name, each in users.items()}
     images = {name: lab.image(each[0]) for name, each in users.items()}
+    described = {name: _describe(images[name], each) for name, each in users.items()}
     versions = {(image.profile.engine, image.profile.version) for image in images.values()}
     for name, image in images.items():
         if sum(engine == image.profile.engine for engine, _ in versions) > 1:

@@ -68,14 +68,17 @@ def read_lock(path: Path, request: str) -> list[Pin] | None:
 
 def date_of_lock(path: Path) -> str:
     """Gives a lock's date as Debian's snapshot archive writes it, or empty if it has none."""
-    found = re.search(r"^# Date: (\w+)$", path.read_text() if path.exists() else "", re.M)
-    return found[1] if found else ""
+    return _noted(path, "Date")
 
 
 def provided_in(path: Path) -> list[str]:
     """Lists the extensions that a lock's packages hold."""
-    found = re.search(r"^# Provides: (.*)$", path.read_text() if path.exists() else "", re.M)
-    return found[1].split() if found else []
+    return _noted(path, "Provides", r".*").split()
+
+
+def _noted(path: Path, word: str, value: str = r"\w+") -> str:
+    found = re.search(rf"^# {word}: ({value})$", path.read_text() if path.exists() else "", re.M)
+    return found[1] if found else ""
 
 
 def write_lock(path: Path, request: str, pins: list[Pin], provided: Sequence[str] = ()) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from bufferlab.base import paths, progress
@@ -49,7 +49,7 @@ class RootRecipe:
     adds_to: str = ""
     """For an engine's extensions, the root whose packages they need not bring."""
 
-    @property
+    @cached_property
     def provides(self) -> list[str]:
         """The names of those extensions."""
         return provided_in(self.lock_path)

@@ -109,11 +109,11 @@ def profile_for(settings: Settings, profile: Profile) -> Profile:
 
 def check_settings(settings: Settings, profile: Profile) -> str:
     """Raises SettingError, or gives the reason to leave a sound cell out, if there is one."""
-    engine = engine_of(profile_for(settings, profile), settings)
+    engine = engine_of(booted := profile_for(settings, profile), settings)
     if reason := engine.reason_to_leave_out(settings):
         return reason
     rules.check_on(profile, settings)
-    require_extensions(settings, profile_for(settings, profile))
+    require_extensions(settings, booted)
     if settings.dump:
         _check_dump(settings, engine)
     if settings.after_load and engine.own_work:

@@ -4,6 +4,7 @@ import itertools
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from bufferlab.base.files import digest_of
 from bufferlab.engines.steps import Clients, Step, Window
@@ -30,6 +31,9 @@ class _Replayed(Stream):
     """Of the window's."""
     done: int
     """How many lie behind."""
+
+    has_waits: ClassVar[bool] = False
+    """Whether a client's transaction may wait for another client's."""
 
     @abstractmethod
     def _lines(self, first: int, last: int) -> Iterator[Line]: ...
@@ -63,7 +67,7 @@ class _Replayed(Stream):
             reconnect=settings.connection == "per-transaction",
             are_kept=True,
             explain=self._explain,
-            wait_for_each_other=isinstance(self, FromALog),
+            wait_for_each_other=self.has_waits,
         )
         return clients.run(step, self._lines(first, self.done))
 
@@ -90,6 +94,8 @@ class FromALog(_Replayed):
     traffic: Traffic
     """The log."""
     _proof: Proof | None = field(default=None, init=False)
+
+    has_waits = True
 
     def __post_init__(self) -> None:
         database, traffic = self.database, self.traffic
