@@ -1,10 +1,10 @@
 """Talks to a user's running server with its engine's own client programs. It only reads."""
 
 import re
-import shutil
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -12,6 +12,7 @@ from urllib.parse import SplitResult, parse_qsl, unquote, urlencode, urlsplit
 
 from bufferlab.base import tools
 from bufferlab.base.errors import BadInput
+from bufferlab.capture.passwords import without_connections, without_foreign_options
 from bufferlab.engines.mariadb.work import InnoDBWork
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.engines.postgres.work import PostgresWork
@@ -87,13 +88,9 @@ class LivePostgres(LiveServer):
         started = time.strftime("\n-- Started on %Y-%m-%d %H:%M:%S UTC\n", time.gmtime())
         path.with_name("roles.sql").write_text(roles)
         path.write_text(roles + started)
-        # Its own standard output is not ours to keep in memory, and it cannot append.
-        rows = path.with_suffix(".rows")
-        whole = "--create", "--no-subscriptions", "--no-sync", f"--file={rows}"
-        self._client("pg_dump", *whole, seconds=_DUMP_SECONDS)
-        with path.open("ab") as sink, rows.open("rb") as source:
-            shutil.copyfileobj(source, sink)
-        rows.unlink()
+        with _added_to(path, without_foreign_options) as file:
+            whole = "--create", "--no-subscriptions", "--no-sync", f"--file={file}"
+            self._client("pg_dump", *whole, seconds=_DUMP_SECONDS)
 
     def _settings(self) -> list[list[str]]:
         return [
@@ -146,8 +143,9 @@ class LiveMariaDB(LiveServer):
 
     def dump_to(self, path: Path) -> None:
         flags = "--single-transaction", "--routines", "--no-tablespaces", "--hex-blob"
-        arguments = *flags, f"--result-file={path}", "--databases", "--", self.database
-        self._client(("mariadb-dump", "mysqldump"), *arguments, seconds=_DUMP_SECONDS)
+        with _added_to(path, without_connections) as file:
+            arguments = *flags, f"--result-file={file}", "--databases", "--", self.database
+            self._client(("mariadb-dump", "mysqldump"), *arguments, seconds=_DUMP_SECONDS)
 
     def _settings(self) -> list[list[str]]:
         if "MariaDB" not in self.query("SELECT VERSION()")[0][0]:
@@ -171,6 +169,15 @@ class LiveMariaDB(LiveServer):
         )
         note = "\n-- An open connection keeps its old values, so have the application connect anew."
         return (before + note, after) if wanted else ("", "")
+
+
+@contextmanager
+def _added_to(path: Path, cleaned: Callable[[Iterable[bytes]], Iterable[bytes]]) -> Iterator[Path]:
+    """Gives a file for a program to write, whose lines then go to the end of that one."""
+    yield (file := path.with_suffix(".part"))
+    with path.open("ab") as sink, file.open("rb") as source:
+        sink.writelines(cleaned(source))
+    file.unlink()
 
 
 def _spelt(value: str) -> str:

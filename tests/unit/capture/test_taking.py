@@ -1,9 +1,12 @@
 """What `capture` copies of a log, and what it makes of an address."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from bufferlab.base.errors import BadInput
 from bufferlab.capture.following import Follower
+from bufferlab.capture.passwords import without_connections, without_foreign_options
 from bufferlab.capture.servers import server_at
 
 
@@ -32,3 +35,26 @@ def test_a_bad_address_is_refused_without_its_password(url):
     with pytest.raises(BadInput) as refusal:
         server_at(url)
     assert "secret" not in refusal.value.explain() and "postgresql://" in refusal.value.hint
+
+
+@given(st.text("ab');\n\\ ", max_size=12))
+def test_a_foreign_servers_password_goes_and_rows_that_look_like_one_stay(password):
+    spelt = password.replace("'", "''")
+    start = "CREATE USER MAPPING FOR app SERVER far"
+    mapping = f"{start} OPTIONS (\n    password '{spelt}',\n    \"user\" 'app'\n);\n"
+    rows = f"COPY public.t (x) FROM stdin;\n{start} OPTIONS (\n);\n\\.\n"
+    lines = (mapping + rows + mapping).encode().splitlines(keepends=True)
+    assert b"".join(without_foreign_options(lines)).decode() == f"{start};\n{rows}{start};\n"
+
+
+def test_a_federated_tables_password_goes():
+    lines = [
+        b") ENGINE=FEDERATED CONNECTION='mysql://a:hunter''2@far/db/t' COMMENT='kept';\n",
+        b""") ENGINE=SPIDER COMMENT='host "far", password "hunter2"';\n""",
+        b"INSERT INTO t VALUES (' CONNECTION=''x'' ');\n",
+    ]
+    assert list(without_connections(lines)) == [
+        b") ENGINE=FEDERATED CONNECTION='' COMMENT='kept';\n",
+        b""") ENGINE=SPIDER COMMENT='host "far", password ""';\n""",
+        lines[2],
+    ]
