@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,6 @@ from bufferlab.bench.processes import cost_of
 from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import Session
 from bufferlab.capture.folder import files_of_a_capture
-from bufferlab.engines.postgres.room import room_sql
 from bufferlab.engines.registry import engine_of
 from bufferlab.lab.lab import Lab
 from bufferlab.measure.workloads.replay import Replay
@@ -29,9 +29,11 @@ from bufferlab.results.store import load_results
 
 _GO_TPC = "github.com/pingcap/go-tpc/cmd/go-tpc@v1.0.12"
 _CACHES = "64M", "128M"
-_AGEING_SECONDS, _WINDOW = 15, 6000
+# A server that was loaded a moment ago has full pages, a cold cache and no statistics of its queue.
+# In this time, at full speed, each page is updated, and autovacuum comes round.
+_IN_USE_SECONDS = 90
+_LEAD_SECONDS, _WINDOW = 5, 12_000
 _MARGINS = {"rows changed": 0.02, "page requests": 0.05, "misses": 0.1, "log bytes": 0.1}
-_UPDATED = "warehouse", "district", "customer", "stock", "products"
 # When a page is first changed after a checkpoint, the log gets all of it. The lab cannot know when
 # the server's last checkpoint was.
 _VARIABLES = {"postgres": {"full_page_writes": "off"}, "mariadb": {}}
@@ -66,23 +68,30 @@ _APPLICATIONS = {
 """Each with the seconds to capture it for."""
 
 
-def _captured(name: str, cache: str, folder: Path, has_room: bool = False) -> dict[str, Any]:
+@contextmanager
+def _running(command: Sequence[str]) -> Iterator[None]:
+    tied = tools.tied_to_this_process(command)
+    with subprocess.Popen(tied, stdout=subprocess.DEVNULL) as load:
+        try:
+            yield
+        finally:
+            load.kill()
+
+
+def _captured(name: str, cache: str, folder: Path) -> dict[str, Any]:
     """Gives the settings of a cell that replays the capture."""
     engine, command_for, seconds = _APPLICATIONS[name]
     with logging_server(engine, cache, _VARIABLES[engine]) as server:
         tools.run([*(command := command_for(server)), "prepare"], what=f"preparing {name}")
         if engine == "postgres":
-            room = ["-c", room_sql(_UPDATED)] if has_room else []
-            tools.run(["psql", server.url(), *room, "-c", "VACUUM ANALYZE"], what="VACUUM")
+            tools.run(["psql", server.url(), "-c", "VACUUM ANALYZE"], what="VACUUM")
+        with _running([*command, "rush" if command_for is _orm else "run"]):
+            time.sleep(_IN_USE_SECONDS)
         server.log_all()
-        running = tools.tied_to_this_process([*command, "run"])
-        with subprocess.Popen(running, stdout=subprocess.DEVNULL) as load:
-            try:
-                time.sleep(_AGEING_SECONDS)
-                taken = f"--log={server.log}", f"--seconds={seconds}", f"--out={folder}"
-                cost_of("capture", server.url(), *taken)
-            finally:
-                load.kill()
+        with _running([*command, "run"]):
+            time.sleep(_LEAD_SECONDS)
+            taken = f"--log={server.log}", f"--seconds={seconds}", f"--out={folder}"
+            cost_of("capture", server.url(), *taken)
     return _cell_for(engine, folder)
 
 
@@ -103,29 +112,17 @@ def _replayed(folder: Path, cells: Sequence[Mapping[str, Any]]) -> list[Group]:
     return groups_of(load_results(folder / "run"))
 
 
-def _cells(folder: Path, names: Iterable[str], has_room: bool = False) -> list[dict[str, Any]]:
-    return [
-        {"name": f"{name}, {cache}", **_captured(name, cache, folder / f"capture-{n}", has_room)}
-        for n, (name, cache) in enumerate(itertools.product(names, _CACHES), 1)
-    ]
-
-
 def against_the_servers(session: Session) -> Iterator[Ratio]:
-    cells = _cells(folder := session.new_folder("fidelity"), _APPLICATIONS)
+    folder = session.new_folder("fidelity")
+    cells = [
+        {"name": f"{name}, {cache}", **_captured(name, cache, folder / f"capture-{number}")}
+        for number, (name, cache) in enumerate(itertools.product(_APPLICATIONS, _CACHES), 1)
+    ]
     of_mariadb = [cell for cell in cells if cell["engine"] == "mariadb"][-1]
     newer = of_mariadb | {"name": "TPC-C from MariaDB 10.11, on 11.8", "engine_version": "11.8"}
     *groups, upgraded = _replayed(folder, [*cells, newer])
     yield _failures(upgraded, at_most=math.inf)
     yield from _proofs(groups)
-
-
-def with_room(session: Session) -> Iterator[Ratio]:
-    """Gives PostgreSQL's freshly loaded tables the room on their pages that the lab's have."""
-    names = (name for name, (engine, *_) in _APPLICATIONS.items() if engine == "postgres")
-    folder = session.new_folder("fidelity-room")
-    cells = _cells(folder, names, has_room=True)
-    by_index = {"name": f"{cells[-1]['name']}, with no scans", "options": {"enable_seqscan": "off"}}
-    return _proofs(_replayed(folder, [*cells, cells[-1] | by_index]))
 
 
 def _proofs(groups: Iterable[Group]) -> Iterator[Ratio]:

@@ -1,6 +1,7 @@
 """A shop on SQLAlchemy, with a pool, generated keys and a job queue.
 
 `python -m bufferlab.bench.web_shop URL prepare` makes its tables, and `... URL run` runs for ever.
+`rush` does so with no pauses.
 """
 
 import random
@@ -78,12 +79,14 @@ def _ship(session: Session, _chance: random.Random) -> None:
         session.delete(job)
 
 
-def _for_ever(engine: Engine, work: Callable[[Session, random.Random], None], seed: int) -> None:
-    chance = random.Random(seed)
+def _for_ever(
+    engine: Engine, work: Callable[[Session, random.Random], None], verb: str, number: int
+) -> None:
+    chance = random.Random(f"{verb} {number}")
     while True:
         with Session(engine) as session, session.begin():
             work(session, chance)
-        time.sleep(chance.expovariate(100))
+        time.sleep(chance.expovariate(100) if verb == "run" else 0)
 
 
 def main(url: str, verb: str) -> None:
@@ -94,8 +97,8 @@ def main(url: str, verb: str) -> None:
             for statement in _ROWS.split(";"):
                 connection.execute(text(statement))
         return
-    for seed, work in enumerate([_shop] * _SHOPPERS + [_ship] * _WORKERS):
-        threading.Thread(target=_for_ever, args=(engine, work, seed)).start()
+    for number, work in enumerate([_shop] * _SHOPPERS + [_ship] * _WORKERS):
+        threading.Thread(target=_for_ever, args=(engine, work, verb, number)).start()
 
 
 if __name__ == "__main__":
