@@ -11,7 +11,6 @@ from bufferlab.base.sizes import largest_unit, parse_size
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.engines.registry import engine_of
 from bufferlab.model.failures import errors_in_words
-from bufferlab.model.profile import Profile
 from bufferlab.model.question import LONGER, Question
 from bufferlab.report import groups as g
 from bufferlab.report import windows
@@ -23,6 +22,7 @@ from bufferlab.report.opening import Opening
 from bufferlab.report.proof import held_back, other_work, proof_figures, proof_rows
 from bufferlab.report.undecided import times_in_words, what_would_settle
 from bufferlab.report.versions import changed_defaults, stand_in
+from bufferlab.results.images import profile_of
 from bufferlab.results.store import Results
 
 _DONE = g.exact_measure("transactions")
@@ -297,10 +297,7 @@ def answer_to(results: Results) -> Answer | NoAnswer | None:
         return NoAnswer(question, error.cause, failed)
     if not question.is_shrunk and (other := other_work(verdict.as_today)):
         return NoAnswer(question, f"the lab had {other}", [], verdict)
-    engine = verdict.chosen.cell.settings.engine
-    profile = next(
-        Profile(**x["profile"]) for x in results.images.values() if x["profile"]["engine"] == engine
-    )
+    profile = profile_of(results, verdict.chosen.cell.settings)
     return Answer(verdict, work, results) if (work := engine_of(profile).own_work) else None
 
 

@@ -9,6 +9,7 @@ from bufferlab.report import groups as g
 from bufferlab.report.failures import comparable, fails_more, failures_in_words
 from bufferlab.report.findings import SWAP_READS_THAT_MATTER
 from bufferlab.report.groups import Group
+from bufferlab.report.proof import is_behind_for_order
 from bufferlab.report.windows import length_of
 from bufferlab.results.store import Results
 
@@ -63,6 +64,9 @@ def objection_to(what_if: Group, baseline: Group) -> Unjudged | None:
     name = what_if.cell.name.removesuffix(LONGER)
     if fails_more(what_if, baseline):
         return Unjudged(name, failures_in_words(what_if), True)
+    if behind := next(filter(is_behind_for_order, (baseline, what_if)), None):
+        why = f"{behind.cell.name} fell behind by keeping the log's order"
+        return Unjudged(name, f"{why}, so a gain would be the replay's and not your server's")
     for kind in work_in_question(what_if, baseline):
         column, what = _EVIDENCE[kind]
         for group, whose in ((what_if, "its"), (baseline, f"{baseline.cell.name}'s")):

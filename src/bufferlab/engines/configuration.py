@@ -62,12 +62,12 @@ class Configuration:
         elif why not in HARMLESS:
             self.left_out["the others in the server's list"] = UNKNOWN
 
-    def check_files(self, files: ConfigFiles) -> None:
+    def check_files(self, files: ConfigFiles, may_be_empty: bool = False) -> None:
         """Refuses those that set nothing, and notes the includes that are missing."""
-        if files.missing and not files.values:
+        if files.missing and not (files.values or may_be_empty):
             cause = f"{files.top}: only includes {', '.join(files.missing)}, which is not here"
             raise BadInput(cause, hint="copy that beside it")
-        if not (files.values or files.defaults):
+        if not (files.values or files.defaults or may_be_empty):
             hint = "give the file that your server reads, or leave the configuration out"
             raise BadInput(f"{files.top}: it has no setting of the server's", hint=hint)
         self.left_out |= {f"include {name[:200]}": _MISSING for name in files.missing}

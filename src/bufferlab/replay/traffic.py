@@ -78,8 +78,6 @@ class Traffic:
     """How many lines are no part of any entry, and the first of them."""
     share_read: float
     """Of the log. Under 1 if it holds more than was needed."""
-    has_ends: bool
-    """Whether the log says when each statement ended."""
     files: LogFiles
     """What was read."""
     landmarks: Landmarks
@@ -224,7 +222,6 @@ def _read_start(
         left_out=tuple((+reading.left_out).most_common()),
         unknown_lines=(reading.unknown_lines, reading.first_unknown),
         share_read=1 if reading.is_whole else min(files.share_read, 0.999),
-        has_ends=reading.has_ends,
         files=files,
         landmarks=reading.landmarks,
     )

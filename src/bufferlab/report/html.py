@@ -9,7 +9,6 @@ from bufferlab.base.files import write_atomically
 from bufferlab.engines.registry import engine_of
 from bufferlab.model.experiment import Experiment
 from bufferlab.model.metrics import METRICS
-from bufferlab.model.profile import Profile
 from bufferlab.model.settings import show_value
 from bufferlab.report import findings, hotspots, objects, plots, windows
 from bufferlab.report import groups as g
@@ -22,6 +21,7 @@ from bufferlab.report.opening import Opening
 from bufferlab.report.timeline_plot import timeline_plot
 from bufferlab.report.verdicts import verdicts
 from bufferlab.report.versions import about_versions
+from bufferlab.results.images import profile_of
 from bufferlab.results.method import in_words
 from bufferlab.results.store import Results
 
@@ -126,8 +126,7 @@ def _timeline(group: Group, results: Results) -> dict[str, str] | None:
 
 def _by_object(group: Group, results: Results) -> dict[str, Any]:
     settings = group.cell.settings
-    profiles = [Profile(**image["profile"]) for image in results.images.values()]
-    engine = engine_of(next(p for p in profiles if p.engine == settings.engine), settings)
+    engine = engine_of(profile_of(results, settings), settings)
     found = objects.usages(group)
     advice = objects.advice(found, engine.page_size(settings))
     return {"name": group.name, "usages": found, "advice": advice}

@@ -52,15 +52,20 @@ def other_work(group: Group) -> str:
     return " and ".join(differences)
 
 
+def is_behind_for_order(group: Group) -> bool:
+    """Says whether a paced replay fell behind because it had to keep the log's order."""
+    is_behind = bool(group.cell.settings.rate) and not group.holds_the_load
+    return is_behind and group.rows[0].get("limited_by") == "order"
+
+
 def held_back(group: Group) -> str:
     """Warns where a paced window's latency is much the log's order, and so not the server's."""
     waited, count, mean_ms = (
         group.mean(exact_measure(name))
         for name in ("order_wait_seconds", "transactions", "latency_mean_ms")
     )
-    is_behind = not group.holds_the_load and group.rows[0].get("limited_by") == "order"
     is_much = waited * 1000 > HELD_BACK_SHARE * count * mean_ms
-    if not (group.cell.settings.rate and (is_behind or is_much)):
+    if not (group.cell.settings.rate and (is_behind_for_order(group) or is_much)):
         return ""
     return (
         f"With {group.name}, a transaction waited {format_ms(waited * 1000 / count)} for others "

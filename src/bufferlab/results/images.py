@@ -18,3 +18,10 @@ def image_of(results: Results, settings: Settings) -> ImageUsed | None:
         if ours == (*wanted, settings.engine_version or usual.version) and has_its_add_ons:
             return image
     return None
+
+
+def profile_of(results: Results, settings: Settings) -> Profile:
+    """Gives the profile of a cell that has run."""
+    image = image_of(results, settings)
+    assert image
+    return Profile(**image["profile"])

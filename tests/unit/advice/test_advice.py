@@ -257,3 +257,13 @@ def test_a_latency_that_is_mostly_the_logs_order_is_named_first(tmp_path, waited
     }
     _, found = advised(tmp_path, lambda *_: figures, today="cache=64M", fixed="rate = 50")
     assert ("waited 9.0 ms for others" in found.opening.paragraphs[0]) == is_said
+
+
+def test_a_replay_that_fell_behind_for_its_order_shows_no_gain(tmp_path):
+    def figures(cell, _):
+        behind = {"limited_by": "order", "capacity_tps": 30, "latency_p99_ms": 900}
+        return {"capacity_tps": 90, "latency_p99_ms": 5} if cell > 5 else behind
+
+    _, found = advised(tmp_path, figures, today="cache=64M", fixed="rate = 50")
+    assert not any(each["gain"] for each in found.as_json()["what_ifs"])
+    assert "fell behind by keeping the log's order" in opening_as_text(found.opening)

@@ -10,6 +10,7 @@ from bufferlab.base.errors import BadInput
 from bufferlab.base.sizes import GIB, MIB
 from bufferlab.engines.configuration import Server
 from bufferlab.engines.mariadb import config as mariadb
+from bufferlab.engines.mariadb import config as mariadb_config
 from bufferlab.engines.postgres import config as postgres
 from bufferlab.engines.registry import engine_of
 from bufferlab.lab.checking import load_experiment
@@ -119,3 +120,10 @@ def test_a_file_that_sets_nothing_is_refused(tmp_path, read, text):
     (tmp_path / "conf").write_text(text)
     with pytest.raises(BadInput, match="no setting of the server's"):
         read.read_config(tmp_path / "conf", Server())
+
+
+def test_a_missing_include_is_named_beside_a_group_for_another_version(tmp_path):
+    (file := tmp_path / "my.cnf").write_text("[mariadb-10.3]\nsync_binlog=1\n!include gone.cnf\n")
+    found = mariadb_config.read_config(file, Server(origin="MariaDB 10.11", is_origin_known=True))
+    assert {"include gone.cnf", "[mariadb-10.3]"} <= found.left_out.keys()
+    assert set(found.caches.values()) == {None}

@@ -85,8 +85,7 @@ def read_config(path: Path, server: Server) -> Configuration:
     found = Configuration(dict.fromkeys(_CACHES, _USUAL_CACHE), {"io": "direct"})
     if groups.in_doubt:
         found.lose_sizes(files, f"the dump does not say whether [{groups.in_doubt}] applies")
-    if not groups.passed_over:
-        found.check_files(files)
+    found.check_files(files, may_be_empty=bool(groups.passed_over))
     found.left_out |= {f"[{x}]": "they are for another version" for x in groups.passed_over}
     _size_a_dedicated_pool(files, found, server)
     usual = {name: (x, Line(path, 0, name)) for name, x in defaults_of(server.origin).items()}
