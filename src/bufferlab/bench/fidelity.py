@@ -78,7 +78,7 @@ def _running(command: Sequence[str]) -> Iterator[None]:
             load.kill()
 
 
-def _captured(name: str, cache: str, folder: Path) -> dict[str, Any]:
+def _captured(name: str, cache: str, folder: Path, vacuums: bool = True) -> dict[str, Any]:
     """Gives the settings of a cell that replays the capture."""
     engine, command_for, seconds = _APPLICATIONS[name]
     with logging_server(engine, cache, _VARIABLES[engine]) as server:
@@ -87,6 +87,9 @@ def _captured(name: str, cache: str, folder: Path) -> dict[str, Any]:
             tools.run(["psql", server.url(), "-c", "VACUUM ANALYZE"], what="VACUUM")
         with _running([*command, "rush" if command_for is _orm else "run"]):
             time.sleep(_IN_USE_SECONDS)
+        if not vacuums:
+            off = "-c", "ALTER SYSTEM SET autovacuum = off", "-c", "SELECT pg_reload_conf()"
+            tools.run(["psql", server.url(), *off, "-c", "VACUUM"], what="ending autovacuum")
         server.log_all()
         with _running([*command, "run"]):
             time.sleep(_LEAD_SECONDS)
@@ -123,6 +126,17 @@ def against_the_servers(session: Session) -> Iterator[Ratio]:
     *groups, upgraded = _replayed(folder, [*cells, newer])
     yield _failures(upgraded, at_most=math.inf)
     yield from _proofs(groups)
+
+
+def without_autovacuum(session: Session) -> Iterator[Ratio]:
+    """Turns it off on both sides, since a server counts its reads among the misses."""
+    folder, cache = session.new_folder("fidelity-vacuum"), _CACHES[-1]
+    names = (name for name, (engine, *_) in _APPLICATIONS.items() if engine == "postgres")
+    cells = [
+        {"name": f"{name}, {cache}", **_captured(name, cache, folder / f"capture-{n}", False)}
+        for n, name in enumerate(names, 1)
+    ]
+    return _proofs(_replayed(folder, cells))
 
 
 def _proofs(groups: Iterable[Group]) -> Iterator[Ratio]:

@@ -36,6 +36,7 @@ BENCHMARKS = {
     "coverage": advice.coverage,
     "full-size": advice.sample_against_whole,
     "fidelity": fidelity.against_the_servers,
+    "fidelity-vacuum": fidelity.without_autovacuum,
     "order": fidelity.cost_of_order,
     "native-counts": native_counts.at_the_advised_sizes,
     "native-lru": native_counts.with_plain_lru,

@@ -15,6 +15,7 @@ from bufferlab.base.errors import BadInput
 from bufferlab.capture.passwords import without_connections, without_foreign_options
 from bufferlab.engines.mariadb.work import InnoDBWork
 from bufferlab.engines.own_work import OwnWork
+from bufferlab.engines.postgres.bloat import SIZES_QUERY
 from bufferlab.engines.postgres.work import PostgresWork
 
 _DUMP_SECONDS = 24 * 3600
@@ -88,9 +89,12 @@ class LivePostgres(LiveServer):
         started = time.strftime("\n-- Started on %Y-%m-%d %H:%M:%S UTC\n", time.gmtime())
         path.with_name("roles.sql").write_text(roles)
         path.write_text(roles + started)
+        sizes = self._client("psql", "-XAt", "-c", SIZES_QUERY)
         with _added_to(path, without_foreign_options) as file:
             whole = "--create", "--no-subscriptions", "--no-sync", f"--file={file}"
             self._client("pg_dump", *whole, seconds=_DUMP_SECONDS)
+        with path.open("a") as dump:
+            dump.write(sizes)
 
     def _settings(self) -> list[list[str]]:
         return [

@@ -13,12 +13,16 @@ from helpers import bufferlab, start_bufferlab, wait_for
 
 from bufferlab.bench.logging_server import logging_server
 from bufferlab.capture.servers import server_at
+from bufferlab.lab.lab import Lab
+from bufferlab.measure.prepared import prepared
+from bufferlab.model.profile import load_profile
 
 PASSWORD = "hunter%402"
 TABLES = {
     "postgres": "CREATE ROLE reader LOGIN PASSWORD 'hunter@2' IN ROLE pg_read_all_data; "
     "CREATE TABLE t (id serial PRIMARY KEY, n int); "
-    "INSERT INTO t (n) SELECT 0 FROM generate_series(1, 3000); ANALYZE",
+    "INSERT INTO t (n) SELECT 0 FROM generate_series(1, 3000); "
+    'CREATE TABLE "a queue" WITH (autovacuum_enabled = off) AS TABLE t; DELETE FROM "a queue"',
     "mariadb": "CREATE USER reader@localhost IDENTIFIED BY 'hunter@2'; "
     "GRANT SELECT, SHOW VIEW, TRIGGER ON shop.* TO reader@localhost; "
     "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, n INT); "
@@ -96,3 +100,16 @@ def test_a_capture_gives_an_answer_that_matches_the_server_or_else_none(server, 
     assert answer["today"] in ("16M", "16MB") and not answer["failed"], done.stderr
     rows = answer["proof"]["rows_changed"]
     assert answer["line"] and rows["lab"] == pytest.approx(rows["server"], rel=0.2)
+
+
+def test_a_table_that_is_mostly_empty_space_keeps_its_size(server, tmp_path):
+    if server.user != "postgres":
+        pytest.skip("only PostgreSQL's planner goes by a table's pages")
+    size = """SELECT pg_relation_size('"a queue"'), COUNT(*) FROM "a queue" """
+    live = server_at(server.url())
+    live.dump_to(dump := tmp_path / "dump.sql")
+    lab = Lab(load_profile("modern"))
+    settings = lab.settings({"engine": "postgres", "dump": str(dump), "command": "true"})
+    with prepared(lab.image(settings), lab.dataset(settings), settings) as database:
+        database.start()
+        assert database.query(size) == live.query(size) == [["114688", "0"]]

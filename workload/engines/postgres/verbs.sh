@@ -174,8 +174,9 @@ add_spare_logs() {
 
 engine_survey() {
 	in_each_database "$(cat /tmp/bufferlab/room.sql)"
-	# Pages that came in frozen are read too, so that their free space is on record.
-	vacuumdb --all --freeze --disable-page-skipping --analyze --quiet --jobs 2
+	# Pages that came in frozen are read too, so that their free space is on record. Empty
+	# ones stay, since a capture adds those that the server had.
+	vacuumdb --all --freeze --disable-page-skipping --no-truncate --analyze --quiet --jobs 2
 	psql -X -A -t -d template1 -c "$(spare_logs_query $SPARE_AFTER_A_LOAD)" | add_spare_logs
 	in_each_database "SELECT 'table', current_database(),
 		translate(relid::regclass::text, chr(9) || chr(10) || chr(13), '   '),

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from bufferlab.base.sizes import MIB
 from bufferlab.engines.dumps import Complaint, DumpReader
+from bufferlab.engines.postgres.bloat import with_padding
 from bufferlab.engines.postgres.databases import for_this_server
 from bufferlab.engines.postgres.preludes import (
     LEND_SEARCH_PATH,
@@ -108,6 +109,8 @@ class PostgresDump(DumpReader):
                     yield row
                     if len(row) < 5 and row.rstrip() == b"\\.":
                         break
+            elif is_code and line.startswith(b"-- bufferlab:"):
+                yield with_padding(line)
             elif is_a_command:
                 yield self._command(line)
             elif is_code and self._CREATE_DATABASE.match(line):
