@@ -277,7 +277,7 @@ class Answer:
 
     def _carries_over(self) -> str:
         settings = self.verdict.chosen.cell.settings
-        speed = f" of {settings.mips:,} million instructions a second" if settings.cpu_speed else ""
+        speed = f" ({kind})" if (kind := settings.cpu or settings.cpu_speed) else ""
         return (
             f"The transactions a second and the milliseconds are those of a model: {settings.cpus} "
             f"CPUs{speed}, the drive {settings.disk_speed}, and no network. Your server's will "

@@ -19,13 +19,13 @@ from bufferlab.engines.configuration import LEAST_CACHE
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.inputs.own_files import name_and_weight
 from bufferlab.model.machine import Machine
-from bufferlab.model.settings import Settings, is_a_path
+from bufferlab.model.settings import HARDWARE_FILES, Settings, is_a_path
 
 _SMALLER_SIZES, _POWERS = 3, 20
 _MOST_CACHE = 64 * GIB  # The setting takes no more.
 _MOST_OF_THE_RAM = 3 / 4
 _MEMORY = ("ram", "memory_limit")
-_FILES = ("dump", "config", "after_load", "disk_speed", "counters")
+_FILES = ("dump", "config", "after_load", "disk_speed", "cpu", "counters")
 
 
 def cache_sizes(ram: int, data: int, most: int) -> list[int]:
@@ -205,8 +205,9 @@ def _seen_from(folder: Path, values: Values) -> Values:
     moved: Values = {
         key: seen_from(folder, str(values[key])) for key in values.keys() & set(_FILES)
     }
-    if "disk_speed" in moved and not is_a_path(values["disk_speed"]):
-        del moved["disk_speed"]
+    for name in moved.keys() & HARDWARE_FILES.keys():
+        if not is_a_path(values[name]):
+            del moved[name]
     for key, spell in (("script", script_seen_from), ("files", seen_from)):
         if key in values:
             moved[key] = [spell(folder, each) for each in values[key]]

@@ -28,7 +28,6 @@ def scaling(session: Session) -> Iterator[Ratio]:
         records = [measure(*materials, seed=1, repetition=n) for n in range(1, _PAIRS + 1)]
         return [number(record["results"], "tps") for record in records]
 
-    one, twice = speeds(cpus=1), f"{2 * lab.settings({}).mips} mips"
-    yield Ratio("cached, 4 CPUs / 1", speeds(cpus=4), one, "a second", at_least=2.5)
-    faster = speeds(cpus=1, cpu_speed=twice)
-    yield Ratio("cached, twice the cpu_speed / the usual", faster, one, "a second", at_least=1.7)
+    yield Ratio("cached, 4 CPUs / 1", speeds(cpus=4), speeds(cpus=1), "a second", at_least=2.5)
+    faster, slower = (speeds(cpus=1, cpu_speed=f"{mips} mips") for mips in (320, 160))
+    yield Ratio("cached, 320 mips / 160", faster, slower, "a second", at_least=1.7)

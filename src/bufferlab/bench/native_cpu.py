@@ -1,56 +1,113 @@
 """The lab's CPU time against that of the same servers on the host itself."""
 
+import itertools
 import os
+import re
+import shlex
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from bufferlab.bench.native_server import native_server
+import numpy as np
+from scipy.optimize import least_squares
+
+from bufferlab.base.files import write_json
+from bufferlab.bench.cpu_tests import FITTED, HELD_OUT, CpuTest
+from bufferlab.bench.native_server import NativeServer, native_server
 from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.runs import records_of
 from bufferlab.bench.session import Session
 from bufferlab.lab.lab import Lab
+from bufferlab.model.cpu import EVENTS, Cpu
 from bufferlab.model.profile import load_profile
 from bufferlab.model.record import number
 from bufferlab.model.settings import Settings
 
-_UNLIKE_TESTS = (
-    *("oltp_point_select", "oltp_read_only", "select_random_points", "select_random_ranges"),
-    *("oltp_insert", "oltp_update_index", "oltp_read_write"),
-)
-_TIMED_SECONDS, _TIMINGS, _TRANSACTIONS = 1.5, 3, 1000
+_PASSES, _SECONDS = 2, 4.2
+_EACH_SECOND = {"sysbench": "--report-interval=1", "pgbench": "--progress=1"}
+_RATE = re.compile(r"(?<=tps: )[\d.]+|[\d.]+(?= tps)")
+_COUNTS = "instructions", *EVENTS
+_USUAL_CYCLES = 0.25, 6, 45, 400, 8, 30, 300, 1500, 0.03
+"""For each of those, what a large core of today is expected to take."""
+_PULL = 0.15
+"""Counts move together, so the fit is pulled to those: a factor of e weighs as an error of 15%."""
+
+
+def _measured(session: Session, tests: Sequence[CpuTest]) -> list[dict[str, float]]:
+    """Gives each one's counts for a transaction, and the microseconds of the lab and the host."""
+    lab, folder = Lab(load_profile("modern")), session.new_folder("cpu-time")
+    folder.mkdir(parents=True)
+    cells = {test: test.settings(folder) for test in tests}
+    found = [
+        {x: number(row, x) / number(row, "transactions") for x in (*_COUNTS, "cpu_busy_us")}
+        for row in (record["results"] for record in records_of(lab, list(cells.values())))
+    ]
+    rates = dict.fromkeys(tests, 0.0)
+    alike = itertools.groupby(sorted(tests, key=_server_for), _server_for)
+    for group in [list(each) for _, each in alike] * _PASSES:
+        core = max(os.sched_getaffinity(0))
+        with native_server(lab, lab.settings(cells[group[0]]), [core], {}) as server:
+            for test in group:
+                rates[test] = max(rates[test], _best_second(server, lab.settings(cells[test])))
+    for test, figures in zip(tests, found, strict=True):
+        figures["host_us"] = 1e6 / rates[test]
+    write_json(folder / "figures.json", dict(zip(map(str, tests), found, strict=True)))
+    return found
+
+
+def _server_for(test: CpuTest) -> tuple[str, bool, bool, bool]:
+    return test.engine, bool(test.protocol), test.is_large, test.writes
+
+
+def _best_second(server: NativeServer, settings: Settings) -> float:
+    """Its client and its server keep one core busy, so the rate gives their CPU time."""
+    client, *arguments = server.command_for(settings, 10**9)
+    words = [client, *arguments[:2], _EACH_SECOND[settings.workload], *arguments[2:]]
+    output = server.shell_out(f"timeout {_SECONDS} {shlex.join(words)} || true")
+    return max(map(float, _RATE.findall(output)))
+
+
+def fit(session: Session) -> Iterator[Ratio]:
+    """Gives the costs that fit this host, if it runs at the clock of `modern`'s CPU."""
+    cpu, found = Lab(load_profile("modern")).settings({}).cpu_model, _measured(session, FITTED)
+    assert cpu
+    counts = np.array([[each[name] for name in _COUNTS] for each in found])
+    counts[:, 0] = [_timed_instructions(each, cpu) for each in found]
+    cycles, usual = np.array([x["host_us"] * cpu.mhz for x in found]), np.log(_USUAL_CYCLES)
+
+    def errors(costs: np.ndarray) -> np.ndarray:
+        return np.append(np.log(counts @ np.exp(costs) / cycles), _PULL * (costs - usual))
+
+    each_instruction, *costs = np.exp(least_squares(errors, usual).x)
+    figures = {"instructions_a_cycle": 1 / each_instruction}
+    for name, value in (figures | dict(zip(EVENTS.values(), costs, strict=True))).items():
+        yield Ratio(f"{name}: fitted here / shipped", [value], [getattr(cpu, name)], "")
+    fitted = counts @ [each_instruction, *costs] / cpu.mhz
+    yield _mean_error("the fit", fitted, [x["host_us"] for x in found])
+
+
+def _timed_instructions(figures: dict[str, float], cpu: Cpu) -> float:
+    """Leaves out the steps of strings, which cost by the byte."""
+    stalled = sum(figures[event] * getattr(cpu, cost) for event, cost in EVENTS.items())
+    return (figures["cpu_busy_us"] * cpu.mhz - stalled) * cpu.instructions_a_cycle
 
 
 def cpu_time(session: Session) -> Iterator[Ratio]:
-    """Sets the CPU time of unlike cached transactions against the host's, each on one CPU."""
-    lab = Lab(load_profile("modern"))
-    fixed = {"workload": "sysbench", "scale": 1, "cache": "128M", "cpus": 1, "disk_speed": "nvme"}
-    cells = {
-        f"{engine}, {test}": {
-            "engine": engine,
-            "script": test,
-            "transactions": _TRANSACTIONS,
-            **fixed,
-        }
-        for engine in ("mariadb", "postgres")
-        for test in _UNLIKE_TESTS
-    }
-    records, mips = records_of(lab, list(cells.values())), lab.settings({}).mips
-    ours = [number(x["results"], "instructions") / _TRANSACTIONS / mips for x in records]
-    hosts = [_microseconds_on_the_host(lab, lab.settings(values)) for values in cells.values()]
-    over_all = Ratio("CPU time, the lab's / the host's, over all", ours, hosts, "µs")
-    yield over_all
-    factor = over_all.interval.value
-    for name, lab_time, host_time in zip(cells, ours, hosts, strict=True):
-        what = f"{name}: the lab's / the host's times that factor"
-        yield Ratio(what, [lab_time], [host_time * factor], "µs", 0.9, 1.1)
+    """Checks the model on tests that played no part in its fit."""
+    found = _measured(session, HELD_OUT)
+    ours, hosts, counted = (
+        [x[name] for x in found] for name in ("cpu_busy_us", "host_us", "instructions")
+    )
+    yield (over_all := Ratio("CPU time, the lab's / the host's, over all", ours, hosts, "µs"))
+    for test, lab_time, host_time in zip(HELD_OUT, ours, hosts, strict=True):
+        what = f"{test}: the lab's / the host's times that factor"
+        yield Ratio(what, [lab_time], [host_time * over_all.interval.value], "µs", 0.7, 1.4)
+    yield replace(_mean_error("the model", ours, hosts), at_most=0.15)
+    yield _mean_error("instructions alone", counted, hosts)
 
 
-def _microseconds_on_the_host(lab: Lab, settings: Settings) -> float:
-    def timed(count: int) -> float:
-        before = server.cpu_seconds()
-        server.run(count)
-        return (server.cpu_seconds() - before) / count
-
-    with native_server(lab, settings, [max(os.sched_getaffinity(0))], {}) as server:
-        count = round(_TIMED_SECONDS / timed(5 * _TRANSACTIONS))
-        return 1e6 * statistics.median(timed(count) for _ in range(_TIMINGS))
+def _mean_error(whose: str, ours: Iterable[float], hosts: Sequence[float]) -> Ratio:
+    ratios = [lab_time / host_time for lab_time, host_time in zip(ours, hosts, strict=True)]
+    factor = statistics.geometric_mean(ratios)
+    error = statistics.fmean(abs(ratio / factor - 1) for ratio in ratios)
+    return Ratio(f"the mean error of {whose}, after one factor", [error], [1], "")

@@ -67,12 +67,20 @@ class NativeServer:
     def query(self, sql: str) -> list[list[str]]:
         return split_rows(self.shell_out(f"printf '%s;\\n' {shlex.quote(sql)} | {_CONTROL} batch"))
 
+    def command_for(self, settings: Settings, count: int, rate: float | None = None) -> list[str]:
+        """Puts a workload's scripts in place, and gives the command that runs it."""
+        program = workload_of(settings)
+        assert isinstance(program, Program)
+        for script in program.scripts:
+            if script.text is not None:
+                (self.files.parent / script.path.lstrip("/")).write_text(script.text)
+        words = program.plain_arguments(self, self.transactions + 1, count, rate)
+        return [_CONTROL, "client", settings.workload, *words]
+
     def run(self, count: int, rate: float | None = None) -> None:
         """Runs the workload's next transactions."""
-        program = self.program
-        words = program.plain_arguments(self, self.transactions + 1, count, rate)
-        self.shell_out(shlex.join([_CONTROL, "client", program.settings.workload, *words]))
-        self.transactions += program.window_count(count)
+        self.shell_out(shlex.join(self.command_for(self.program.settings, count, rate)))
+        self.transactions += self.program.window_count(count)
 
     def counts(self) -> dict[str, int]:
         """Gives the server's own counts of page requests, misses, page writes and log bytes."""
@@ -80,12 +88,6 @@ class NativeServer:
         rows = {name: int(value) for name, value in self.query(";".join(queries))}
         writing = {name: rows[name] for name in ("page_writes", "log_bytes")}
         return self.engine.counters(rows) | writing | {"transactions": self.transactions}
-
-    def cpu_seconds(self) -> float:
-        """Adds up the time of all that ran in the sandbox, in user and in kernel mode."""
-        lines = self.shell_out("cat /proc/[0-9]*/stat || true").splitlines()
-        fields = [line.rpartition(")")[2].split() for line in lines if line[0].isdigit()]
-        return sum(int(x) for each in fields for x in each[11:15]) / os.sysconf("SC_CLK_TCK")
 
 
 @contextmanager
@@ -105,7 +107,6 @@ def native_server(
     texts = {
         f"{SETTINGS_FOLDER}/settings": settings_text(engine, settings, dataset.database),
         f"{SETTINGS_FOLDER}/options": engine.options_text(variables),
-        **{script.path: script.text for script in program.scripts if script.text is not None},
     }
     with scratch_folder("native") as work:
         tree = engine_tree(image.artifact("engine"), work, engine.host_load_user)

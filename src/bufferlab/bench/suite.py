@@ -40,6 +40,7 @@ BENCHMARKS = {
     "order": fidelity.cost_of_order,
     "native-counts": native_counts.at_the_advised_sizes,
     "native-lru": native_counts.with_plain_lru,
+    "cpu-fit": native_cpu.fit,
     "native-cpu": native_cpu.cpu_time,
     "busy-loop": changes.busy_loop,
     "false-failures": changes.false_failures,

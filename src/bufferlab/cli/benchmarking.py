@@ -24,10 +24,7 @@ from bufferlab.model.profile import load_profile
 def bench(chosen: tuple[str, ...], out: Path, traces: tuple[str, ...], profile: str) -> None:
     """Measure the lab itself, each figure as a ratio.
 
-    NAME is drives, hosts, cpus, windows, deviation, fills, busy, release, first-image, long,
-    warm-up, ten-times, changing-tables, advise, growing-index, coverage, full-size, native-counts,
-    native-lru, native-cpu, busy-loop, false-failures, edit, exec, counters, trace, replayer,
-    datasets, dumps or builds. With none, all run, which takes hours. Keep the host idle.
+    docs/measurements.md gives each NAME. With none, all run, which takes hours. Keep the host idle.
     """
     from bufferlab.bench.ratios import HEADINGS
     from bufferlab.bench.session import Session

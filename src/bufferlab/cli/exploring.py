@@ -24,10 +24,11 @@ from bufferlab.measure.prepared import prepared
 from bufferlab.measure.workloads.shell import run_prepare
 from bufferlab.model.schema import OWN
 from bufferlab.model.transactions import Deck
-from bufferlab.vm import copy, drives
+from bufferlab.vm import copy
 from bufferlab.vm.agent import Job
 from bufferlab.vm.counters import snapshot, with_ratios
 from bufferlab.vm.terminal import interact
+from bufferlab.vm.true_speed import begin_true_speed
 
 _TRANSACTIONS_TO_PLAY_WITH = 50_000
 
@@ -55,7 +56,7 @@ def _guest_options(command: Command) -> Command:
 def _values(dataset: str | None, usual_dataset: str, assignments: Sequence[str]) -> dict[str, Any]:
     values: dict[str, Any] = {"dataset": dataset} if dataset else {}
     values |= read_assignments(assignments)
-    usual_clock = "virtual" if "cpu_speed" in values else "host"
+    usual_clock = "virtual" if values.keys() & {"cpu", "cpu_speed"} else "host"
     if fold(str(values.setdefault("clock", usual_clock))) == "host":
         values.setdefault("disk_speed", "host")
     own = values.keys() & {"dump", "scale", "workload"} and values.get("workload") != "lab"
@@ -97,7 +98,7 @@ def _fresh_guest(lab: Lab, request: SimpleNamespace, default_dataset: str) -> It
             copy.copy_in(guest, source)
         if settings.prepare:
             run_prepare(database)
-        drives.slow_down(guest, settings)
+        begin_true_speed(guest)
         yield database
         copy.copy_out(guest, [*request.copy_out, *settings.collect], request.copy_to)
 

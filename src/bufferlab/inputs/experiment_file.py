@@ -228,7 +228,7 @@ def _named(
     every = [settings for _, _, settings in combinations]
     varied = set(varied_settings(every)) - FILLED_IN
     # Where the clock only follows from other settings, those name the cell.
-    of_the_clock = dict.fromkeys({"clock", "cpu_speed"} - (varied - {"clock"}), "")
+    of_the_clock = dict.fromkeys({"clock", "cpu", "cpu_speed"} - (varied - {"clock"}), "")
     if len(set(every)) == len({each.model_copy(update=of_the_clock) for each in every}):
         varied.discard("clock")
     varied -= implied

@@ -43,8 +43,12 @@ def _check_the_clock(settings: Settings) -> None:
     for name, value in NEED_HOST_CLOCK.items():
         if settings.clock == "virtual" and getattr(settings, name) == value:
             raise SettingError("clock", f'{name} = "{value}" needs the host\'s; leave clock out')
-    if settings.cpu_speed and settings.clock == "host":
-        raise SettingError("cpu_speed", "on the host's clock, CPUs run as fast as the host can")
+    for name in ("cpu", "cpu_speed"):
+        if getattr(settings, name) and settings.clock == "host":
+            raise SettingError(name, "on the host's clock, CPUs run as fast as the host can")
+    if settings.cpu and settings.cpu_speed:
+        why = "it gives every instruction the same time, in place of the model that cpu names"
+        raise SettingError("cpu_speed", f"{why}; remove one of the two")
     if settings.hotspots and settings.clock == "host":
         raise SettingError("hotspots", 'it counts instructions, which needs clock = "virtual"')
 

@@ -7,10 +7,16 @@ from typing import Any
 from bufferlab.base.errors import BadInput
 from bufferlab.inputs import own_files, rules
 from bufferlab.inputs.sources import read_toml
-from bufferlab.model.drive import Drive, drive_from
+from bufferlab.model.figures import FileOfFigures
 from bufferlab.model.machine import MachineDefault
 from bufferlab.model.setting_types import SettingError
-from bufferlab.model.settings import Settings, is_a_path, setting_name, settings_from
+from bufferlab.model.settings import (
+    HARDWARE_FILES,
+    Settings,
+    is_a_path,
+    setting_name,
+    settings_from,
+)
 
 
 def read_settings(written: Mapping[str, object], folder: Path = Path()) -> Settings:
@@ -23,17 +29,11 @@ def read_settings(written: Mapping[str, object], folder: Path = Path()) -> Setti
         values["contents"] = {name: own_files.content_of(path) for name, path in places.items()}
     except OSError as error:
         raise BadInput(f"{error.filename}: cannot be read: {error.strerror}") from None
-    if is_a_path(values.get("disk_speed")) and not values.get("drive"):
-        try:
-            drive = read_drive(folder / values["disk_speed"].strip())
-        except ValueError as error:
-            raise SettingError("disk_speed", str(error)) from None
-        except BadInput as error:
-            reason = "; ".join(filter(None, [error.cause, error.hint]))
-            raise SettingError("disk_speed", reason) from None
-        values["drive"] = drive.model_dump(exclude_defaults=True)
-    elif values.get("drive") and not is_a_path(values.get("disk_speed")):
-        raise SettingError("drive", "the lab fills this in; name a drive file in disk_speed")
+    for key, (holder, kind) in HARDWARE_FILES.items():
+        if is_a_path(values.get(key)) and not values.get(holder):
+            values[holder] = _figures_in(folder / values[key].strip(), kind, key)
+        elif values.get(holder) and not is_a_path(values.get(key)):
+            raise SettingError(holder, f"the lab fills this in; name a file in {key}")
     settings = settings_from(values).with_places(places)
     is_parallel = settings.drive_model and settings.drive_model.queue_depth > 1
     if is_parallel and isinstance(values.get("controller"), MachineDefault):
@@ -43,8 +43,10 @@ def read_settings(written: Mapping[str, object], folder: Path = Path()) -> Setti
     return settings
 
 
-def read_drive(path: Path) -> Drive:
+def _figures_in(path: Path, kind: type[FileOfFigures], key: str) -> dict[str, Any]:
     try:
-        return drive_from(read_toml(path))
+        return kind.read(read_toml(path)).model_dump(exclude_defaults=True)
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise SettingError(key, f"{path}: {error}") from None
+    except BadInput as error:
+        raise SettingError(key, "; ".join(filter(None, [error.cause, error.hint]))) from None

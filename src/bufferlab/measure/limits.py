@@ -11,10 +11,8 @@ def limit_of(window: Window, settings: Settings) -> str:
     counts, drive = window.counts, settings.drive_model
     ticks = counts["cpu_busy_ticks"] + counts["cpu_idle_ticks"]
     used = {"cpus": counts["cpu_busy_ticks"] / max(1, ticks)}
-    if settings.cpu_speed:  # Exact, where a short stretch has only a few ticks.
-        used["cpus"] = counts["instructions"] / (
-            settings.mips * 1e6 * settings.cpus * window.seconds
-        )
+    if "cpu_busy_us" in counts:  # Exact, where a short stretch has only a few ticks.
+        used["cpus"] = counts["cpu_busy_us"] / 1e6 / settings.cpus / window.seconds
     for disk in ("data", "log", "swap") if drive else ():
         assert drive
         requests = counts[f"{disk}_reads"] + counts[f"{disk}_writes"]

@@ -20,8 +20,8 @@ from bufferlab.measure.stream import Stream
 from bufferlab.measure.warm_up import WarmUp
 from bufferlab.model.image import Dataset
 from bufferlab.model.record import Figures, Record, number
-from bufferlab.vm import drives
 from bufferlab.vm.counters import snapshot
+from bufferlab.vm.true_speed import begin_true_speed
 
 
 def measure_stream(stream: Stream, dataset: Dataset, fill_seed: str, phases: Phases) -> Record:
@@ -37,7 +37,7 @@ def measure_stream(stream: Stream, dataset: Dataset, fill_seed: str, phases: Pha
     if settings.warmup_seconds:
         phases.begin("warming up")
         warm_up.run()
-    drives.slow_down(guest, settings)
+    begin_true_speed(guest)
     if settings.checkpoint_cycles:
         cycles = _lead_in(stream, cycles, warm_up.last, phases)
 

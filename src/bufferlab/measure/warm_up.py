@@ -12,7 +12,7 @@ from bufferlab.engines.steps import Step, Window
 from bufferlab.measure import constants as c
 from bufferlab.measure.failing import require_some_success
 from bufferlab.measure.stream import Stream
-from bufferlab.vm import drives
+from bufferlab.vm.true_speed import begin_true_speed
 
 
 class Probe(NamedTuple):
@@ -82,7 +82,7 @@ class WarmUp:
         settings = database.settings
         if stream.left is not None:  # Its window begins where it does, whatever the figures do.
             self._step(stream.left // 2)
-            drives.slow_down(database.guest, settings)
+            begin_true_speed(database.guest)
             self._step(stream.left)
             return
         first = max(c.FIRST_STEP, 5 * settings.clients)
@@ -91,7 +91,7 @@ class WarmUp:
             self._step(first, in_batches=True)
             while count := self.until_in_use:
                 self._step(max(first, min(count, self._done)), in_batches=True)
-            drives.slow_down(database.guest, settings)
+        begin_true_speed(database.guest)
         self._until_still(first, max(first, settings.warmup_seconds * c.TRANSACTIONS_A_SECOND))
 
     @property

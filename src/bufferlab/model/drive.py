@@ -1,15 +1,13 @@
 """A drive, as a file like those of images/drives/ describes it."""
 
 import tomllib
-from collections.abc import Mapping
 from functools import cache
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from bufferlab.base import names
 from bufferlab.base.paths import RESOURCES
-from bufferlab.model.setting_types import first_fault
+from bufferlab.model.figures import FileOfFigures
 
 _FOLDER = RESOURCES / "images" / "drives"
 SHIPPED_DRIVES = sorted(path.stem for path in _FOLDER.glob("*.toml"))
@@ -21,10 +19,8 @@ _PLATTER = (
 _Time = Annotated[float, Field(ge=0.001, le=100)]
 
 
-class Drive(BaseModel):
+class Drive(FileOfFigures):
     """Its fields are a drive file's keys, which docs/method.md explains."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     read_overhead_ms: _Time
     write_overhead_ms: _Time
@@ -45,13 +41,6 @@ class Drive(BaseModel):
     segment_sectors: Annotated[int, Field(ge=8, le=10**6)] = 0
     head_switch_ms: Annotated[float, Field(ge=0, le=100)] = 0
     read_behind_sectors: Annotated[int, Field(ge=0, le=10**5)] = 0
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _is_no_switch(cls, value: object) -> object:
-        if isinstance(value, bool):
-            raise ValueError(f"{str(value).lower()} is not a number")
-        return value
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
@@ -100,18 +89,9 @@ class Drive(BaseModel):
         return ",".join(str(round(field)) for field in fields)
 
 
-def drive_from(table: Mapping[str, object]) -> Drive:
-    """Raises ValueError, which names the key."""
-    try:
-        return Drive.model_validate(names.with_known_keys(table, Drive.model_fields))
-    except ValidationError as failure:
-        place, reason = first_fault(failure)
-        raise ValueError(": ".join(map(str, [*place, reason]))) from None
-
-
 @cache
 def shipped_drive(name: str) -> Drive:
-    return drive_from(tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8")))
+    return Drive.read(tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8")))
 
 
 def fixed_rate(iops: int) -> Drive:

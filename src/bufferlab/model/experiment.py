@@ -11,7 +11,7 @@ from bufferlab.model.claims import Claim, read_claims
 from bufferlab.model.question import Question, read_question
 from bufferlab.model.settings import Settings, settings_from
 
-_OF_THE_METHOD = ("clock", "cpu_speed")
+_OF_THE_METHOD = ("clock", "cpu", "cpu_speed")
 
 
 @dataclass(frozen=True)
@@ -160,6 +160,6 @@ def varied_settings(settings: list[Settings]) -> list[str]:
     varied = [
         n for n in Settings.model_fields if any(w.get(n) != written[0].get(n) for w in written)
     ]
-    # That the host's clock has no cpu_speed is said by the clock.
-    has_one_speed = len({each.cpu_speed for each in settings} - {None}) == 1
-    return [name for name in varied if not (name == "cpu_speed" and has_one_speed)]
+    # That the host's clock has no CPU of its own is said by the clock.
+    has_one_cpu = len({(each.cpu, each.cpu_speed) for each in settings} - {(None, None)}) == 1
+    return [name for name in varied if not (name in ("cpu", "cpu_speed") and has_one_cpu)]

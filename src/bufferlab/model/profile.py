@@ -79,7 +79,7 @@ class Profile:
         own["engine_variant"] = self.engine_variant
         if self.engine_version and not self.engine_source:
             own["engine_version"] = self.engine_version
-        yielding = ["cpu_speed"]
+        yielding = ["cpu"]
         if "controller=virtio-scsi" not in self.kernel_part.lacks:
             yielding.append("controller")
         return machine | own | {name: MachineDefault(machine[name]) for name in yielding}

@@ -178,7 +178,7 @@ class Method(TypedDict):
     clocks: list[str]
     """Each cell's."""
     cpu_speeds: list[str | None]
-    """Each cell's. The host's clock has none, and nor had formats 1 and 2."""
+    """Each cell's, or its model of a CPU. The host's clock has none, and nor had formats 1, 2."""
     disks: str
     """What timed the disks: `device`, or in earlier formats `model` or `throttle`."""
     drives: NotRequired[str]

@@ -17,8 +17,9 @@ from pydantic import (
 
 from bufferlab.base import names
 from bufferlab.base.sizes import GIB, KIB, MIB, format_size
+from bufferlab.model.cpu import SHIPPED_CPUS, Cpu, shipped_cpu
 from bufferlab.model.dates import read_date
-from bufferlab.model.drive import SHIPPED_DRIVES, Drive, drive_from, fixed_rate, shipped_drive
+from bufferlab.model.drive import SHIPPED_DRIVES, Drive, fixed_rate, shipped_drive
 from bufferlab.model.machine import MachineDefault
 from bufferlab.model.parts import ENGINES, PROGRAMS, WORKLOADS
 from bufferlab.model.profile import STANDARD, VARIANT_NAME
@@ -87,6 +88,15 @@ def _read_disk_speed(value: object) -> str:
         raise ValueError(f'{error} (or give a rate like "40 iops", or a drive file)') from None
 
 
+def _read_cpu(value: object) -> str:
+    if is_a_path(value):
+        return one_line(value)
+    try:
+        return names.choose(value, SHIPPED_CPUS, "value")
+    except ValueError as error:
+        raise ValueError(f"{error} (or give a CPU file)") from None
+
+
 def _read_cpu_speed(value: object) -> str:
     if not (speed := re.fullmatch(r"\s*(\S+?)\s*mips\s*", str(value), re.I)):
         raise ValueError(f'{value!r} is not a speed like "500 mips", in millions of instructions')
@@ -136,8 +146,12 @@ class Settings(BaseModel):
 
     # Machine. Its file has the limits, and may have other defaults.
     cpus: Annotated[int, whole_number(1, 255)] = 2
+    cpu: Annotated[str | None, BeforeValidator(_read_cpu)] = None
+    """The model of each. The host's clock has none, and nor has a `cpu_speed`."""
+    cpu_figures: Annotated[Pairs, pairs(identifier, one_line)] = ()
+    """What the file that cpu names held, so that a stored run does not need it."""
     cpu_speed: Annotated[str | None, BeforeValidator(_read_cpu_speed)] = None
-    """The instructions a second of each CPU. The host's clock has none."""
+    """The instructions a second of each CPU, if all are to take the same time."""
     ram: Annotated[int, size(128 * MIB, 1024 * GIB, step=MIB)] = 768 * MIB
     swap: Annotated[int, size(MIB, 1024 * GIB, step=MIB, or_none=True)] = 1536 * MIB
     disk_speed: Annotated[str, BeforeValidator(_read_disk_speed)] = "period"
@@ -239,8 +253,9 @@ class Settings(BaseModel):
         if any(names.fold(str(values.get(k))) == v for k, v in NEED_HOST_CLOCK.items()):
             values = {"clock": "host", **values}
         on_host_clock = names.fold(str(values.get("clock"))) == "host"
-        if on_host_clock and isinstance(values.get("cpu_speed"), MachineDefault):
-            values = {name: value for name, value in values.items() if name != "cpu_speed"}
+        has_no_model = on_host_clock or values.get("cpu_speed")
+        if has_no_model and isinstance(values.get("cpu"), MachineDefault):
+            values = {name: value for name, value in values.items() if name != "cpu"}
         is_raw = names.fold(str(values.get("filesystem"))) == "raw"
         values = {"io": "direct", **values} if is_raw else values
         makes_data = names.fold(str(values.get("workload"))) in PROGRAMS
@@ -286,14 +301,22 @@ class Settings(BaseModel):
     @property
     def drive_model(self) -> Drive | None:
         if self.drive:
-            return drive_from(dict(self.drive))
+            return Drive.read(dict(self.drive))
         if self.disk_speed.endswith(" iops"):
             return fixed_rate(int(self.disk_speed.split()[0]))
         return None if self.disk_speed == "host" else shipped_drive(self.disk_speed)
 
     @property
+    def cpu_model(self) -> Cpu | None:
+        if self.cpu_figures:
+            return Cpu.read(dict(self.cpu_figures))
+        return shipped_cpu(self.cpu) if self.cpu else None
+
+    @property
     def mips(self) -> int:
         """Only for settings that were read with a machine's defaults, on the virtual clock."""
+        if model := self.cpu_model:
+            return model.mips
         assert self.cpu_speed
         return int(self.cpu_speed.split()[0])
 
@@ -337,11 +360,16 @@ SIZE_SETTINGS = {
     *("ram", "swap", "memory_limit", "read_ahead", "request_size"),
     *("cache", "keep_cache", "recycle_cache", "page_size", "log_buffer", "log_file"),
 }
-FILLED_IN = {"drive", "contents", "configured", "not_configured", "dump_from"}
+FILLED_IN = {"drive", "cpu_figures", "contents", "configured", "not_configured", "dump_from"}
 """By the lab, from the files that other settings name."""
 TABLE_SETTINGS = {"bdflush", "sysctl", "sysfs", "options", "environment", *FILLED_IN} - {
     "dump_from"
 }
+HARDWARE_FILES: dict[str, tuple[str, type[Drive | Cpu]]] = {
+    "disk_speed": ("drive", Drive),
+    "cpu": ("cpu_figures", Cpu),
+}
+"""The settings that may name a file of figures, each with the one that holds them."""
 LIST_SETTINGS = {"script", "files", "collect", "extensions"}
 
 
@@ -361,10 +389,12 @@ def settings_from(values: Mapping[str, object]) -> Settings:
         if isinstance(cause, SettingError):
             raise cause from None
         raise SettingError(str(place[0]), str(cause)) from None
-    try:
-        settings.drive_model  # noqa: B018
-    except ValueError as error:
-        raise SettingError("drive", str(error)) from None
+    for holder, kind in HARDWARE_FILES.values():
+        try:
+            if figures := getattr(settings, holder):
+                kind.read(dict(figures))
+        except ValueError as error:
+            raise SettingError(holder, str(error)) from None
     return settings
 
 

@@ -21,7 +21,7 @@ def caveats(groups: Sequence[Group]) -> Iterator[str]:
     for caution in cautions([group.cell.settings for group in groups]):
         yield f"{caution[0].upper()}{caution[1:]}."
     unpaced = (x.cell.settings for x in groups if x.cell.settings.clock == "virtual")
-    if len({settings.cpus for settings in unpaced if not settings.cpu_speed}) > 1:
+    if len({settings.cpus for settings in unpaced if not (settings.cpu or settings.cpu_speed)}) > 1:
         yield "In results of format 2, all CPUs shared the speed of one, so more added no speed."
     yield from filter(None, [_dumps_date(groups), row_security(groups)])
     yield from unlike_their_files(groups)

@@ -11,7 +11,7 @@ from bufferlab.results.store import Results
 
 # Their values are the user's own text, or paths of their host.
 _NOT_POSTED = {*FILLED_IN, "command", "prepare", "environment"}
-_PATHS = {"dump", "after_load", "config", "script", "files", "disk_speed", "counters"}
+_PATHS = {"dump", "after_load", "config", "script", "files", "disk_speed", "cpu", "counters"}
 
 
 def what_ran(run: Results) -> str:

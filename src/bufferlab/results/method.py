@@ -29,12 +29,19 @@ def method_of(image: Image, cells: Sequence[Settings]) -> Method:
     drives = [drive and drive.for_emulator for drive in (cell.drive_model for cell in cells)]
     return {
         "clocks": [cell.clock for cell in cells],
-        "cpu_speeds": [cell.cpu_speed for cell in cells],
+        "cpu_speeds": [cell.cpu_speed or _named(cell) for cell in cells],
         "disks": "device",
         "drives": digest_of(drives)[:16],
         "qemu": image.manifest["qemu_version"],
         "code": measuring_code(image),
     }
+
+
+def _named(cell: Settings) -> str | None:
+    """Gives its CPU with a hash of the figures, and without the folder of a user's file."""
+    if not (cell.cpu and (model := cell.cpu_model)):
+        return None
+    return f"{Path(cell.cpu).stem} CPUs ({digest_of([model.mips, model.for_emulator])[:8]})"
 
 
 def measuring_code(image: Image) -> str:

@@ -44,8 +44,10 @@ def snapshot(guest: Guest) -> Snapshot:
             totals[f"{name}_requests"] = sum(disks[role, name] for role in DEVICE_NAMES)
         for group, roles in _DISK_GROUPS.items():
             totals[f"{group}_busy_us"] = sum(disks[role, "busy_ns"] for role in roles) // 1000
-    if (instructions := guest.agent.line.instructions) is not None:
-        totals["instructions"] = instructions
+    if done := guest.agent.line.work_done:
+        settings = guest.assembly.settings
+        totals |= {"instructions": done.instructions, "cpu_busy_us": done.work // settings.mips}
+        totals |= cpu.columns(done.work, done.events) if (cpu := settings.cpu_model) else {}
     return Snapshot(totals, procfs.memory_levels(meminfo), disks, traced)
 
 

@@ -6,14 +6,27 @@ import socket
 import struct
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from bufferlab.base.errors import Disconnected, GuestLost
+from bufferlab.model.cpu import EVENTS
 from bufferlab.vm.patience import GLANCE_SECONDS, Stopwatch
 
 TURN_SECONDS = 120
 """Of the host's time. QEMU ends a turn after about a second of work."""
-# The clock, the instructions so far, and a length: TurnHeader in QEMU's chardev/char-turns.c.
-_HEADER = struct.Struct("<QQI")
+# The clock, the work done, and a length: TurnHeader in QEMU's chardev/char-turns.c.
+_HEADER = struct.Struct(f"<QQQ{len(EVENTS)}QI")
+
+
+class WorkDone(NamedTuple):
+    """By all of a guest's CPUs since it started."""
+
+    instructions: int
+    """Each step of a string instruction is one."""
+    work: int
+    """The time that they ran, in instructions that nothing stalls."""
+    events: dict[str, int]
+    """What a model of the CPU counted."""
 
 
 class Silence(GuestLost):
@@ -23,8 +36,8 @@ class Silence(GuestLost):
 class Line:
     """The connection to a guest that runs all the time, on the host's clock."""
 
-    instructions: int | None = None
-    """How many all its CPUs have run, where that is counted."""
+    work_done: WorkDone | None = None
+    """On the virtual clock, as of the last turn."""
     on_turn: Callable[[float], None] | None = None
     """On the virtual clock, it is told the guest's time after each turn."""
 
@@ -59,8 +72,6 @@ class Line:
 class TurnLine(Line):
     """The connection to a guest on the virtual clock, which runs only while `receive` waits."""
 
-    instructions: int = 0
-
     def __init__(self, connection: socket.socket, grace: float = 0) -> None:
         super().__init__(connection, grace)
         self._nanoseconds = 0
@@ -74,18 +85,20 @@ class TurnLine(Line):
 
     def receive(self, seconds: float) -> bytes:
         until = self._nanoseconds + math.ceil(seconds * 1e9)
-        super().send(_HEADER.pack(until, 0, len(self._unsent)) + self._unsent)
+        header = _HEADER.pack(until, 0, 0, *[0] * len(EVENTS), len(self._unsent))
+        super().send(header + self._unsent)
         self._unsent, answer = b"", bytearray()
         deadline = self.stopwatch.read() + TURN_SECONDS + self.grace
         while len(answer) < _HEADER.size or len(answer) < _length_of(answer):
             answer += super().receive(GLANCE_SECONDS)
             if self.stopwatch.read() > deadline:
                 raise Silence(f"the guest hung: QEMU did not end its turn in {TURN_SECONDS} s")
-        self._nanoseconds, self.instructions, _ = _HEADER.unpack_from(answer)
+        self._nanoseconds, instructions, work, *counts, _ = _HEADER.unpack_from(answer)
+        self.work_done = WorkDone(instructions, work, dict(zip(EVENTS, counts, strict=True)))
         if self.on_turn:
             self.on_turn(self.now())
         return bytes(answer[_HEADER.size :])
 
 
 def _length_of(answer: bytearray) -> int:
-    return _HEADER.size + int(_HEADER.unpack_from(answer)[2])
+    return _HEADER.size + int(_HEADER.unpack_from(answer)[-1])

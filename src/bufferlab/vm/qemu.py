@@ -1,5 +1,9 @@
 """The one function that makes an assembly into QEMU's arguments."""
 
+import os
+
+from bufferlab.base import names
+from bufferlab.base.errors import BadInput
 from bufferlab.base.files import digest_of
 from bufferlab.base.sizes import GIB, MIB
 from bufferlab.model.machine import DEVICE_NAMES
@@ -14,8 +18,17 @@ CONSOLE_LOG = "console.log"
 CONSOLE_SOCKET = "console.sock"
 AGENT_SOCKET = "agent.sock"
 QMP_SOCKET = "qmp.sock"
+TURNS = "/chardevs/agent"
+"""The object in QEMU that gives the guest its turns."""
 TRANSLATIONS_MB = 768
 """Room for translated code. It changes how long the host takes, and no figure."""
+SPEED_UPS = (
+    *("spaces", "by-address", "strings", "lazy-eip", "hot-and-cold", "slots"),
+    *("short-code", "stack", "links", "fewer-exits"),
+)
+"""In the order of SpeedUp, in QEMU's include/system/lockstep.h."""
+WITHOUT = "BUFFERLAB_WITHOUT"
+"""The variable that names those to turn off."""
 # The guest's x87 sines are the host's, whose libm would round by the host's CPU.
 QEMU_ENVIRONMENT = {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-FMA,-FMA4"}
 
@@ -87,11 +100,21 @@ def _memory_options(ram: int) -> list[tuple[str, ...]]:
 def _clock_options(settings: Settings) -> list[tuple[str, ...]]:
     if settings.clock == "host":
         return [("-accel", "kvm" if settings.accelerator == "kvm" else "tcg,thread=multi")]
+    cpu = settings.cpu_model
+    speed = f"mips={cpu.mhz},cpu={cpu.for_emulator}" if cpu else f"mips={settings.mips}"
     return [
         ("-accel", f"tcg,thread=single,tb-size={TRANSLATIONS_MB}"),
-        ("-icount", f"mips={settings.mips}"),
+        ("-icount", f"{speed},without={_speed_ups_turned_off()}"),
         ("-seed", "1"),
     ]
+
+
+def _speed_ups_turned_off() -> int:
+    written = os.environ.get(WITHOUT, "").replace(",", " ").split()
+    try:
+        return sum({1 << SPEED_UPS.index(names.choose(x, SPEED_UPS, "speed-up")) for x in written})
+    except ValueError as error:
+        raise BadInput(f"{WITHOUT}: {error}") from None
 
 
 def _kernel_command_line(assembly: Assembly) -> str:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from bufferlab.base.errors import LabError
 from bufferlab.vm.elf import Elf
 from bufferlab.vm.guest import Guest
+from bufferlab.vm.qemu import TURNS
 
 PERIOD = 5000
 """The mean number of instructions from one sample to the next."""
 _FILE = "samples"
-_TURNS = "/chardevs/agent"
 # Place and its weight, in QEMU's accel/tcg/sampling.c.
 _SAMPLE = struct.Struct("<QII16sQ")
 _LARGEST_TASK = 16384
@@ -38,11 +38,11 @@ def checksums(page: bytes) -> tuple[int, int]:
 def start(guest: Guest) -> None:
     assert guest.assembly.kernel_symbols
     how = ",".join(map(str, [PERIOD, *_way_to_the_task(guest.assembly.kernel_symbols)]))
-    guest.ask_qemu("qom-set", path=_TURNS, property="start-sampling", value=how)
+    guest.ask_qemu("qom-set", path=TURNS, property="start-sampling", value=how)
 
 
 def stop(guest: Guest) -> bytes:
-    guest.ask_qemu("qom-set", path=_TURNS, property="stop-sampling", value=_FILE)
+    guest.ask_qemu("qom-set", path=TURNS, property="stop-sampling", value=_FILE)
     return (guest.folder / _FILE).read_bytes()
 
 

@@ -22,9 +22,10 @@ from bufferlab.model.image import Dataset
 from bufferlab.model.metrics import METRICS
 from bufferlab.model.record import Figures, Record
 from bufferlab.model.schema import OWN
-from bufferlab.vm import drives, memory_limit
+from bufferlab.vm import memory_limit
 from bufferlab.vm.counters import snapshot
 from bufferlab.vm.observation import observe
+from bufferlab.vm.true_speed import begin_true_speed
 
 _FIGURE = re.compile(
     r"^[ \t]*([a-z][\w.-]{0,40})[ \t]*=[ \t]*([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)"
@@ -48,7 +49,7 @@ class Command(Workload):
             run_prepare(database)
         guest, settings = database.guest, self.settings
         earlier = database.totals()
-        drives.slow_down(guest, settings)
+        begin_true_speed(guest)
         if guest.agent.virtual:  # Or every repetition would meet the platters and timers alike.
             guest.agent.wait_until(lambda: False, random.Random(seeds.stream).random())
         phases.begin("measuring")
