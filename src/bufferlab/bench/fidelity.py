@@ -78,7 +78,9 @@ def _running(command: Sequence[str]) -> Iterator[None]:
             load.kill()
 
 
-def _captured(name: str, cache: str, folder: Path, vacuums: bool = True) -> dict[str, Any]:
+def _captured(
+    name: str, cache: str, folder: Path, vacuums: bool = True, in_use: int = _IN_USE_SECONDS
+) -> dict[str, Any]:
     """Gives the settings of a cell that replays the capture."""
     engine, command_for, seconds = _APPLICATIONS[name]
     with logging_server(engine, cache, _VARIABLES[engine]) as server:
@@ -86,7 +88,7 @@ def _captured(name: str, cache: str, folder: Path, vacuums: bool = True) -> dict
         if engine == "postgres":
             tools.run(["psql", server.url(), "-c", "VACUUM ANALYZE"], what="VACUUM")
         with _running([*command, "rush" if command_for is _orm else "run"]):
-            time.sleep(_IN_USE_SECONDS)
+            time.sleep(in_use)
         if not vacuums:
             off = "-c", "ALTER SYSTEM SET autovacuum = off", "-c", "SELECT pg_reload_conf()"
             tools.run(["psql", server.url(), *off, "-c", "VACUUM"], what="ending autovacuum")
@@ -96,6 +98,12 @@ def _captured(name: str, cache: str, folder: Path, vacuums: bool = True) -> dict
             taken = f"--log={server.log}", f"--seconds={seconds}", f"--out={folder}"
             cost_of("capture", server.url(), *taken)
     return _cell_for(engine, folder)
+
+
+def tpcc_from_mariadb(folder: Path) -> dict[str, Any]:
+    """Gives the settings that replay it, and that any release takes."""
+    cell = _captured("TPC-C on MariaDB", _CACHES[-1], folder, in_use=0)
+    return {"workload": "replay", "dump": cell["dump"], "script": cell["script"][0]}
 
 
 def _cell_for(engine: str, capture: Path) -> dict[str, Any]:

@@ -1,24 +1,18 @@
-"""The host's time for a window, an experiment and a first image, against the last release's."""
+"""The host's time for an experiment and a first image, against the last release's."""
 
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-import tomli_w
-
 from bufferlab.base import paths, tools
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import scratch_folder
-from bufferlab.bench.cpus import CACHED
 from bufferlab.bench.processes import cost_of
 from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import DEFAULT_EXPERIMENT, Session, own_cache
 from bufferlab.conformance.expect import NotApplicable
-from bufferlab.model.record import number
-from bufferlab.results.store import load_results
 
 RELEASE = "9a22876"
-_PAIRS = 6
 
 
 def released_lab() -> dict[str, str]:
@@ -39,29 +33,13 @@ def released_lab() -> dict[str, str]:
     return {"PYTHONPATH": str(folder / "source" / "src"), **own_cache(folder / "home")}
 
 
-def busy_window(session: Session) -> Iterator[Ratio]:
-    """Times a busy window here and in the release. The two run the same transactions, in turns."""
-    folder, flags = session.new_folder("busy"), session.lab.profile.flags.split()
-    folder.mkdir(parents=True)
-    variables = {"ours": {}, RELEASE: released_lab()}
-    seconds: dict[str, list[float]] = {name: [] for name in variables}
-    for seed in range(1, _PAIRS + 1):
-        experiment = {"title": "A busy guest", "repetitions": 1, "seed": seed, "fixed": CACHED}
-        (file := folder / f"{seed}.toml").write_text(tomli_w.dumps(experiment))
-        for name in variables:
-            out = folder / f"{name}-{seed}"
-            cost_of("run", *flags, file, "--out", out, variables=variables[name])
-            seconds[name] += [number(row, "wall_seconds") for row in load_results(out).rows]
-    yield Ratio(f"a busy window / {RELEASE}'s", seconds["ours"], seconds[RELEASE], "s", at_most=1.1)
-
-
 def wall_time(session: Session) -> Iterator[Ratio]:
     variables = released_lab()
     cost_of("build", "--dataset", "large", variables=variables)
     _, ours = session.default_run
     out = session.new_folder(f"{DEFAULT_EXPERIMENT}-{RELEASE}")
     theirs = cost_of("run", DEFAULT_EXPERIMENT, "--out", out, variables=variables).seconds
-    yield Ratio(f"the default experiment / {RELEASE}'s", [ours], [theirs], "s", at_most=1)
+    yield Ratio(f"the default experiment / {RELEASE}'s", [ours], [theirs], "s", at_most=0.6)
 
 
 def first_image(_session: Session) -> Iterator[Ratio]:

@@ -13,6 +13,8 @@ from bufferlab.bench import (
     native_counts,
     native_cpu,
     release,
+    speed,
+    switches,
     traces,
     windows,
 )
@@ -25,7 +27,8 @@ BENCHMARKS = {
     "windows": windows.time_in_windows,
     "deviation": windows.deviation,
     "fills": windows.fills,
-    "busy": release.busy_window,
+    "speed": speed.against_the_release,
+    "speed-ups": speed.of_each_speed_up,
     "release": release.wall_time,
     "long": windows.against_long_windows,
     "warm-up": long_runs.warm_up,
@@ -42,6 +45,7 @@ BENCHMARKS = {
     "native-lru": native_counts.with_plain_lru,
     "cpu-fit": native_cpu.fit,
     "native-cpu": native_cpu.cpu_time,
+    "switches": switches.published,
     "busy-loop": changes.busy_loop,
     "false-failures": changes.false_failures,
     "edit": changes.edit_to_verdict,
@@ -53,4 +57,4 @@ BENCHMARKS = {
     "dumps": dumps.load_time,
     "builds": builds.image_builds,
 }
-ON_ANY_PROFILE = ["hosts", "cpus", "busy", "trace"]
+ON_ANY_PROFILE = ["hosts", "cpus", "speed", "speed-ups", "trace"]

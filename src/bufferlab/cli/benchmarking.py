@@ -18,9 +18,8 @@ from bufferlab.model.profile import load_profile
 @click.option("--trace", "traces", multiple=True, metavar="[DRIVE=]PATH",
               help="A real drive's requests, for `drives`. With no DRIVE, the file's name must "
               "begin with one. May be repeated.")  # fmt: skip
-@click.option(
-    "--profile", default="default", metavar="NAME", help="For hosts, cpus, busy and trace."
-)
+@click.option("--profile", default="default", metavar="NAME",
+              help="For hosts, cpus, speed, speed-ups and trace.")  # fmt: skip
 def bench(chosen: tuple[str, ...], out: Path, traces: tuple[str, ...], profile: str) -> None:
     """Measure the lab itself, each figure as a ratio.
 

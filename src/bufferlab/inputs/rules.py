@@ -172,10 +172,10 @@ def cautions(cells: Sequence[Settings]) -> Iterator[str]:
             "some cells are on the virtual clock and some on the host's, so their timings cannot "
             'be compared; to compare them, set clock = "host" in all'
         )
-    if len({settings.huge_pages for settings in virtual}) > 1:
+    if len({settings.huge_pages for settings in virtual if not settings.cpu}) > 1:
         yield (
-            "on the virtual clock a TLB miss costs nothing, so huge pages save next to no time; "
-            'to time huge_pages, set clock = "host"'
+            "with a cpu_speed a TLB miss costs nothing, so huge pages save next to no time; "
+            "to time huge_pages, leave cpu_speed out"
         )
     on_lsi = {s.disk_speed: s.drive_model for s in cells if s.controller == "lsi"}
     for name, drive in on_lsi.items():

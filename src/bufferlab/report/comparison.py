@@ -6,6 +6,7 @@ from typing import Literal
 
 from bufferlab.report import gate, hotspots
 from bufferlab.report.compare import Change, cautions, changes, paired_groups, unlike_parts
+from bufferlab.report.cpu_changes import CpuChange, cpu_change
 from bufferlab.report.failures import failed_share, failures_in_words
 from bufferlab.report.gate import Judgement
 from bufferlab.report.groups import groups_of
@@ -39,6 +40,8 @@ class Comparison:
     """And one for each cell and chosen measure."""
     grown: dict[str, list[Growth]]
     """By the cell's name, the functions that take more instructions, the most first."""
+    cpu: Sequence[CpuChange]
+    """For each cell that has a model of a CPU."""
 
     @property
     def outcome(self) -> Outcome | None:
@@ -73,6 +76,7 @@ def compare_runs(
             for first, second in whole
             if first.cell.settings.hotspots and second.cell.settings.hotspots
         },
+        cpu=[change for pair in whole if (change := cpu_change(*pair))],
     )
 
 

@@ -5,6 +5,7 @@ import math
 import re
 import shlex
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from bufferlab.report import provenance
@@ -24,6 +25,7 @@ def as_text(found: Comparison) -> str:
     lines += [f"set up differently: {_unlike(found)}", *found.failed]
     if found.changes:
         lines += [plain_table(*_changes(found)), _noise(found)]
+    lines += [each.in_words() for each in found.cpu]
     if _grown(found)[1]:
         lines += ["", "Functions that grew:", plain_table(*_grown(found))]
     lines += _perhaps_grown(found)
@@ -43,6 +45,7 @@ def as_markdown(found: Comparison) -> str:
         parts += [_markdown_table(*_judgements(found)), _reach(found)]
     parts += [f"{_escaped(each)}." for each in found.failed if each not in found.breakages]
     parts += [f"> Caution: {_escaped(caution)}." for caution in found.cautions]
+    parts += [_escaped(each.in_words()) for each in found.cpu]
     if _grown(found)[1]:
         parts += ["Functions that grew:", _markdown_table(*_grown(found))]
     parts += [*map(_escaped, _perhaps_grown(found)), _origins(found), _commands(found)]
@@ -114,6 +117,7 @@ def as_json(found: Comparison) -> str:
             | {"adjusted_p": x.adjusted_p, "shown": x.is_significant, "direction": x.direction}
             for x in found.changes
         ],
+        "cpu": [asdict(each) for each in found.cpu],
         "grown": [
             {"cell": name, **x._asdict()}
             for name, spots in found.grown.items()

@@ -5,35 +5,17 @@ import time
 from dataclasses import replace
 
 import pytest
-import tomli_w
-from helpers import bufferlab, pause_qemu, read_rows
+from guests import SWAPPING, figures
+from helpers import bufferlab, pause_qemu
 
 from bufferlab.bench.hosts import busy_loops
 from bufferlab.lab.lab import Lab
 from bufferlab.measure import filling
-from bufferlab.measure.repetition import measure
 from bufferlab.model.profile import load_profile
 from bufferlab.vm import line, qemu
 from bufferlab.vm.assembly import assemble
 from bufferlab.vm.counters import snapshot
 from bufferlab.vm.supervisor import boot
-
-PATCHES_OF_THE_MACHINE = 8
-HOG = "bufferlab-probe write /dev/null 110000000 || :"
-SWAPPING = {
-    **{"dataset": "tiny", "ram": "160M", "cache": "16M", "cpus": 3, "cpu_speed": "300 mips"},
-    **{"disk_speed": "nvme", "controller": "virtio-scsi", "io": "direct", "trace": True},
-    **{"clients": 16, "transactions": 230, "warmup_seconds": 0},
-    "prepare": f"(while :; do {HOG}; sleep 0.05; done) >/dev/null 2>&1 &",
-}
-
-
-def figures(lab, announce=lambda _: None, repetition=1, **values):
-    settings = lab.settings(values)
-    materials = lab.image(settings), lab.dataset(settings), settings
-    record = measure(*materials, seed=1, repetition=repetition, announce=announce)
-    del record["results"]["wall_seconds"], record["phase_seconds"]
-    return record
 
 
 def pause_in_the_window(phase):
@@ -47,7 +29,8 @@ def test_a_swapping_guest_with_many_requests_in_flight_repeats_on_a_hostile_host
 ):
     """Reclaim reads the accessed bits, which show any difference in the emulator's own caches."""
     lab = Lab(load_profile(profile))
-    calm = figures(lab, **SWAPPING)
+    values = {name: value for name, value in SWAPPING.items() if name != "cpu_speed"}
+    calm = figures(lab, **values)
     found = calm["results"]
     swapped = found["swap_in_pages"] + found["swap_out_pages"]
     assert min(swapped, found["data_reads"], found["instructions"]) > 0
@@ -56,7 +39,7 @@ def test_a_swapping_guest_with_many_requests_in_flight_repeats_on_a_hostile_host
     # Another host's code for the same guest has another size, and is thrown away at other times.
     monkeypatch.setattr(qemu, "TRANSLATIONS_MB", 24)
     with busy_loops(2):
-        assert figures(lab, pause_in_the_window, **SWAPPING) == calm
+        assert figures(lab, pause_in_the_window, **values) == calm
 
 
 @pytest.mark.parametrize(
@@ -151,31 +134,3 @@ def test_a_64_bit_kernel_copies_pages_whose_low_address_bits_are_a_programs_too(
     )
     found = figures(Lab(load_profile("modern")), command=command, ram="128M")["results"]
     assert found["out_not_zero"] == 0 < found["data_write_bytes"]
-
-
-@pytest.mark.slow
-def test_the_emulators_speed_ups_change_no_digit(copy, tmp_path):
-    (path := tmp_path / "swapping.toml").write_text(
-        tomli_w.dumps({"repetitions": 1, "fixed": SWAPPING})
-    )
-
-    def rows(name):
-        found, said = [], ""
-        for profile in ("default", "modern"):
-            out = tmp_path / f"{name}-{profile}"
-            result = bufferlab("run", path, "--profile", profile, "--out", out, env=copy.env)
-            assert result.returncode == 0, result.stderr
-            found, said = [*found, read_rows(out)[0] | {"wall_seconds": 0}], said + result.stderr
-        return found, said
-
-    fast, _ = rows("with")
-    speed_ups = sorted(copy.files.glob("images/emulator/*.patch"))[PATCHES_OF_THE_MACHINE:]
-    assert speed_ups
-    for patch in speed_ups:
-        patch.rename(patch.with_suffix(".off"))
-    try:
-        slow, said = rows("without")
-    finally:
-        for patch in speed_ups:
-            patch.with_suffix(".off").rename(patch)
-    assert "emulator: built" in said and fast == slow

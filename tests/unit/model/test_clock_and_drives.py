@@ -108,7 +108,7 @@ def test_a_bad_drive_file_is_refused_by_its_key(load, old, new, words):
     ("text", "words"),
     [
         ("[sweep]\ncpus = [1, 2]", ""),
-        ("[sweep]\nhuge_pages = [false, true]", 'set clock = "host"'),
+        ('[fixed]\ncpu_speed = "160 mips"\n[sweep]\nhuge_pages = [false, true]', "leave cpu_speed"),
         ('[fixed]\ndisk_speed = "nvme"\ncontroller = "lsi"', 'set controller = "virtio-scsi"'),
         ('[fixed]\nclock = "host"\n[sweep]\ncpus = [1, 2]', ""),
         ('[fixed]\ndisk_speed = "ssd"\ncontroller = "virtio-scsi"', ""),

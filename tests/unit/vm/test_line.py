@@ -16,9 +16,9 @@ def test_a_turn_carries_any_bytes_however_the_answer_is_cut(said, answered, piec
     heard = []
 
     def qemu():
-        until, _, length = struct.unpack("<QQI", theirs.recv(20, socket.MSG_WAITALL))
+        until, *_, length = struct.unpack("<11QI", theirs.recv(92, socket.MSG_WAITALL))
         heard.extend([until, theirs.recv(length, socket.MSG_WAITALL) if length else b""])
-        answer = struct.pack("<QQI", 250_000_000, 77, len(answered)) + answered
+        answer = struct.pack("<11QI", 250_000_000, 77, *range(9), len(answered)) + answered
         for at in range(0, len(answer), piece):
             theirs.sendall(answer[at : at + piece])
 
@@ -28,4 +28,4 @@ def test_a_turn_carries_any_bytes_however_the_answer_is_cut(said, answered, piec
         line.send(said)
         assert line.receive(0.5) == answered
         thread.join()
-    assert heard == [500_000_000, said] and (line.now(), line.instructions) == (0.25, 77)
+    assert heard == [500_000_000, said] and (line.now(), line.work_done.instructions) == (0.25, 77)

@@ -45,7 +45,7 @@ CHECKSUMS = "data_checksums"
 _REASONS = {
     "the lab's server has no JIT compiler": r"^jit",
     "the lab loads no extension at the start": r"_libraries$|\.",
-    "huge pages save no time on the lab's clock": r"^huge_page",
+    "the kernel decides on huge pages, and in the lab the setting huge_pages does": r"^huge_page",
     why.OF_ANOTHER_VERSION: r"^(checkpoint_segments|wal_keep_segments|stats_temp|old_snapshot|io_"
     r"|force_parallel|enable_|(auto)?vacuum_)|_buffers$",
     why.NAMES_FILES: r"_(file|directory|directories|path|dir)$|tablespace",
