@@ -11,6 +11,7 @@ int main(int count, char **words)
 				   MAP_PRIVATE | MAP_ANONYMOUS | (count > 4 ? MAP_HUGETLB : 0), -1, 0);
 	unsigned int state = 1;
 
+	madvise(area, lines * 64, MADV_NOHUGEPAGE);
 	for (long line = 0; line < lines; line++)
 		memcpy(area + line * 64, line + 1 < lines ? "\xeb\x3e" : "\xc3", 2); /* jmp, or ret */
 	if (!strcmp(words[2], "code"))
