@@ -36,7 +36,7 @@ verify: host ## Run the conformance checks on the image
 test: host .venv/dev ## Run the tests, in real guests too
 	@scripts/need gcc:gcc /usr/include/stdio.h:libc6-dev gpg:gpg gpg-agent:gpg-agent gdb:gdb \
 		/usr/bin/genext2fs:genext2fs /sbin/debugfs:e2fsprogs bsdtar:libarchive-tools \
-		pg_dump:postgresql-client mariadb-dump:mariadb-client
+		pg_dump:postgresql-client mariadb-dump:mariadb-client chromium:chromium
 	@$(PYTEST)
 
 test-slow: host .venv/dev ## Run the tests that are too long for CI

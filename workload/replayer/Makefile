@@ -6,7 +6,7 @@ all: $(OUT)/replay $(OUT)/as-user
 
 include ../engines/$(ENGINE)/driver.mk
 
-$(OUT)/replay: replay.c leader.c client.c feed.c keeper.c order.c script.c step.c \
+$(OUT)/replay: replay.c leader.c client.c during.c feed.c keeper.c order.c script.c step.c \
 		../engines/$(ENGINE)/driver.c
 	$(CC) $(CFLAGS) -I. $(DRIVER_CFLAGS) -o $@ $^ $(DRIVER_LIBS) -lm -Wl,--allow-shlib-undefined
 

@@ -74,15 +74,17 @@ static char *cut(char *statements)
 }
 
 /* Returns the number of the statement that failed, from 1, or 0 if none did. */
-static int try_captured(char *sql, struct result *result)
+static int try_captured(char *sql, struct result *result, int is_timed)
 {
 	int number;
 
 	result->writes = result->misses = 0;
 	for (number = 1; sql; number++) {
 		char *rest = cut(sql);
+		double began = is_timed ? step_statement_begins() : 0;
 		long rows = driver_execute(sql, NULL);
 
+		step_note_statement(began, result->index, number, rows);
 		if (rows < 0)
 			return number;
 		if (!strncasecmp(sql, "UPDATE", 6) || !strncasecmp(sql, "DELETE", 6)) {
@@ -94,7 +96,7 @@ static int try_captured(char *sql, struct result *result)
 	return 0;
 }
 
-static void run_captured(const char *statements, struct result *result)
+static void run_captured(const char *statements, struct result *result, int is_timed)
 {
 	const struct statements *recovery = &step->script.recovery;
 	int again, index;
@@ -102,7 +104,7 @@ static void run_captured(const char *statements, struct result *result)
 	do {
 		char *copy = copy_or_fail(statements);
 
-		result->failed_at = try_captured(copy, result);
+		result->failed_at = try_captured(copy, result, is_timed);
 		free(copy);
 		if (!result->failed_at)
 			return;
@@ -115,28 +117,35 @@ static void run_captured(const char *statements, struct result *result)
 	} while (again);
 }
 
-void run_filled(const char *transaction)
+/* Its BEGIN has the place 1, and its COMMIT the last. */
+void run_filled(const char *transaction, int number)
 {
 	unsigned int kind = transaction[0] - '0';
 	const struct statements *statements = &step->script.kinds[kind % KINDS];
+	double began = step_statement_begins();
 	int index;
 
 	if (kind >= KINDS || !statements->count)
 		fail(transaction, "the script has no such transaction");
 	if (!step->autocommit && driver_begin() < 0)
 		fail("BEGIN", driver_error());
+	step_note_statement(began, number, 1, 0);
 	for (index = 0; index < statements->count; index++) {
 		const char *sql = script_fill(SQL_OF(&step->script, statements, index), transaction);
 		long rows;
 
 		if (!sql)
 			fail(transaction, "its values do not fit its statement");
+		began = step_statement_begins();
 		rows = driver_execute(sql, NULL);
+		step_note_statement(began, number, index + 2, rows);
 		if (rows <= 0)
 			fail(sql, rows ? driver_error() : "it matched no row");
 	}
+	began = step_statement_begins();
 	if (!step->autocommit && driver_commit() < 0)
 		fail("COMMIT", driver_error());
+	step_note_statement(began, number, index + 2, 0);
 }
 
 static void remember_setup(const char *statements)
@@ -161,11 +170,11 @@ static void run_transaction(char *transaction, int session, struct result *resul
 	}
 	driver_use(session);
 	for (index = 0; index < setup_count; index++)
-		run_captured(setups[index], &uncounted);
+		run_captured(setups[index], &uncounted, 0);
 	if (transaction[0] == CAPTURED)
-		run_captured(statements, result);
+		run_captured(statements, result, !has_flag(transaction, UNCOUNTED));
 	else
-		run_filled(transaction);
+		run_filled(transaction, result->index);
 	if (step->reconnect && has_flag(transaction, LASTING))
 		remember_setup(statements);
 	if (step->reconnect)
@@ -197,8 +206,8 @@ static void run_step(int client, FILE *lines)
 		if (*transaction == CAPTURED && *waits == ' ') {
 			session = strtol(waits, &waits, 10);
 			result.waited = order_await(waits);
-			began += step->rate ? 0 : result.waited;	/* With no rate, it was not due. */
 		}
+		began = step_start(has_flag(transaction, UNCOUNTED) ? 0 : began);
 		run_transaction(transaction, session, &result);
 		if (session)
 			order_done(client, result.index);

@@ -27,6 +27,6 @@
 void run_client(int number, int lines);
 
 /* Runs one transaction of the script, on this process's connection. Exits if it fails. */
-void run_filled(const char *transaction);
+void run_filled(const char *transaction, int number);
 
 #endif

@@ -14,6 +14,7 @@
 
 #include "client.h"
 #include "driver.h"
+#include "during.h"
 #include "feed.h"
 #include "keeper.h"
 #include "step.h"
@@ -308,7 +309,9 @@ static void take_request(const struct request *asked)
 	step->arrivals[0] = 1;
 	step->arrivals[1] = asked->seed;
 	step->arrivals[2] = asked->seed >> 16;
-	step->due = step->taken = 0;
+	step->quarter = asked->quarter;
+	step->times_statements = asked->times_statements;
+	step->due = step->queued = step->taken = 0;
 	has_go = has_release = has_asked = 0;
 	full_pipe = -1;
 	is_fed = 1;
@@ -319,17 +322,22 @@ static double run_clients(void)
 {
 	double now, next_sample = 1;
 
+	during_prepare();
 	step->is_running = 1;
 	step->began = step_now();
 	open_gate(start_gate);
-	while (now = step_now() - step->began, arrived < client_count) {
-		if (step->is_running && step->seconds && now >= step->seconds)
+	for (;;) {
+		int is_held = during_attend(now = step_now() - step->began, arrived == client_count);
+
+		if (arrived == client_count && !is_held)
+			break;
+		if (step->is_running && step->seconds && now >= step->seconds && !is_held)
 			stop_clients();
 		if (now >= next_sample) {
 			send_sample(now);
 			next_sample = floor(step_now() - step->began) + 1;
 		} else {
-			attend(next_sample - now);
+			attend((during_due() && during_due() < next_sample ? during_due() : next_sample) - now);
 		}
 	}
 	arrived = step->is_running = 0;
@@ -360,8 +368,9 @@ static void run_step(void)
 		attend(60);
 	seconds = run_clients();
 	is_fed = 1;
+	step->times_statements = 0;
 	send_results();
-	printf("done %.6f\n", seconds);
+	printf("done %.6f %.6f\n", seconds, step->queued);
 	while (!has_release)
 		attend(60);
 	feed_clear();

@@ -9,15 +9,16 @@
  *   stop                     results LENGTH                    as in step.h, as they come
  *                            output LENGTH                     what a program printed
  *                            row NAME VALUE ..., sample TIME   the server's activity
- *   release                  done SECONDS                      before that; then the counters again
+ *                            during TIME                       as that begins, and as it ends
+ *   release                  done SECONDS QUEUED               before that; then the counters again
  */
 #ifndef LEADER_H
 #define LEADER_H
 
 struct request {
-	long clients, wanted, seed;
+	long clients, wanted, quarter, seed;
 	double seconds, rate;
-	int reconnect, autocommit, kept, is_last;
+	int reconnect, autocommit, times_statements, kept, is_last;
 };
 
 /* Takes a struct request. Exits if the step fails. */

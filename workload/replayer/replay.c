@@ -4,6 +4,8 @@
  *   -c CLIENTS
  *   -n TRANSACTIONS   -t SECONDS   the step ends at whichever comes first, or when the host says
  *   -p RATE -e SEED   transactions arrive at random, so many a second, and are timed from then
+ *   -d TRANSACTIONS   the script's `during` begins after so many, or a quarter of the seconds
+ *   -s  time each statement too
  *   -r  connect anew for each transaction
  *   -a  no BEGIN and COMMIT
  *   -k  keep the clients and their connections for the next command with -k
@@ -64,7 +66,7 @@ static int run_file(const char *path, long first, long count)
 		if (number < 0)
 			seconds = step_now();
 		else
-			run_filled(line);
+			run_filled(line, 0);
 	}
 	seconds = step_now() - seconds;
 	printf("%ld transactions in %.2f s: %.1f a second\n", count, seconds, count / seconds);
@@ -79,7 +81,7 @@ int main(int argc, char **argv)
 	int option;
 
 	asked.clients = 1;
-	while ((option = getopt(argc, argv, "c:n:t:f:p:e:rkqax")) != -1) {
+	while ((option = getopt(argc, argv, "c:n:t:f:p:e:d:rksqax")) != -1) {
 		switch (option) {
 		case 'c': asked.clients = atol(optarg); break;
 		case 'n': asked.wanted = atol(optarg); break;
@@ -87,6 +89,8 @@ int main(int argc, char **argv)
 		case 'f': first = atol(optarg); break;
 		case 'p': asked.rate = atof(optarg); break;
 		case 'e': asked.seed = atol(optarg); break;
+		case 'd': asked.quarter = atol(optarg); break;
+		case 's': asked.times_statements = 1; break;
 		case 'r': asked.reconnect = 1; break;
 		case 'k': asked.kept = 1; break;
 		case 'q': return run_query(argv[argc - 1]);

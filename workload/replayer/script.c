@@ -15,6 +15,7 @@ static struct statements *list_for(struct script *script, const char *word)
 	       !strcmp(word, "activity") ? &script->activity :
 	       !strcmp(word, "others") ? &script->others :
 	       !strcmp(word, "recovery") ? &script->recovery :
+	       !strcmp(word, "during") ? &script->during :
 	       !strcmp(word, "program") ? &script->program : NULL;
 }
 

@@ -8,6 +8,7 @@
  *   publishing       what a client that stays connected runs, so that it owes none
  *   recovery         what a client runs after a captured transaction has failed
  *   program          no SQL, but a shell's command: its clients take the place of ours
+ *   during           another command, which runs beside the clients. The step waits for its end
  */
 #ifndef SCRIPT_H
 #define SCRIPT_H
@@ -22,7 +23,7 @@ struct statements {
 };
 
 struct script {
-	struct statements kinds[KINDS], counters, activity, others, recovery, program;
+	struct statements kinds[KINDS], counters, activity, others, recovery, program, during;
 	char publishing[200];
 	char text[SCRIPT_MAX];
 };

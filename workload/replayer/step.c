@@ -76,6 +76,25 @@ static void unlock(void)
 	step->is_locked = 0;
 }
 
+/* A long NOP, with a displacement that the emulator knows: TASKS_MARK in its tasks.h. */
+#define MARK(number) __asm__ __volatile__(".byte 0x0f, 0x1f, 0x80; .long 0x4c414200 + " #number)
+
+double step_start(double due)
+{
+	double now;
+
+	if (!due)
+		return 0;
+	now = step_now();
+	MARK(0);
+	if (!step->rate)
+		return now;
+	lock();
+	step->queued += now - due;
+	unlock();
+	return due;
+}
+
 static void tell_leader(char what)
 {
 	if (write(step->to_leader, &what, 1) != 1)
@@ -118,7 +137,7 @@ int step_begin(int clients)
 double step_next(double due)
 {
 	double time = step_now(), deadline = step->began + step->seconds;
-	int is_over = !step->is_running || (step->seconds && time >= deadline);
+	int is_over = step->seconds && time >= deadline, is_at_quarter;
 
 	lock();
 	if (step->rate) {
@@ -127,8 +146,12 @@ double step_next(double due)
 		time = step->began + due;
 	}
 	is_over |= (step->seconds && time >= deadline) || (step->wanted && step->taken >= step->wanted);
+	is_over = !step->is_running || (is_over && time >= step->held_until);
 	step->taken += !is_over;
+	is_at_quarter = step->held_until && !is_over && step->taken == step->quarter;
 	unlock();
+	if (is_at_quarter)
+		tell_leader(LOOK);
 	return is_over ? 0 : time;
 }
 
@@ -147,6 +170,8 @@ void step_note_result(double began, const struct result *result)
 	*kept = *result;
 	kept->ended = now - step->began;
 	kept->took = now - began;
+	if (result->queries != ONE_STATEMENT)
+		MARK(1);
 	__asm__ __volatile__("" : : : "memory");
 	step->noted++;
 	unlock();
@@ -165,4 +190,15 @@ void step_note(double began, int index, int queries, int retries, int failed_at,
 	result.retries = retries;
 	strncpy(result.code, failed_at ? code : "", sizeof(result.code) - 1);
 	step_note_result(began, &result);
+}
+
+double step_statement_begins(void)
+{
+	return step->times_statements ? step_now() : 0;
+}
+
+void step_note_statement(double began, int index, int place, int rows)
+{
+	if (began)
+		step_note(began, index, ONE_STATEMENT, rows, place, "");
 }

@@ -19,6 +19,11 @@
 /* What may be written to the leader's pipe. */
 #define ARRIVED 'a'
 #define LOOK 'l'
+/*
+ * As its `queries`, this makes a result that of one statement. Its `failed_at` is then the
+ * statement's place in its transaction, and its `retries` are its rows, or -1 if it failed.
+ */
+#define ONE_STATEMENT -1
 
 /* One transaction. The host reads this very layout, which has no padding on either machine. */
 struct result {
@@ -34,8 +39,10 @@ struct result {
 struct step {
 	struct script script;
 	double seconds, rate, began, due;
+	double queued;		/* the seconds by which transactions began after they were due */
+	double held_until;	/* no limit ends the step before then */
 	unsigned short arrivals[3];	/* the state of their random numbers */
-	int wanted, taken, reconnect, autocommit;
+	int wanted, quarter, taken, reconnect, autocommit, times_statements;
 	int start_gate, release_gate, to_leader;
 	volatile int is_running, is_last, is_locked;
 	volatile unsigned int noted, sent;
@@ -51,6 +58,12 @@ void step_join(void);
 
 double step_now(void);
 void step_sleep_until(double time);
+
+/*
+ * Begins a transaction whose result the same thread will note, unless `due` is 0. Returns the time
+ * from which it counts: that with a rate, and otherwise now.
+ */
+double step_start(double due);
 
 /* Waits for all others to end too, and for the host to read its counters. Stands for `clients`. */
 void step_end(int clients);
@@ -71,5 +84,9 @@ void step_note(double began, int index, int queries, int retries, int failed_at,
 
 /* The same, with all of a result but its times. */
 void step_note_result(double began, const struct result *result);
+
+/* Gives the time, or 0 if statements are not timed. Pass it on to the next function. */
+double step_statement_begins(void);
+void step_note_statement(double began, int index, int place, int rows);
 
 #endif

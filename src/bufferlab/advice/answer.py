@@ -1,6 +1,6 @@
 """Puts a verdict in words that can be forwarded, and in figures for a script."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from bufferlab.advice.differences import differences
@@ -20,12 +20,16 @@ from bufferlab.report.failures import newly_failing
 from bufferlab.report.groups import Group
 from bufferlab.report.opening import Opening
 from bufferlab.report.proof import held_back, other_work, proof_figures, proof_rows
+from bufferlab.report.statements import StatementChange, changed, dearest
 from bufferlab.report.undecided import times_in_words, what_would_settle
 from bufferlab.report.versions import changed_defaults, stand_in
+from bufferlab.report.waits import about_during
 from bufferlab.results.images import profile_of
 from bufferlab.results.store import Results
 
 _DONE = g.exact_measure("transactions")
+_NAMED = 2  # Of the slower statements, and of the faster.
+_DURING = "during_seconds", "during_p99_ms", "during_longest_ms"
 _WHY_OTHER_WORK = (
     "The usual causes are sessions or statements that are not in the log, a dump from another "
     "time than the log, and tables that are far more bloated than a fresh load of them."
@@ -107,13 +111,20 @@ class Answer:
             not_copied=not_copied,
             harmless=harmless,
             reasons=reasons_for(verdict),
+            dearest=dearest(self.results, verdict.as_today),
         )
 
     def as_json(self) -> dict[str, Any]:
         verdict, page = self.verdict, self.opening
         judged = [
             {"name": _name_of(gain.cell), **_figures_of(gain), **_speeds(gain.cell)}
+            | {"statements": [asdict(each) for each in self._changed(gain)]}
             for gain in verdict.what_ifs
+        ]
+        judged += [
+            {"name": x.cell.name, **_NO_GAIN, **_speeds(x), "why": about_during(x)}
+            | {name: x.mean(g.exact_measure(name)) for name in _DURING}
+            for x in self._during
         ]
         unjudged = (x for x in verdict.unjudged if not verdict.question.size_of(x.name))
         return {
@@ -142,6 +153,7 @@ class Answer:
             ]
             for heading, failed in (("What failed", True), ("What was not measured", False))
         }
+        sections["During the traffic"] = [(x.cell.name, about_during(x)) for x in self._during]
         for heading, helps in (
             ("What else would help, the most first", True),
             ("What showed no gain", False),
@@ -153,11 +165,22 @@ class Answer:
             ]
         return {heading: lines for heading, lines in sections.items() if lines}
 
+    @property
+    def _during(self) -> list[Group]:
+        return [group for group in g.groups_of(self.results) if about_during(group)]
+
+    def _changed(self, gain: Gain) -> list[StatementChange]:
+        return changed(self.results, gain.baseline, self.results, gain.cell)
+
     def _outcome(self, gain: Gain) -> str:
         """Names the statements that newly fail, however few, before any gain."""
         failing = newly_failing(gain.cell, gain.baseline)
         lead = f"newly failing: {errors_in_words(failing)}. Otherwise " if failing else ""
-        return lead + _in_words(gain) + _more_room(gain) + self._upgrade(_name_of(gain.cell))
+        found = self._changed(gain)
+        slower = [each for each in found if each.after_ms > each.before_ms]
+        named = [*slower[:_NAMED], *[each for each in found if each not in slower][:_NAMED]]
+        words = lead + _in_words(gain) + _more_room(gain) + self._upgrade(_name_of(gain.cell))
+        return " ".join([words, *(each.in_words() for each in named)])
 
     def _upgrade(self, name: str) -> str:
         cell = next(each for each in self.results.experiment.cells if each.name == name)

@@ -19,7 +19,7 @@ from bufferlab.engines.configuration import LEAST_CACHE
 from bufferlab.engines.own_work import OwnWork
 from bufferlab.inputs.own_files import name_and_weight
 from bufferlab.model.machine import Machine
-from bufferlab.model.settings import HARDWARE_FILES, Settings, is_a_path
+from bufferlab.model.settings import HARDWARE_FILES, Settings, is_a_path, names_a_file
 
 _SMALLER_SIZES, _POWERS = 3, 20
 _MOST_CACHE = 64 * GIB  # The setting takes no more.
@@ -208,6 +208,8 @@ def _seen_from(folder: Path, values: Values) -> Values:
     for name in moved.keys() & HARDWARE_FILES.keys():
         if not is_a_path(values[name]):
             del moved[name]
+    if names_a_file(values.get("during", "")):
+        moved["during"] = seen_from(folder, values["during"])
     for key, spell in (("script", script_seen_from), ("files", seen_from)):
         if key in values:
             moved[key] = [spell(folder, each) for each in values[key]]

@@ -132,6 +132,7 @@ def verdict_on(question: Question, results: Results) -> Verdict:
         (other, _baseline_of(other, question, sweep) or tried)
         for other in sound
         if other not in sweep and not other.cell.name.endswith(LONGER)
+        if other.cell.settings.during == tried.cell.settings.during
     ]
     gains = _gains(pairs, longer, unjudged)
     measure = _ranked_by(deciding)

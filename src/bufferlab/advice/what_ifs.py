@@ -7,7 +7,7 @@ from bufferlab.base import names
 from bufferlab.base.errors import BadInput
 from bufferlab.inputs.assignments import read_assignments
 from bufferlab.model.drive import Drive, shipped_drive
-from bufferlab.model.settings import Settings
+from bufferlab.model.settings import Settings, names_a_file
 
 MORE_RAM = "twice the RAM"
 FASTER_DRIVE_FILE = "faster-drive.toml"
@@ -31,6 +31,8 @@ def faster_disk(settings: Settings) -> tuple[str, str, Drive | None]:
 def read_what_if(written: str, cache_setting: str) -> tuple[str, dict[str, Any]]:
     """Reads a file of SQL, one of the lab's settings, or one of the server's variables."""
     key, equals, value = (part.strip() for part in written.partition("="))
+    if names.fold(key) == "during" and value:
+        return f"during {Path(value).name if names_a_file(value) else value}", {"during": value}
     if Path(written).is_file():
         return Path(written).name, {"after_load": written}
     if not (key and equals and value):

@@ -18,31 +18,39 @@ from bufferlab.lab.checking import load_experiment
 from bufferlab.lab.lab import Lab
 from bufferlab.model.parts import ENGINES
 from bufferlab.report.comparison import Comparison, compare_runs
-from bufferlab.report.groups import readable_measure
+from bufferlab.report.groups import TPS
 from bufferlab.results.store import load_results
 
 _GATE = RESOURCES / "experiments" / "examples" / "gate.toml"
+_WRITES = _GATE.with_name("writes.toml")
+_PLANTED = {
+    "busy-loop": (_GATE, "running", {"waste_time"}),
+    "held-lock": (_WRITES, "lock", {"GetNewTransactionId"}),
+    "extra-flush": (_WRITES, "log", {"XLogFlush", "XLogWrite", "issue_xlog_fsync"}),
+}
+"""Each variant's experiment, the wait that it adds, and the functions in which it does."""
 _NEWEST = list(ENGINES["postgres"].versions)[-1]
 _LIMIT, _SEEDS, _MINUTES = 0.02, 20, 5
 
 
-def _judged(session: Session, variant: str, seed: int) -> Comparison:
+def _judged(session: Session, variant: str, seed: int, file: Path = _GATE) -> Comparison:
     runs = []
     for name in ("unpatched", variant):
         lab = Lab(session.lab.profile.with_parts(engine="postgres", engine_variant=name))
-        experiment = replace(load_experiment(_GATE, lab.profile), seed=seed)
-        runs.append(run_experiment(lab, experiment, _GATE, session.new_folder(f"{name}-{seed}")))
+        experiment = replace(load_experiment(file, lab.profile), seed=seed)
+        runs.append(run_experiment(lab, experiment, file, session.new_folder(f"{name}-{seed}")))
     return compare_runs(runs[0], runs[1], threshold=_LIMIT)
 
 
-def busy_loop(session: Session) -> Iterator[Ratio]:
-    found = _judged(session, "busy-loop", seed=1)
-    (judged,), (grown,) = found.judgements, found.grown.values()
-    for name in ("instructions/transactions", "tps"):
-        after, before = (x.values(readable_measure(name)) for x in (judged.after, judged.before))
-        yield Ratio(f"{name}: with the loop / without", after, before, "")
-    is_caught = found.outcome == "fail" and grown[0].is_shown and grown[0].function == "waste_time"
-    yield Ratio("failed, with the loop named first / tried", [is_caught], [1], "runs", at_least=1)
+def planted(session: Session) -> Iterator[Ratio]:
+    for variant, (file, wait, functions) in _PLANTED.items():
+        found = _judged(session, variant, 1, file)
+        (judged,) = found.judgements
+        after, before = (x.values(TPS) for x in (judged.after, judged.before))
+        yield Ratio(f"{variant} / unpatched", after, before, "a second")
+        is_named = any(x.wait == wait and x.function in functions for x in found.waits[:1])
+        what = f"failed, with {wait} and its function named first / tried"
+        yield Ratio(what, [found.outcome == "fail" and is_named], [1], "runs", at_least=1)
 
 
 def false_failures(session: Session) -> Iterator[Ratio]:

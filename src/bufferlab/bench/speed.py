@@ -1,4 +1,4 @@
-"""The emulator's speed against the last release's, and what each of its speed-ups gains.
+"""The emulator's speed against the last release's, what each speed-up gains, and what stacks cost.
 
 The two sides of a pair run at once, so that a busy host slows both alike.
 """
@@ -45,7 +45,7 @@ class _Times(NamedTuple):
     each: float
     """The host's milliseconds for a transaction of the window."""
     whole: float
-    """Its seconds for the repetition."""
+    """Its seconds for the command."""
 
 
 def _at_once(session: Session, folder: Path, *sides: _Side) -> list[_Times]:
@@ -53,11 +53,11 @@ def _at_once(session: Session, folder: Path, *sides: _Side) -> list[_Times]:
         file, out = folder / f"{side.name}.toml", folder / side.name
         file.write_text(tomli_w.dumps({"repetitions": 1, "fixed": side.fixed}))
         flags = session.lab.profile.flags.split()
-        cost_of("run", *flags, file, "--out", out, variables=side.variables)
+        cost = cost_of("run", *flags, file, "--out", out, variables=side.variables)
         (record,) = load_results(out).records.values()
         row = record["results"]
         each = 1000 * number(row, "wall_seconds") / number(row, "transactions")
-        return _Times(each, sum(record["phase_seconds"].values()))
+        return _Times(each, cost.seconds)
 
     folder.mkdir(parents=True)
     with ThreadPoolExecutor(len(sides)) as pool:
@@ -87,10 +87,18 @@ def against_the_release(session: Session) -> Iterator[Ratio]:
 
 
 def of_each_speed_up(session: Session) -> Iterator[Ratio]:
-    """Times a whole repetition without each, against one with all."""
+    """Times a whole command without each, against one with all."""
     folder = session.new_folder("speed-ups")
     fixed = _WORKLOADS[_EIGHT] | {"cpu_speed": _RELEASED_SPEEDS[session.lab.profile.machine]}
     for name in SPEED_UPS:
         sides = _Side("without", fixed, {WITHOUT: name}), _Side("with", fixed, {})
         slow, fast = _at_once(session, folder / name, *sides)
         yield Ratio(f"without {name} / with it", [slow.whole], [fast.whole], "s", at_least=1.02)
+
+
+def cost_of_stacks(session: Session) -> Iterator[Ratio]:
+    folder = session.new_folder("stacks")
+    for place, (name, fixed) in enumerate(_WORKLOADS.items()):
+        sides = _Side("with", fixed | {"hotspots": True}, {}), _Side("without", fixed, {})
+        slow, fast = _at_once(session, folder / str(place), *sides)
+        yield Ratio(f"{name}: with stacks / without", [slow.whole], [fast.whole], "s", at_most=1.5)

@@ -29,6 +29,7 @@ BENCHMARKS = {
     "fills": windows.fills,
     "speed": speed.against_the_release,
     "speed-ups": speed.of_each_speed_up,
+    "stacks": speed.cost_of_stacks,
     "release": release.wall_time,
     "long": windows.against_long_windows,
     "warm-up": long_runs.warm_up,
@@ -46,7 +47,7 @@ BENCHMARKS = {
     "cpu-fit": native_cpu.fit,
     "native-cpu": native_cpu.cpu_time,
     "switches": switches.published,
-    "busy-loop": changes.busy_loop,
+    "planted": changes.planted,
     "false-failures": changes.false_failures,
     "edit": changes.edit_to_verdict,
     "exec": guests.exec_overhead,
@@ -57,4 +58,4 @@ BENCHMARKS = {
     "dumps": dumps.load_time,
     "builds": builds.image_builds,
 }
-ON_ANY_PROFILE = ["hosts", "cpus", "speed", "speed-ups", "trace"]
+ON_ANY_PROFILE = ["hosts", "cpus", "speed", "speed-ups", "stacks", "trace"]

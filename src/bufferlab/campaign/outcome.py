@@ -10,7 +10,7 @@ from bufferlab.base.errors import LabError
 from bufferlab.base.files import require_space, write_atomically
 from bufferlab.base.rates import format_seconds, rate_decimals
 from bufferlab.base.sizes import GIB, MIB
-from bufferlab.image.symbols import folded
+from bufferlab.image.folding import folded
 from bufferlab.measure.host import describe_host
 from bufferlab.measure.repetition import measure
 from bufferlab.model.experiment import Repetition
@@ -74,7 +74,9 @@ def keep(results: Results, repetition: Repetition, outcome: Record | LabError, i
     for name, archive in outcome.pop("collected", {}).items():
         extract_safely(archive, results.collected_path(repetition), name)
     if (samples := outcome.pop("samples", None)) is not None:
-        write_atomically(results.hotspots_path(repetition.key), folded(samples, image))
+        hotspots, stacks, outcome["blamed"] = folded(samples, image)
+        write_atomically(results.hotspots_path(repetition.key), hotspots)
+        write_atomically(results.stacks_path(repetition.key), stacks)
     if places := repetition.cell.settings.places:
         outcome["files"] = {name: str(path.absolute()) for name, path in places.items()}
     results.add(repetition, outcome)

@@ -36,6 +36,8 @@ from bufferlab.results.method import measuring_code
 @click.option("--what-if", "what_ifs", multiple=True, metavar="FILE|SETTING=VALUE",
               help="SQL to run on the data, or a setting such as cpus=8 or work_mem=64MB. May be "
               "repeated. Twice the RAM and a faster disk are always tried.")  # fmt: skip
+@click.option("--during", multiple=True, metavar="FILE",
+              help="SQL, such as a migration, to run beside the traffic as a what-if.")  # fmt: skip
 @click.option("--full-size", metavar="SIZE", help="The database's, if DUMP is a sample of it.")
 @click.option("--clients", type=int, help="By default 8, or as many as a log has at once.")
 @click.option("--minutes", type=click.IntRange(1, 10_000), default=30, metavar="N",
@@ -55,6 +57,7 @@ from bufferlab.results.method import measuring_code
 def advise(
     lab: Lab,
     what_ifs: tuple[str, ...],
+    during: tuple[str, ...],
     full_size: str | None,
     assignments: tuple[str, ...],
     minutes: int,
@@ -82,7 +85,7 @@ def advise(
         raise BadInput(
             f"{min(twice)} is given both by its own option and by --set", hint="drop one"
         )
-    asked = ask(lab, given | more, what_ifs, full_size)
+    asked = ask(lab, given | more, [*what_ifs, *(f"during={x}" for x in during)], full_size)
     name = f"advise-{Path(given['dump']).resolve().name.partition('.')[0][:40]}"
     image, planned = lab.image(asked.settings), jobs or usable_cores()
     origin = [asked.settings.written(), asked.draft(Path()).text, minutes, planned]

@@ -21,7 +21,8 @@ STATUSES = {None: 0, "pass": 0, "fail": 3, "cannot tell": 4}
               help="A column to judge by. May be repeated. By default, the one that ranks cells. "
               "For a command's own figure, add which way is better.")  # fmt: skip
 @click.option("--format", "form", default="text", show_default=True,
-              type=click.Choice(["text", "markdown", "json"], case_sensitive=False))  # fmt: skip
+              type=click.Choice(["text", "markdown", "json", "html"], case_sensitive=False),
+              help="With hotspots, html has a flame graph of the difference.")  # fmt: skip
 def compare(
     before: Path, after: Path, fail_on: str | None, measures: tuple[str, ...], form: str
 ) -> int:

@@ -10,6 +10,10 @@ _BATCH_MAX = 30_000
 _FRAMES_A_BATCH = 4  # Linux 2.4's frames are small, and so are its pipes.
 
 
+class DuringFailed(LabError):
+    """Its client's own words are in the guest."""
+
+
 class Listener:
     """Takes what the replayer says, in whatever pieces it arrives."""
 
@@ -23,6 +27,10 @@ class Listener:
         """The engine's, before the step and then after it."""
         self.seconds: float | None = None
         """The step's length, once it is done."""
+        self.queued = 0.0
+        """The seconds by which its transactions began late, in all."""
+        self.during: list[float] = []
+        """When the script's `during` began and ended."""
         self.is_ready = self.wants_more = False
         self._on_results, self._on_sample, self._output = on_results, on_sample, output
         self._pending, self._rows = bytearray(), dict[str, int]()
@@ -59,8 +67,14 @@ class Listener:
                 self.wants_more = True
             case ["ready"]:
                 self.is_ready = True
-            case ["done", seconds]:
-                self.seconds = float(seconds)
+            case ["during", time]:
+                self.during.append(float(time))
+            case ["during", _, "failed"]:
+                raise DuringFailed(
+                    "the SQL in `during` failed", hint="fix it; nothing was measured"
+                )
+            case ["done", seconds, queued]:
+                self.seconds, self.queued = float(seconds), float(queued)
             case _:
                 raise ValueError
 

@@ -74,6 +74,14 @@ class OwnWork(ABC):
         """Gives 2 if it is known to bear on speed or on meaning, 0 if it cannot, and else 1."""
 
     @abstractmethod
+    def explaining(self, sql: str) -> str:
+        """Gives SQL that shows the plan of a statement, which may have $1 and so on."""
+
+    @abstractmethod
+    def plan_in(self, answer: str) -> str:
+        """Gives that plan on one line, as its steps, tables and indexes: never with a value."""
+
+    @abstractmethod
     def going_on_after(self, table: str, counter: str, key: int) -> str:
         """Gives SQL that has a table's next generated key follow that one."""
 

@@ -26,8 +26,10 @@ class Script:
 
     def lines(self, clients: int) -> Iterator[Line]:
         """Gives each client every Nth."""
+        timed = [("BEGIN", *statements, "COMMIT") for statements in self.kinds]
         for number, body in enumerate(self.transactions):
-            yield Line(number % clients, number, len(self.kinds[int(body[0])]), body)
+            kind = int(body[0])
+            yield Line(number % clients, number, len(self.kinds[kind]), body, None, timed[kind])
 
     def text(self) -> str:
         """Writes it as one file, which `db run` replays."""

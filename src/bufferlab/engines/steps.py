@@ -15,8 +15,10 @@ from bufferlab.engines.database import CONTROL, Database
 from bufferlab.engines.housekeeping import Activity
 from bufferlab.engines.leader import Leader
 from bufferlab.engines.scripts import Script, statement_lines
+from bufferlab.engines.statement_times import ProgramsTexts
 from bufferlab.engines.tally import Explain, Tally
 from bufferlab.model.failures import TransactionsFailed, errors_in_words
+from bufferlab.model.waits import column_of
 from bufferlab.replay.turns import Line
 from bufferlab.vm.agent import Job
 from bufferlab.vm.counters import snapshot
@@ -69,6 +71,8 @@ class Step:
     """Of the arrivals."""
     is_measured: bool = False
     """Only a window is traced, and has its counters read every second."""
+    during: str = ""
+    """A shell's command that runs from a quarter of the way in. The step lasts until it ends."""
 
 
 @dataclass
@@ -91,6 +95,8 @@ class Clients:
     """For those whose transactions may fail."""
     wait_for_each_other: bool = False
     """Then a line must reach its client before any later line does."""
+    texts: ProgramsTexts = dict
+    """Of the program's statements."""
     output: bytearray = field(default_factory=bytearray)
     """The end of what the program printed."""
 
@@ -103,14 +109,16 @@ class Clients:
         """Runs a step. The replayer's own clients run the lines; a program has its own."""
         guest, tally, looks = self.database.guest, Tally(self.explain), list[Look]()
         keeping = self.database.housekeeping if step.progress else None
-        script = self._script(kinds, keeping.activity_query if keeping and keeping.limits else "")
+        activity_query = keeping.activity_query if keeping and keeping.limits else ""
+        script, feed = self._script(kinds, activity_query, step), self._feed(step, lines, tally)
 
         def look(time: float, rows: dict[str, int]) -> None:
             assert keeping
             looks.append(Look(time, tally.transactions, keeping.look(rows)))
 
         leader = Leader(guest.agent, tally.take, look, self.output, self.wait_for_each_other)
-        job = leader.start(f"{CONTROL} replay {self._flags(step)}", script, self._feed(step, lines))
+        job = leader.start(f"{CONTROL} replay {self._flags(step)}", script, feed)
+        tally.during = leader.during
         self._await(
             job, tally, "connecting the clients", lambda: leader.attend() and leader.is_ready
         )
@@ -142,6 +150,10 @@ class Clients:
             window.seconds = leader.seconds
         first, last = map(self.database.step_counters, leader.counters)
         window.counts |= {name: last[name] - first[name] for name in last}
+        if column_of("running") in window.counts:
+            window.counts[column_of("turn")] = round(leader.queued * 1e6)
+        if step.is_measured:
+            tally.statements.name_by(self.texts())
         return window
 
     def end(self) -> None:
@@ -149,7 +161,7 @@ class Clients:
         leader = Leader(self.database.guest.agent, lambda _: None, lambda *_: None, self.output)
         self._await(leader.start(f"{CONTROL} replay -k -x"), Tally(), "ending the clients")
 
-    def _script(self, kinds: Sequence[Sequence[str]], activity_query: str) -> str:
+    def _script(self, kinds: Sequence[Sequence[str]], activity_query: str, step: Step) -> str:
         engine, queries = self.database.engine, self.database.step_queries
         directives = {
             "counters": queries,
@@ -158,14 +170,21 @@ class Clients:
             "publishing": [engine.publishing_sql] if queries else [],
             "recovery": engine.recovery_sql,
             "program": [self.program],
+            "during": [step.during],
         }
         lines = [f"{word}\t{sql}" for word, each in directives.items() for sql in each if sql]
         return "".join(f"{line}\n" for line in (*lines, *statement_lines(kinds)))
 
+    def _times_statements(self, step: Step) -> bool:
+        """A serial line would be too slow for that."""
+        return step.is_measured and self.database.guest.assembly.virtio_agent
+
     def _flags(self, step: Step) -> str:
         wanted = {
             f"-c {self.count}": True,
-            f"-n {step.count}": self.program and step.count,
+            f"-n {step.count}": (self.program or step.during) and step.count,
+            f"-d {-(-(step.count or 0) // 4)}": step.during,
+            "-s": self._times_statements(step),
             f"-t {step.seconds}": step.seconds,
             f"-p {step.rate} -e {int(digest_of(step.seed)[:7], 16)}": step.rate,
             "-r": self.reconnect,
@@ -174,13 +193,15 @@ class Clients:
         }
         return " ".join(flag for flag in wanted if wanted[flag])
 
-    def _feed(self, step: Step, lines: Iterable[Line]) -> Iterator[tuple[int, bytes]]:
+    def _feed(self, step: Step, lines: Iterable[Line], tally: Tally) -> Iterator[tuple[int, bytes]]:
         """Gives each line with its client, and with when it is due: as it says, or at random."""
         draw, due = random.Random(f"{step.seed} arrivals").expovariate, 0.0
         numbered = itertools.groupby(lines, key=lambda line: line.number)
-        for _, together in itertools.islice(numbered, step.count):
+        for _, together in itertools.islice(numbered, None if step.during else step.count):
             due += draw(step.rate) if step.rate else 0
-            for client, number, queries, body, logged in together:
+            for client, number, queries, body, logged, statements in together:
+                if statements and self._times_statements(step):
+                    tally.statements.under_way[number] = statements
                 micros = round((due if logged is None else logged) * 1e6)
                 text = f"{number} {queries} {micros} {body}\n"
                 yield client, text.encode(errors="surrogateescape")

@@ -1,11 +1,13 @@
 """Adds up a step's transactions as the guest reports them, in a memory that does not grow."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bufferlab.engines.statement_times import StatementTimes
 from bufferlab.model.failures import ErrorKind, added_up
 from bufferlab.stats.latencies import Latencies
 
@@ -19,6 +21,7 @@ RESULT = np.dtype(
         *[(name, "<i2") for name in ("writes", "misses")],
     ]
 )
+_ONE_STATEMENT = -1  # As there.
 _PARTS_AT_MOST, _KINDS_AT_MOST = 80, 100
 
 Explain = Callable[[int, int, str], ErrorKind]
@@ -65,6 +68,12 @@ class Tally:
     """For the log's order, by all clients."""
     errors: list[ErrorKind] = field(default_factory=list)
     """Of the failed ones, the commonest kinds."""
+    statements: StatementTimes = field(default_factory=StatementTimes)
+    """If those are timed."""
+    during: list[float] = field(default_factory=list)
+    """When the SQL of that setting began and ended, once it has."""
+    meanwhile: Latencies = field(default_factory=Latencies)
+    """Of the transactions that overlapped it."""
     _parts: list[Part] = field(default_factory=lambda: [Part(0)])
     _part_size: int = 1
     _closed_seconds: list[tuple[int, float | None]] = field(default_factory=list)
@@ -73,6 +82,12 @@ class Tally:
     def take(self, content: bytes) -> None:
         """Takes results, which come in the order of their ends."""
         results = np.frombuffer(content, RESULT)
+        are_statements = results["queries"] == _ONE_STATEMENT
+        timed = results[are_statements][["number", "failed_at", "took", "retries"]]
+        self.statements.take(timed.tolist())
+        results = results[~are_statements]
+        for number in results["number"].tolist() if self.statements.under_way else ():
+            self.statements.under_way.pop(number, None)
         failed, done = results[results["failed_at"] != 0], results[results["failed_at"] == 0]
         self.transactions += len(done)
         self.queries += int(done["queries"].sum())
@@ -86,6 +101,10 @@ class Tally:
             new = (self.explain(n, at, code.partition(b"\0")[0].decode()) for n, at, code in found)
             self.errors = added_up([*self.errors, *new])[:_KINDS_AT_MOST]
         took = np.maximum(0, np.rint(done["took"] * 1e6)).astype(np.int64)
+        if self.during:
+            began, ended, *_ = *self.during, math.inf
+            overlaps = (done["ended"] >= began) & (done["ended"] - done["took"] <= ended)
+            self.meanwhile.add(Latencies.of(took[overlaps]))
         self._add_to_parts(done["ended"], took)
         self._add_to_seconds(done["ended"].astype(np.int64), took)
 

@@ -1,10 +1,11 @@
 """Names the functions that the emulator's samples fell in, from the image's own files."""
 
 import re
-from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import cxxfilt
 from elftools.common.exceptions import ELFError
@@ -14,29 +15,34 @@ from bufferlab.base.files import scratch_folder
 from bufferlab.image import toolbox
 from bufferlab.model.image import Image
 from bufferlab.vm.elf import MAGIC, PAGE, Elf
-from bufferlab.vm.sampling import checksums, samples_in
+from bufferlab.vm.sampling import Place, checksums
 
-_UNNAMED, _NO_FILE = "[unnamed]", "[no-file]"
+KERNEL, UNNAMED, _NO_FILE = "kernel", "[unnamed]", "[no-file]"
 _Pages = dict[tuple[int, int], tuple[Elf, int]]
 """By its checksums, the file and the address of each page of code."""
 
 
-def folded(samples: bytes, image: Image) -> str:
-    """Gives lines of `process;binary;function instructions`, the largest first."""
+class Frame(NamedTuple):
+    binary: str
+    """A file's name, or `kernel`."""
+    function: str
+    """Or UNNAMED."""
+
+
+def frames_at(places: Iterable[Place], image: Image) -> list[Frame]:
     kernel = _kernel(image.artifact("kernel_symbols"))
     pages = _pages_on(image.artifact("engine"), image.artifact("system"))
-    counts = Counter[str]()
-    for sample in samples_in(samples):
+
+    def frame_at(place: Place) -> Frame:
         binary, function = _NO_FILE, ""
-        if kernel.holds(sample.address):
-            binary, function = "kernel", kernel.function_at(sample.address)
-        elif sample.page in pages:
-            file, start = pages[sample.page]
-            binary, function = file.name, file.function_at(start + sample.address % PAGE)
-        frames = sample.task or _UNNAMED, binary, _readable(function) or _UNNAMED
-        counts[";".join(re.sub(r"[;\s]", "_", frame) for frame in frames)] += sample.instructions
-    ordered = sorted(counts.items(), key=lambda each: (-each[1], each[0]))
-    return "".join(f"{stack} {count}\n" for stack, count in ordered)
+        if kernel.holds(place.address):
+            binary, function = KERNEL, kernel.function_at(place.address)
+        elif place.page in pages:
+            file, start = pages[place.page]
+            binary, function = file.name, file.function_at(start + place.address % PAGE)
+        return Frame(binary, _readable(function) or UNNAMED)
+
+    return list(map(frame_at, places))
 
 
 @cache

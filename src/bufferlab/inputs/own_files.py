@@ -13,9 +13,10 @@ from bufferlab.base.paths import expanded
 from bufferlab.base.sizes import GIB
 from bufferlab.model.parts import PROGRAMS
 from bufferlab.model.setting_types import SettingError, texts
-from bufferlab.model.settings import Settings
+from bufferlab.model.settings import Settings, names_a_file
 
 _LARGEST = {"dump": 20 * GIB, "script": 20 * GIB, "after_load": GIB, "files": GIB, "counters": GIB}
+_LARGEST["during"] = GIB
 
 
 def name_and_weight(script: str) -> tuple[str, int]:
@@ -89,6 +90,8 @@ def _workload(values: Mapping[str, Any]) -> str:
 
 def _named(values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for key in _LARGEST:
+        if key == "during" and not names_a_file(values.get(key, "")):
+            continue
         try:
             written = texts(values.get(key, ()))
         except ValueError as error:

@@ -4,7 +4,7 @@ It does in MariaDB. It does not in PostgreSQL, whose comments also nest.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import chain
 from typing import Literal, NamedTuple
@@ -121,6 +121,15 @@ class OpenQuote:
         # As `tokens` does, but with no object for each of a dump's many strings.
         while opener := next((x for x in finditer(text, at) if x.lastgroup == "open"), None):
             _, _, at, self._opener = _from_opener(text, opener, self._backslash_escapes)
+
+
+def replaced_in_code(pattern: str, new: Callable[[], str], text: str, escapes: bool) -> str:
+    """Replaces each match that is outside quoted text and comments."""
+    parts, at = [], 0
+    for found in re.finditer(pattern, masked(text, escapes)):
+        parts += [text[at : found.start()], new()]
+        at = found.end()
+    return "".join([*parts, text[at:]])
 
 
 def odd_space_in(text: str, backslash_escapes: bool) -> int | None:

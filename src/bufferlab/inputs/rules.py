@@ -18,7 +18,7 @@ from bufferlab.model.settings import LENGTHS, NEED_HOST_CLOCK, Settings
 _LEAST_ORDINARY_MEMORY = 96 * MIB
 _EVERY_WORKLOAD_TAKES = (
     *("workload", "clients", "rate"),
-    *(*LENGTHS, "warmup_seconds", "by_object", "allow_failures"),
+    *(*LENGTHS, "warmup_seconds", "by_object", "allow_failures", "during"),
 )
 _OURS_IN_SCRATCH = {"log", "stream"}
 
@@ -67,6 +67,8 @@ def _check_the_workload(settings: Settings) -> None:
         raise SettingError("max_transactions", "it is for a window of seconds or checkpoint_cycles")
     if settings.checkpoint_cycles and not settings.warmup_seconds:
         raise SettingError("checkpoint_cycles", "a cycle follows a warm-up; remove warmup_seconds")
+    if settings.during and settings.checkpoint_cycles:
+        raise SettingError("during", "it needs a window of seconds or of transactions")
     if settings.arrivals != "random" and not settings.rate:
         raise SettingError("arrivals", 'it needs a rate; for the log\'s own, set rate = "logged"')
     if settings.threads > settings.clients:

@@ -23,7 +23,7 @@ _BEGINS_WITH_A_COMMAND = re.compile(
 )
 
 
-def without_values(statement: str, backslash_escapes: bool) -> str:
+def without_values(statement: str, backslash_escapes: bool, longest: int = _LONGEST) -> str:
     """Gives it on one line, with ? for each value or list of values, and with no comment.
 
     Text that is no statement, such as a stray row of a dump, gives nothing.
@@ -44,4 +44,4 @@ def without_values(statement: str, backslash_escapes: bool) -> str:
     if bare := _BARE_VALUE.fullmatch(code):
         return f"{bare[1][:_LONGEST]} ?"
     code = _ROWS.sub(r"\1", _LIST.sub("?", code))
-    return code if len(code) <= _LONGEST else f"{code[:_LONGEST]}..."
+    return code if len(code) <= longest else f"{code[:longest]}..."

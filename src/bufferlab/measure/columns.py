@@ -7,6 +7,7 @@ from bufferlab.engines.database import Database
 from bufferlab.engines.steps import Window
 from bufferlab.measure.constants import BATCHES
 from bufferlab.measure.drift import drifts
+from bufferlab.measure.during import during_columns
 from bufferlab.measure.failing import require_few_failures
 from bufferlab.measure.shares import shares_served
 from bufferlab.measure.timeline import housekeeping_columns, timeline_of
@@ -30,6 +31,7 @@ def measured(database: Database, run: Callable[[], Window]) -> tuple[Window, Rec
         **window.columns(settings, busy_at_most=settings.clients),
         **database_columns(database, window.counts),
         **housekeeping_columns(timeline),
+        **during_columns(window.tally),
         **{f"reads_of_{name}": found.physical_reads for name, found in objects.items()},
         **{f"pages_of_{name}": found.cached_pages for name, found in objects.items()},
         "deadlocks": _deadlocks(database) - deadlocks,

@@ -45,3 +45,5 @@ DRIFT_ERRORS = 2.88
 """Standard errors. By Student's t, noise alone then passes for drift once in a hundred times."""
 BATCHES = 5
 """Stand in for repetitions in `advise`. Few and long, so that each depends little on the last."""
+PLANS = 6
+"""So many of the dearest statements get a plan, which costs the host a start of a client."""

@@ -12,10 +12,12 @@ from bufferlab.engines.tally import Tally
 from bufferlab.measure import constants as c
 from bufferlab.measure.columns import measured
 from bufferlab.measure.cycles import Cycles, sustained_columns
+from bufferlab.measure.during import command_for_during
 from bufferlab.measure.failing import require_some_success
 from bufferlab.measure.filling import fill_from_sample
 from bufferlab.measure.limits import limit_of
 from bufferlab.measure.phases import Phases
+from bufferlab.measure.statements import statement_rows
 from bufferlab.measure.stream import Stream
 from bufferlab.measure.warm_up import WarmUp
 from bufferlab.model.image import Dataset
@@ -42,7 +44,9 @@ def measure_stream(stream: Stream, dataset: Dataset, fill_seed: str, phases: Pha
         cycles = _lead_in(stream, cycles, warm_up.last, phases)
 
     phases.begin("measuring")
-    window, record = measured(database, lambda: stream.run(_window(stream, cycles, phases)))
+    with command_for_during(database) as during:
+        step = replace(_window(stream, cycles, phases), during=during)
+        window, record = measured(database, lambda: stream.run(step))
     results = record["results"]
     results |= sustained_columns(window, cycles) | {"workload_sha256": stream.sha256()}
     _require_the_cycles(stream, results)
@@ -56,6 +60,7 @@ def measure_stream(stream: Stream, dataset: Dataset, fill_seed: str, phases: Pha
 
     phases.begin("timing a checkpoint")
     results |= _put_off(database)
+    record["statements"] = statement_rows(database, window.tally.statements.kinds)
     record |= {"probes": [probe._asdict() for probe in warm_up.probes], "is_warm": warm_up.is_still}
     if cycles:
         record["cycle_limits"] = cycles.limits

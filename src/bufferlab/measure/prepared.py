@@ -11,7 +11,7 @@ from bufferlab.engines.registry import engine_of
 from bufferlab.inputs.own_files import path_of
 from bufferlab.model.image import Dataset, Image
 from bufferlab.model.settings import Settings
-from bufferlab.vm import copy, drives, memory_limit, storage, switches, tuning
+from bufferlab.vm import copy, drives, memory_limit, storage, switches, tasks, tuning
 from bufferlab.vm.assembly import assemble
 from bufferlab.vm.supervisor import boot
 
@@ -30,6 +30,7 @@ def prepared(
     """Boots a guest and applies the settings. With a dataset, the database is ready to start."""
     engine = engine_of(image.profile, settings, dataset.bytes_by_kind if dataset else None)
     assembly = replace(assemble(image, settings, dataset), seed=seed, gdb_port=gdb_port)
+    assembly = replace(assembly, task_hooks=tasks.way_to_follow(assembly.kernel_symbols, settings))
     with boot(assembly, on_end=on_end, on_paused=on_paused) as guest:
         if settings.trace and guest.lacks_counters:
             cause = "trace needs the lab's counters, which do not fit this kernel's source"

@@ -41,6 +41,8 @@ def _add_transactions(rows: list[Figures], window: Window) -> None:
     for row, (count, slowest) in zip(rows, window.tally.by_second(len(rows)), strict=True):
         row |= {"transactions": count, "latency_p99_ms": slowest}
         row |= dict.fromkeys(HOUSEKEEPING, 0) if window.looks else {}
+    for second, row in enumerate(rows) if (during := window.tally.during) else ():
+        row["during"] = int(during[0] < second + number(row, "length") and during[1] > second)
     for then, now in itertools.pairwise(window.looks):
         first = min(int(then.time + _SLIVER), len(rows) - 1)
         for row in rows[first : max(first + 1, math.ceil(now.time - _SLIVER))]:

@@ -142,6 +142,8 @@ class Record(TypedDict, total=False):
     """The work of a log's window, on the user's server and here."""
     has_roles: bool
     """Whether every session of a log ran as its own role."""
+    blamed: dict[str, int]
+    """With `hotspots`, the most microseconds by a wait and a function, as `log XLogFlush`."""
     unfit: list[str]
     """The columns that are empty because the lab's queries do not fit the user's own tree."""
     not_collected: list[str]
@@ -166,6 +168,8 @@ class Record(TypedDict, total=False):
     """Only until it is stored, when each becomes a file."""
     timeline: list[Figures]
     """The same: a row for each second of the window."""
+    statements: list[Figures]
+    """The same: a row for each statement, without its values."""
     samples: bytes
     """The same: the emulator's samples for `hotspots`, which become a file of named functions."""
     collected: dict[str, bytes]

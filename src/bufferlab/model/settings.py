@@ -115,6 +115,10 @@ def is_a_path(value: object) -> bool:
     return isinstance(value, str) and ("/" in value or value.strip().lower().endswith(".toml"))
 
 
+def names_a_file(during: object) -> bool:
+    return bool(re.fullmatch(r"(?i)[^;\n]*\.sql|[^\s;]*[./][^\s;]*", str(during).strip()))
+
+
 def _read_variant(value: object) -> str:
     """Reads a variant's name.
 
@@ -234,6 +238,8 @@ class Settings(BaseModel):
     max_transactions: Annotated[int | None, whole_number(1, _MOST_TRANSACTIONS)] = None
     """Ends a window of `seconds` or of `checkpoint_cycles` early."""
     warmup_seconds: Annotated[int, whole_number(0, 3600)] = 2
+    during: Annotated[str, shell_script] = ""
+    """SQL, or the name of a file of it."""
     load_rows: Annotated[int | None, whole_number(1000, max(CUSTOMERS.values()))] = None
     allow_oom: Annotated[bool, switch] = False
     allow_failures: Annotated[str, BeforeValidator(lambda x: f"{read_percent(x, 100):g}%")] = "1%"
@@ -271,7 +277,7 @@ class Settings(BaseModel):
     @property
     def files_for_the_guest(self) -> list[str]:
         """The named files that a repetition reads. Those of a load are not: its dataset is."""
-        loaded = {self.dump, self.after_load} - {*self.files, *self.script}
+        loaded = {self.dump, self.after_load} - {*self.files, *self.script, self.during}
         return [name for name, _ in self.contents if name not in loaded]
 
     def with_places(self, places: Mapping[str, Path]) -> Self:

@@ -20,6 +20,8 @@ class Line(NamedTuple):
     """Its kind and values, or its flags and SQL."""
     due: float | None = None
     """In seconds since the step began, if the arrivals are a log's own."""
+    statements: Sequence[str] = ()
+    """As the client times them."""
 
 
 @dataclass(frozen=True)
@@ -56,4 +58,5 @@ class Turn:
         queries = sum(
             is_a_query(sql_of(x), backslash_escapes) for x in self.statements if x != PING
         )
-        return Line(self.client, number, queries, f"={' '.join(head)}\t{sql}")
+        timed = self.statements if self.is_counted else ()
+        return Line(self.client, number, queries, f"={' '.join(head)}\t{sql}", None, timed)

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from bufferlab.base.rates import format_ms, format_rate
 from bufferlab.base.sizes import format_size
 from bufferlab.model.record import Figures, number, number_if_any
+from bufferlab.model.waits import WAITS
 from bufferlab.report import groups as g
 from bufferlab.report.choice import MARGIN, Choice, cache_sweep, choose_cache, margin_of
 from bufferlab.report.failures import comparable, failures_in_words
 from bufferlab.report.groups import Group, Measure, names_of
 from bufferlab.report.steps import step_of
 from bufferlab.report.undecided import times_in_words, what_would_settle
+from bufferlab.report.waits import about_during, has_waits, longer_waits
 from bufferlab.report.windows import limit_in_words
 from bufferlab.stats.intervals import LEVEL, TIMING_NOISE, shared_by
 
@@ -62,6 +64,9 @@ def answer(groups: Sequence[Group]) -> list[str]:
             paragraphs += [
                 about_the_load(x) for x in timed[:_LISTED_AT_MOST] if x.cell.settings.rate
             ]
+            paragraphs += [
+                f"The SQL beside {x.name}: {words}" for x in timed if (words := about_during(x))
+            ][:_LISTED_AT_MOST]
             paragraphs += [
                 f"{x.name} is not ranked, since {failures_in_words(x)}."
                 for x in alike
@@ -120,7 +125,8 @@ def _about_latency(groups: Sequence[Group]) -> list[str]:
         return [f"Only {best.name} holds the load."]
     lead = f"{best.name} had the lowest 99th percentile latency, {best.show(g.LATENCY_P99)} ms."
     close = [other for other in others if not _differ(best, other, g.LATENCY_P99)]
-    return [" ".join([lead, _not_shown(best, close, g.LATENCY_P99)]) if close else lead]
+    lead = " ".join([lead, _not_shown(best, close, g.LATENCY_P99)]) if close else lead
+    return [lead, _reason(best, others[-1], _pairs_in(groups)) if has_waits(groups) else ""]
 
 
 def _about_throughput(groups: Sequence[Group]) -> list[str]:
@@ -233,6 +239,12 @@ def _reason(best: Group, worst: Group, searches: int) -> str:
     """Gives what took the most added time, if that too is more than the noise of all that was
     tried.
     """
+    if has_waits([best, worst]):
+        return "".join(
+            f"{worst.name} was slow because a transaction spent {format_ms(x.after_ms)} "
+            f"{WAITS[x.wait]}, against {format_ms(x.before_ms)} with {best.name}."
+            for x in longer_waits(best, worst, searches)[:1]
+        )
     has_times = all(group.values(TIME_SPENT["Log"]) for group in (best, worst))
     suspects = list(TIME_SPENT.values()) if has_times else [DISK_REQUESTS]
     cause = max(suspects, key=lambda measure: worst.mean(measure) - best.mean(measure))

@@ -9,8 +9,10 @@ from bufferlab.report.compare import Change, cautions, changes, paired_groups, u
 from bufferlab.report.cpu_changes import CpuChange, cpu_change
 from bufferlab.report.failures import failed_share, failures_in_words
 from bufferlab.report.gate import Judgement
-from bufferlab.report.groups import groups_of
+from bufferlab.report.groups import Group, groups_of
 from bufferlab.report.hotspots import Growth
+from bufferlab.report.statements import StatementChange, changed
+from bufferlab.report.waits import LongerWait, longer_waits
 from bufferlab.results.store import Results
 
 Outcome = Literal["pass", "fail", "cannot tell"]
@@ -42,6 +44,12 @@ class Comparison:
     """By the cell's name, the functions that take more instructions, the most first."""
     cpu: Sequence[CpuChange]
     """For each cell that has a model of a CPU."""
+    waits: Sequence[LongerWait]
+    """Those that grew, in each cell the most first."""
+    statements: dict[str, list[StatementChange]]
+    """By the cell's name."""
+    pairs: Sequence[tuple[Group, Group]]
+    """The cells that are compared."""
 
     @property
     def outcome(self) -> Outcome | None:
@@ -77,6 +85,9 @@ def compare_runs(
             if first.cell.settings.hotspots and second.cell.settings.hotspots
         },
         cpu=[change for pair in whole if (change := cpu_change(*pair))],
+        waits=[wait for pair in whole for wait in longer_waits(*pair)],
+        statements={x.name: changed(before, x, after, y) for x, y in whole},
+        pairs=whole,
     )
 
 

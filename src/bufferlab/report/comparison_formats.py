@@ -1,4 +1,4 @@
-"""Writes a comparison as text, as Markdown for a pull request, or as JSON."""
+"""Writes a comparison as text, as Markdown for a pull request, as JSON, or as a page."""
 
 import json
 import math
@@ -11,8 +11,10 @@ from typing import Any
 from bufferlab.report import provenance
 from bufferlab.report.compare import Change
 from bufferlab.report.comparison import Comparison
+from bufferlab.report.flames import flame_graph
 from bufferlab.report.gate import DOUBT, Judgement
 from bufferlab.report.hotspots import Growth
+from bufferlab.report.templates import page
 from bufferlab.report.text import plain_table
 from bufferlab.report.undecided import repetitions_to_narrow
 
@@ -25,7 +27,7 @@ def as_text(found: Comparison) -> str:
     lines += [f"set up differently: {_unlike(found)}", *found.failed]
     if found.changes:
         lines += [plain_table(*_changes(found)), _noise(found)]
-    lines += [each.in_words() for each in found.cpu]
+    lines += _causes(found)
     if _grown(found)[1]:
         lines += ["", "Functions that grew:", plain_table(*_grown(found))]
     lines += _perhaps_grown(found)
@@ -45,7 +47,7 @@ def as_markdown(found: Comparison) -> str:
         parts += [_markdown_table(*_judgements(found)), _reach(found)]
     parts += [f"{_escaped(each)}." for each in found.failed if each not in found.breakages]
     parts += [f"> Caution: {_escaped(caution)}." for caution in found.cautions]
-    parts += [_escaped(each.in_words()) for each in found.cpu]
+    parts += map(_escaped, _causes(found))
     if _grown(found)[1]:
         parts += ["Functions that grew:", _markdown_table(*_grown(found))]
     parts += [*map(_escaped, _perhaps_grown(found)), _origins(found), _commands(found)]
@@ -117,6 +119,10 @@ def as_json(found: Comparison) -> str:
             | {"adjusted_p": x.adjusted_p, "shown": x.is_significant, "direction": x.direction}
             for x in found.changes
         ],
+        "waits": [asdict(each) for each in found.waits],
+        "statements": [
+            {"cell": name, **asdict(x)} for name, each in found.statements.items() for x in each
+        ],
         "cpu": [asdict(each) for each in found.cpu],
         "grown": [
             {"cell": name, **x._asdict()}
@@ -128,10 +134,31 @@ def as_json(found: Comparison) -> str:
     return json.dumps(document, indent=1)
 
 
+def as_html(found: Comparison) -> str:
+    graphs = (flame_graph(found.after, y, (found.before, x)) for x, y in found.pairs)
+    return page(
+        "comparison",
+        title=found.after.experiment.title,
+        findings=[*([_verdict(found)] if found.outcome else []), *found.cautions, *_causes(found)],
+        flames=[graph for graph in graphs if graph and graph["before"]],
+        text=as_text(found),
+    )
+
+
+def _causes(found: Comparison) -> list[str]:
+    statements = found.statements.items()
+    return [
+        *(each.in_words() for each in found.waits),
+        *(each.in_words() for each in found.cpu),
+        *(f"With {name}, {x.in_words()}" for name, each in statements for x in each),
+    ]
+
+
 FORMATS: dict[str, Callable[[Comparison], str]] = {
     "text": as_text,
     "markdown": as_markdown,
     "json": as_json,
+    "html": as_html,
 }
 
 

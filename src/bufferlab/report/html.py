@@ -3,21 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from bufferlab.base.files import write_atomically
 from bufferlab.engines.registry import engine_of
 from bufferlab.model.experiment import Experiment
 from bufferlab.model.metrics import METRICS
 from bufferlab.model.settings import show_value
-from bufferlab.report import findings, hotspots, objects, plots, windows
+from bufferlab.model.waits import WAITS, column_of
+from bufferlab.report import findings, hotspots, objects, plots, statements, waits, windows
 from bufferlab.report import groups as g
 from bufferlab.report.answer import TIME_SPENT, answer
 from bufferlab.report.caveats import caveats, untested_notes
 from bufferlab.report.choice import LATENCY_MARGIN
 from bufferlab.report.failures import comparable
+from bufferlab.report.flames import flame_graph
 from bufferlab.report.groups import Group, Measure
 from bufferlab.report.opening import Opening
+from bufferlab.report.templates import page
 from bufferlab.report.timeline_plot import timeline_plot
 from bufferlab.report.verdicts import verdicts
 from bufferlab.report.versions import about_versions
@@ -27,6 +28,7 @@ from bufferlab.results.store import Results
 
 # More cannot be read in one figure. The tables hold every cell.
 PLOTTED_AT_MOST = 40
+_FLAMES_AT_MOST = 6
 
 _RUN_TIME = Measure(
     "Run time of 100 transactions (s)", g.exact_measure("seconds/transactions", 100).of, 2
@@ -46,6 +48,7 @@ _SIZE_FIGURES = {"4.1": "small", "4.2": "medium", "4.3": "large"}
 _TABLES = {
     "Speed and hit ratios": "tps sustained_tps capacity_tps latency_p95_ms latency_p99_ms "
     "db_hit_ratio page_hit_ratio getblk_hit_ratio",
+    "What a transaction's time went to": " ".join(f"{column_of(x)}/transactions" for x in WAITS),
     "What went wrong": "failed_transactions retries deadlocks",
     "Who served the reads": "share_database share_page_cache share_swap share_zswap share_disk",
     "Memory under pressure": "refaults scanned_pages reclaimed_pages major_faults zswap_loads "
@@ -74,10 +77,9 @@ def write_report(results: Results, opening: Opening | None = None) -> None:
     ran = [len(group.records) for group in groups] or [0]
     common = experiment.cells[0].settings.written()
     hidden = {*experiment.varied, "not_configured"}
-    environment = Environment(
-        loader=PackageLoader("bufferlab.report", "."), autoescape=True, undefined=StrictUndefined
-    )
-    page = environment.get_template("report.html.j2").render(
+    profiled = [group for group in groups if group.cell.settings.hotspots][:_FLAMES_AT_MOST]
+    text = page(
+        "report",
         results=results,
         experiment=experiment,
         missing=len(results.pending()),
@@ -86,6 +88,9 @@ def write_report(results: Results, opening: Opening | None = None) -> None:
         opening=opening,
         caveats=[x for x in caveats(groups) if not (opening and opening.says(x))],
         hotspots={group.name: hotspots.largest(results, group) for group in groups},
+        flames=list(filter(None, (flame_graph(results, group) for group in profiled))),
+        dearest={x.name: statements.dearest(results, x) for x in groups[:PLOTTED_AT_MOST]},
+        has_waits=waits.has_waits(groups),
         methods=sorted({in_words(image["method"]) for image in results.images.values()}),
         answer=[] if opening else answer(groups),
         findings=findings.observations(groups),
@@ -103,7 +108,7 @@ def write_report(results: Results, opening: Opening | None = None) -> None:
         accelerators=sorted({cell.settings.accelerator for cell in experiment.cells}),
         settings={k: show_value(v) for k, v in common.items() if k not in hidden},
     )
-    write_atomically(results.report_path, page)
+    write_atomically(results.report_path, text)
 
 
 def _timeline(group: Group, results: Results) -> dict[str, str] | None:
@@ -185,11 +190,13 @@ def _opening(groups: Sequence[Group]) -> list[str]:
     parts, label = TIME_SPENT, "Busy time for each transaction (ms)"
     if not all(group.values(TIME_SPENT["Log"]) for group in groups):
         parts, label = {"Data disk": g.DATA_READS, "Swap": g.SWAP_READS}, "Disk reads a transaction"
+    if has_waits := waits.has_waits(groups):
+        parts, label = waits.parts_to_plot(groups), "What a transaction's time went to (ms)"
+    time = plots.stacked_plot(groups, parts, label)
     if all(group.values(g.CAPACITY) for group in groups):
-        return [
-            plots.interval_plot(groups, x) for x in (g.LATENCY_P99, g.as_stored(g.CAPACITY, groups))
-        ]
-    return [plots.throughput_plot(groups), plots.stacked_plot(groups, parts, label)]
+        paced = g.LATENCY_P99, g.as_stored(g.CAPACITY, groups)
+        return [*(plots.interval_plot(groups, x) for x in paced), *([time] if has_waits else [])]
+    return [plots.throughput_plot(groups), time]
 
 
 def _shares_plot(groups: Sequence[Group]) -> str:

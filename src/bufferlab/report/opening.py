@@ -26,6 +26,8 @@ class Opening:
     """The other ways."""
     reasons: Sequence[str] = ()
     """What the caches and the disks did."""
+    dearest: Sequence[Sequence[str]] = ()
+    """The rows of a table of statements, with today's settings."""
 
     def says(self, note: str) -> bool:
         return note in (*self.not_copied, *self.harmless, *self.paragraphs)

@@ -27,7 +27,11 @@ matplotlib.rcParams.update(
 )
 INK = "#1d4e89"
 _FILLS = {
-    "CPU": ("#dce7f3", ""),
+    **dict.fromkeys(("CPU", "Running"), ("#dce7f3", "")),
+    "For a CPU": ("#8fb4dc", "\\\\\\"),
+    "Lock": ("#d9776f", "///"),
+    "Other": ("#ffffff", ""),
+    "Its turn": ("#cfd4da", "--"),
     "Page cache": ("#6fae8f", "///"),
     "Data disk": ("#4a5058", ""),
     "Log": ("#b8a9d0", "..."),
@@ -158,8 +162,8 @@ def stacked_plot(groups: Sequence[Group], parts: Mapping[str, Measure], label: s
             linewidth=0.6, label=name,
         )  # fmt: skip
         left = [start + width for start, width in zip(left, widths, strict=True)]
-    axes.bar_label(bars, [f"{total:.1f}" for total in left], padding=4)
-    axes.set_xlim(0, max(*left, 0.1) * 1.18)
+    axes.bar_label(bars, [f"{total:.{1 if total >= 1 else 2}f}" for total in left], padding=4)
+    axes.set_xlim(0, max(*left, 0.01) * 1.18)
     figure.legend(
         loc="outside upper center", ncols=4, frameon=False, columnspacing=1, handlelength=1.4
     )

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bufferlab.report import groups as g
+from bufferlab.report import statements
 from bufferlab.report.answer import answer
 from bufferlab.report.opening import Opening
 from bufferlab.report.proof import HEADINGS
@@ -82,7 +83,14 @@ def opening_as_text(page: Opening) -> str:
         return text if indent else f"\n{text}"
 
     table = ["", "The same transactions, with today's settings:", plain_table(HEADINGS, page.proof)]
-    return "\n".join([*(table if page.proof else []), *map(filled, filter(None, paragraphs))])
+    tables = table if page.proof else []
+    if page.dearest:
+        tables += [
+            "",
+            "The dearest statements:",
+            plain_table(statements.HEADINGS, [x[:-1] for x in page.dearest]),
+        ]
+    return "\n".join([*tables, *map(filled, filter(None, paragraphs))])
 
 
 def plain_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -17,7 +17,7 @@ _DISKS = {
     "data_writes": ("Data writes", "#b45309", "--"),
     "swap_in_pages": ("Pages swapped in", "#2f6f4f", ":"),
 }
-_MARKS = {"checkpoint": ("#e8a33d", 0.0), "vacuum": ("#7b3294", 0.5)}
+_MARKS = {"checkpoint": ("#e8a33d", 0.0), "vacuum": ("#7b3294", 0.34), "during": ("#b91c1c", 0.68)}
 
 
 class _Steps:
@@ -47,8 +47,8 @@ def timeline_plot(rows: Sequence[Figures], name: str, works: Mapping[str, str]) 
     speeds = {"Transactions\na second": steps.rate("transactions")}
     speeds["p99 (ms)"] = steps.most("latency_p99_ms")
     speeds = {label: values for label, values in speeds.items() if np.nansum(values)}
-    marked = {kind: works[kind] for kind in _MARKS if np.nansum(steps.most(kind))}
-    heights = ([0.25] if marked else []) + [1.0] * (len(speeds) + 1)
+    marked = {kind: works.get(kind, "Your SQL") for kind in _MARKS if np.nansum(steps.most(kind))}
+    heights = ([0.3] if marked else []) + [1.0] * (len(speeds) + 1)
     figure = Figure((4.9, 1.1 + 0.95 * sum(heights)), layout="constrained")
     panels = list(
         figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False).flat
@@ -83,4 +83,4 @@ def _mark(axes: Axes, steps: _Steps, works: Mapping[str, str]) -> None:
             if goes_on:
                 start = steps.edges[places[0]]
                 spans.append((start, steps.edges[places[-1] + 1] - start))
-        axes.broken_barh(spans, (bottom, 0.42), color=colour, linewidth=0, label=label)
+        axes.broken_barh(spans, (bottom, 0.28), color=colour, linewidth=0, label=label)

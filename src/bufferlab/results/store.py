@@ -108,6 +108,12 @@ class Results:
     def timeline_path(self, key: str) -> Path:
         return self.folder / "repetitions" / f"{key}.timeline.csv"
 
+    def stacks_path(self, key: str) -> Path:
+        return self.folder / "repetitions" / f"{key}.stacks.folded"
+
+    def statements_path(self, key: str) -> Path:
+        return self.folder / "repetitions" / f"{key}.statements.csv"
+
     def timeline(self, record: Record) -> list[Figures]:
         try:
             rows = csv.DictReader(self.timeline_path(record["key"]).read_text().splitlines())
@@ -121,6 +127,8 @@ class Results:
             write_atomically(self.trace_path(repetition, name), packed)
         if rows := record.pop("timeline", None):
             write_atomically(self.timeline_path(repetition.key), as_csv(rows, list(rows[0])))
+        if rows := record.pop("statements", None):
+            write_atomically(self.statements_path(repetition.key), as_csv(rows, list(rows[0])))
         record["sha256"] = _checksum(record)
         write_json(self._path(repetition, "json"), record)
         self.records[repetition.key] = record

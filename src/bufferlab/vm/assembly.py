@@ -48,6 +48,8 @@ class Assembly:
     """With one, the guest waits for a debugger."""
     kernel_symbols: Path | None = None
     """The kernel's vmlinux."""
+    task_hooks: str = ""
+    """How the emulator follows that kernel's tasks, if it does."""
 
     @property
     def machine(self) -> Machine:

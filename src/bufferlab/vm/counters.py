@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from bufferlab.model.machine import DATA_DISKS, DEVICE_NAMES
+from bufferlab.model.waits import column_of
 from bufferlab.vm import drives, procfs, ring
 from bufferlab.vm.guest import Guest
 
@@ -48,6 +49,8 @@ def snapshot(guest: Guest) -> Snapshot:
         settings = guest.assembly.settings
         totals |= {"instructions": done.instructions, "cpu_busy_us": done.work // settings.mips}
         totals |= cpu.columns(done.work, done.events) if (cpu := settings.cpu_model) else {}
+        if guest.assembly.task_hooks and not settings.command:
+            totals |= {column_of(wait): time // 1000 for wait, time in done.waits.items()}
     return Snapshot(totals, procfs.memory_levels(meminfo), disks, traced)
 
 

@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 from bufferlab.base.errors import Disconnected, GuestLost
 from bufferlab.model.cpu import EVENTS
+from bufferlab.model.waits import EMULATORS_WAITS
 from bufferlab.vm.patience import GLANCE_SECONDS, Stopwatch
 
 TURN_SECONDS = 120
 """Of the host's time. QEMU ends a turn after about a second of work."""
 # The clock, the work done, and a length: TurnHeader in QEMU's chardev/char-turns.c.
-_HEADER = struct.Struct(f"<QQQ{len(EVENTS)}QI")
+_HEADER = struct.Struct(f"<QQQ{len(EVENTS) + len(EMULATORS_WAITS)}QI")
 
 
 class WorkDone(NamedTuple):
@@ -27,6 +28,8 @@ class WorkDone(NamedTuple):
     """The time that they ran, in instructions that nothing stalls."""
     events: dict[str, int]
     """What a model of the CPU counted."""
+    waits: dict[str, int]
+    """The nanoseconds of all transactions, by what they went to."""
 
 
 class Silence(GuestLost):
@@ -85,7 +88,9 @@ class TurnLine(Line):
 
     def receive(self, seconds: float) -> bytes:
         until = self._nanoseconds + math.ceil(seconds * 1e9)
-        header = _HEADER.pack(until, 0, 0, *[0] * len(EVENTS), len(self._unsent))
+        header = _HEADER.pack(
+            until, 0, 0, *[0] * (len(EVENTS) + len(EMULATORS_WAITS)), len(self._unsent)
+        )
         super().send(header + self._unsent)
         self._unsent, answer = b"", bytearray()
         deadline = self.stopwatch.read() + TURN_SECONDS + self.grace
@@ -94,7 +99,9 @@ class TurnLine(Line):
             if self.stopwatch.read() > deadline:
                 raise Silence(f"the guest hung: QEMU did not end its turn in {TURN_SECONDS} s")
         self._nanoseconds, instructions, work, *counts, _ = _HEADER.unpack_from(answer)
-        self.work_done = WorkDone(instructions, work, dict(zip(EVENTS, counts, strict=True)))
+        events = dict(zip(EVENTS, counts, strict=False))
+        waits = dict(zip(EMULATORS_WAITS, counts[len(EVENTS) :], strict=True))
+        self.work_done = WorkDone(instructions, work, events, waits)
         if self.on_turn:
             self.on_turn(self.now())
         return bytes(answer[_HEADER.size :])

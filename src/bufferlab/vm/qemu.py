@@ -41,7 +41,7 @@ def qemu_options(assembly: Assembly) -> list[tuple[str, ...]]:
         ("-no-user-config",),
         ("-L", f"{EMULATOR_FOLDER}/firmware"),
         ("-machine", machine.board + ("" if acpi else ",acpi=off")),
-        *_clock_options(settings),
+        *_clock_options(settings, assembly.task_hooks),
         ("-rtc", f"base={assembly.date.replace(' ', 'T')},clock=vm"),
         ("-cpu", machine.cpu),
         # Linux 2.4 finds CPUs in the MP table, which has one entry for each socket.
@@ -97,14 +97,15 @@ def _memory_options(ram: int) -> list[tuple[str, ...]]:
     return [("-m", size), ("-object", backend), ("-machine", "memory-backend=ram")]
 
 
-def _clock_options(settings: Settings) -> list[tuple[str, ...]]:
+def _clock_options(settings: Settings, task_hooks: str) -> list[tuple[str, ...]]:
     if settings.clock == "host":
         return [("-accel", "kvm" if settings.accelerator == "kvm" else "tcg,thread=multi")]
     cpu = settings.cpu_model
     speed = f"mips={cpu.mhz},cpu={cpu.for_emulator}" if cpu else f"mips={settings.mips}"
+    tasks = f",tasks={task_hooks}" if task_hooks else ""
     return [
         ("-accel", f"tcg,thread=single,tb-size={TRANSLATIONS_MB}"),
-        ("-icount", f"{speed},without={_speed_ups_turned_off()}"),
+        ("-icount", f"{speed}{tasks},without={_speed_ups_turned_off()}"),
         ("-seed", "1"),
     ]
 

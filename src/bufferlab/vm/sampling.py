@@ -1,34 +1,47 @@
-"""Has the emulator sample where the guest's instructions go. The guest cannot tell."""
+"""Has the emulator note where the guest's time goes, with whole stacks. The guest cannot tell."""
 
 import struct
 import zlib
-from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
-from bufferlab.base.errors import LabError
-from bufferlab.vm.elf import Elf
+from bufferlab.model.waits import EMULATORS_WAITS
 from bufferlab.vm.guest import Guest
 from bufferlab.vm.qemu import TURNS
 
 PERIOD = 5000
 """The mean number of instructions from one sample to the next."""
 _FILE = "samples"
-# Place and its weight, in QEMU's accel/tcg/sampling.c.
-_SAMPLE = struct.Struct("<QII16sQ")
-_LARGEST_TASK = 16384
+# Place and Node in QEMU's accel/tcg/stacks.c, and Sample in its sampling.c.
+_PLACE, _NODE, _SAMPLE, _LENGTH = "<QII", "<II", "<16sIIqq", struct.Struct("<Q")
+
+
+class Place(NamedTuple):
+    address: int
+    """In the kernel; or else the offset in its page."""
+    page: tuple[int, int]
+    """The checksums of that page."""
 
 
 class Sample(NamedTuple):
-    address: int
-    """Of the next instruction."""
-    page: tuple[int, int]
-    """The checksums of the page that holds it."""
     task: str
     """The name of the process or thread."""
+    node: int
+    """Its stack's innermost, or 0."""
+    wait: str
+    """What it was doing."""
     instructions: int
     """How many it stands for."""
+    nanoseconds: int
+    """And how long."""
+
+
+class Samples(NamedTuple):
+    places: list[Place]
+    """In the order of their numbers, from 1."""
+    nodes: list[tuple[int, int]]
+    """The same. Each has its caller's node, which is an earlier one or 0, and its place."""
+    samples: list[Sample]
+    """In no order."""
 
 
 def checksums(page: bytes) -> tuple[int, int]:
@@ -36,9 +49,7 @@ def checksums(page: bytes) -> tuple[int, int]:
 
 
 def start(guest: Guest) -> None:
-    assert guest.assembly.kernel_symbols
-    how = ",".join(map(str, [PERIOD, *_way_to_the_task(guest.assembly.kernel_symbols)]))
-    guest.ask_qemu("qom-set", path=TURNS, property="start-sampling", value=how)
+    guest.ask_qemu("qom-set", path=TURNS, property="start-sampling", value=str(PERIOD))
 
 
 def stop(guest: Guest) -> bytes:
@@ -46,25 +57,18 @@ def stop(guest: Guest) -> bytes:
     return (guest.folder / _FILE).read_bytes()
 
 
-def samples_in(content: bytes) -> Iterator[Sample]:
-    for address, crc, adler, task, count in _SAMPLE.iter_unpack(content):
-        yield Sample(
-            address, (crc, adler), task.partition(b"\0")[0].decode(errors="replace"), count
-        )
+def samples_in(content: bytes) -> Samples:
+    def first_table(rest: bytes) -> tuple[bytes, bytes]:
+        end = _LENGTH.size + _LENGTH.unpack_from(rest)[0]
+        return rest[_LENGTH.size : end], rest[end:]
 
-
-@cache
-def _way_to_the_task(vmlinux: Path) -> tuple[int, ...]:
-    """Gives a pointer's size, the table of the CPUs' own areas, the place of the current task in
-    such an area, and that of the name in a task.
-    """
-    kernel = Elf(vmlinux)
-    # From 6.2 to 6.14, it is the first field of the second.
-    current = kernel.address_of("current_task") or kernel.address_of("pcpu_hot")
-    table, first = kernel.address_of("__per_cpu_offset"), kernel.address_of("init_task")
-    if current is None or not (table and first):
-        raise LabError(
-            "hotspots cannot find this kernel's current task", hint="it needs CONFIG_SMP"
-        )
-    name = kernel.bytes_at(first, _LARGEST_TASK).index(b"swapper\0")
-    return kernel.pointer_size, table, current, name
+    places, content = first_table(content)
+    nodes, content = first_table(content)
+    return Samples(
+        [Place(at, (crc, adler)) for at, crc, adler in struct.iter_unpack(_PLACE, places)],
+        list(struct.iter_unpack(_NODE, nodes)),
+        [
+            Sample(task.rstrip(b"\0").decode(errors="replace"), node, EMULATORS_WAITS[wait], *sizes)
+            for task, node, wait, *sizes in struct.iter_unpack(_SAMPLE, content)
+        ],
+    )

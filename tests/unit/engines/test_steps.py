@@ -20,7 +20,7 @@ def cut(whole, size):
 @given(st.lists(st.binary(max_size=50), max_size=5), st.integers(1, 40))
 def test_what_the_replayer_says_survives_any_cut(payloads, size):
     said = b"".join(b"results %d\n%b" % (len(each), each) for each in payloads)
-    said += b"row\tphysical reads\t7\nsample 1.5\nrow\ta\t1\ncounters\ndone 2.5\n"
+    said += b"row\tphysical reads\t7\nsample 1.5\nrow\ta\t1\ncounters\ndone 2.5 0\n"
     results, samples = [], []
     listener = Listener(results.append, lambda *each: samples.append(each), bytearray())
     for piece in cut(said, size):

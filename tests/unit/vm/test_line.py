@@ -16,9 +16,9 @@ def test_a_turn_carries_any_bytes_however_the_answer_is_cut(said, answered, piec
     heard = []
 
     def qemu():
-        until, *_, length = struct.unpack("<11QI", theirs.recv(92, socket.MSG_WAITALL))
+        until, *_, length = struct.unpack("<18QI", theirs.recv(148, socket.MSG_WAITALL))
         heard.extend([until, theirs.recv(length, socket.MSG_WAITALL) if length else b""])
-        answer = struct.pack("<11QI", 250_000_000, 77, *range(9), len(answered)) + answered
+        answer = struct.pack("<18QI", 250_000_000, 77, *range(16), len(answered)) + answered
         for at in range(0, len(answer), piece):
             theirs.sendall(answer[at : at + piece])
 

@@ -29,6 +29,7 @@
 struct client {
 	PGconn *connection;
 	double began;		/* of its transaction, or 0 if it has none */
+	double sent;		/* its statement, or 0 if that is not timed */
 	int is_waiting;		/* in the first command */
 	int own_results;	/* 2 before the answer to one of those two, and 1 before its end */
 	int statement, queries, retries;
@@ -83,6 +84,7 @@ static int is_ours(PGconn *connection, const char *sql)
 	} else {
 		client->statement = letter ? atoi(sql + 3) : 0;
 		client->queries += letter == QUERY;
+		client->sent = client->statement && client->began ? step_statement_begins() : 0;
 		return 0;
 	}
 	client->own_results = 2;
@@ -146,7 +148,11 @@ int PQisBusy(PGconn *connection)
 
 	if (!client || !client->own_results)
 		return REAL(PQisBusy)(connection);
-	return client->is_waiting = client->is_waiting && !is_due(client);
+	if (client->is_waiting && is_due(client)) {
+		client->is_waiting = 0;
+		client->began = step_start(client->began);
+	}
+	return client->is_waiting;
 }
 
 /* pgbench tries again after these two errors. After any other it would go on without the client. */
@@ -169,11 +175,18 @@ PGresult *PQgetResult(PGconn *connection)
 {
 	struct client *client = client_of(connection);
 	PGresult *result;
+	int has_failed;
 
 	if (client && client->own_results)
 		return --client->own_results ? PQmakeEmptyPGresult(connection, PGRES_COMMAND_OK) : NULL;
 	result = REAL(PQgetResult)(connection);
-	if (client && result && PQresultStatus(result) == PGRES_FATAL_ERROR)
+	if (!client || !result)
+		return result;
+	has_failed = PQresultStatus(result) == PGRES_FATAL_ERROR;
+	if (client->sent)
+		step_note_statement(client->sent, 0, client->statement, has_failed ? -1 : atoi(PQcmdTuples(result)));
+	client->sent = 0;
+	if (has_failed)
 		see_error(client, result);
 	return result;
 }

@@ -1,5 +1,6 @@
 """How the lab lists and fills the caches of InnoDB, MyISAM and Aria, whatever the schema."""
 
+import itertools
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from bufferlab.engines.mariadb import config
 from bufferlab.engines.mariadb.dump import MariaDBDump
 from bufferlab.engines.mariadb.extents import segments_in
 from bufferlab.engines.own_work import PIECE, OwnWork, Piece
+from bufferlab.inputs.quoting import replaced_in_code
 from bufferlab.replay import mariadb_log
 from bufferlab.vm.guest import Guest
 
@@ -36,6 +38,9 @@ def _first_loadable_page(page_size: int) -> int:
     InnoDB refuses to load the doublewrite buffer's pages, which come early in space 0.
     """
     return max(4 * MIB // page_size, 192)
+
+
+_WAYS = {"ALL": "full scan", "index": "scan"} | dict.fromkeys(("const", "eq_ref", "ref"), "look-up")
 
 
 class InnoDBWork(OwnWork):
@@ -88,6 +93,18 @@ class InnoDBWork(OwnWork):
 
     def weight_of(self, variable: str) -> int:
         return config.weight_of(variable)
+
+    def explaining(self, sql: str) -> str:
+        values = map(str, itertools.count(1))  # Equal ones would make a range a look-up.
+        return "EXPLAIN " + replaced_in_code(r"\$\d+", values.__next__, sql, True)
+
+    def plan_in(self, answer: str) -> str:
+        steps = (row.split("\t")[2:6] for row in answer.splitlines() if row.count("\t") > 5)
+        return ", ".join(
+            f"{_WAYS.get(way, way)}{f' using {index}' if index else ''} on {table}"
+            for table, way, _, index in steps
+            if table and way
+        )
 
     def going_on_after(self, table: str, counter: str, key: int) -> str:
         return f"ALTER TABLE {table} AUTO_INCREMENT = {key + 1};\n"

@@ -1,13 +1,16 @@
 """How the lab lists and fills PostgreSQL's cache, whatever the schema."""
 
+import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from bufferlab.engines.configuration import Configuration, Server
 from bufferlab.engines.own_work import PIECE, OwnWork, Piece
 from bufferlab.engines.postgres import config
 from bufferlab.engines.postgres.dump import PostgresDump
+from bufferlab.inputs.quoting import code_of
 from bufferlab.replay import postgres_log
 
 # The catalogues end at 12000. The lab's own tables, which load with no postmaster, come next.
@@ -19,6 +22,7 @@ READS, HITS = (
     " + ".join(f"COALESCE({part}_blks_{event}, 0)" for part in ("heap", "idx", "toast", "tidx"))
     for event in ("read", "hit")
 )
+_NAMED = {"Index Name": "using", "Relation Name": "on"}
 _HEX = "encode(convert_to({}::text, 'UTF8'), 'hex')".format
 
 
@@ -86,6 +90,23 @@ class PostgresWork(OwnWork):
 
     def weight_of(self, variable: str) -> int:
         return config.weight_of(variable)
+
+    def explaining(self, sql: str) -> str:
+        count = max(map(int, re.findall(r"\$(\d+)", code_of(sql, False))), default=0)
+        values = f"({', '.join(['NULL'] * min(count, 2**16))})" if count else ""
+        return (
+            f"SET plan_cache_mode = force_generic_plan; PREPARE asked AS {sql}\n;"
+            f"EXPLAIN (COSTS OFF, FORMAT JSON) EXECUTE asked{values}"
+        )
+
+    def plan_in(self, answer: str) -> str:
+        def in_words(node: dict[str, Any]) -> str:
+            words = [node["Node Type"]]
+            words += [f"{word} {node[key]}" for key, word in _NAMED.items() if key in node]
+            inputs = ", ".join(map(in_words, node.get("Plans", ())))
+            return " ".join([*words, *([f"({inputs})"] if inputs else [])])
+
+        return " and ".join(in_words(x["Plan"]) for x in json.loads(answer) if "Plan" in x)
 
     def going_on_after(self, table: str, counter: str, key: int) -> str:
         name = counter.replace("'", "''")

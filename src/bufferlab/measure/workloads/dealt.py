@@ -52,7 +52,9 @@ class Dealt(Stream):
         reconnect = settings.connection == "per-transaction"
         clients = Clients(self.database, settings.clients, reconnect=reconnect, are_kept=True)
         transactions = self._measured if step.is_measured else self._warm_up
-        script = workload_script(islice(transactions, step.count), settings.access)
+        script = workload_script(
+            islice(transactions, None if step.during else step.count), settings.access
+        )
         return clients.run_script(script, step)
 
     def run_batched(self, step: Step) -> Window:

@@ -1,7 +1,7 @@
 """Debian's pgbench as a workload."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from bufferlab.engines.base import Engine
 from bufferlab.engines.database import SETTINGS_FOLDER, Database
@@ -9,7 +9,7 @@ from bufferlab.engines.tally import Explain
 from bufferlab.inputs.quoting import code_of
 from bufferlab.measure.failing import error_in
 from bufferlab.measure.workloads.pgbench_scripts import tagged
-from bufferlab.measure.workloads.program import Program, Server
+from bufferlab.measure.workloads.program import Program, Server, with_parameters
 from bufferlab.model.failures import ErrorKind
 from bufferlab.model.setting_types import SettingError
 
@@ -79,7 +79,14 @@ class Pgbench(Program):
             name, command = commands[place - 1] if place > 0 else (self.scripts[0].name, "")
             return error_in(command, code, name, backslash_escapes=False)
 
+        self._commands = [command for _, command in commands]
         return words, explain
+
+    def statements(self, database: Database) -> Mapping[tuple[int, int], str]:
+        return {
+            (0, place): with_parameters(r"(?<!:):\w+", command, backslash_escapes=False)
+            for place, command in enumerate(self._commands, 1)
+        }
 
     def plain_arguments(
         self, server: Server, seed: int, count: int, rate: float | None

@@ -1,10 +1,12 @@
 """A workload that a client program of the engine disk runs, from a seed."""
 
+import itertools
 import re
 import shlex
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar, Protocol
 
 from bufferlab.base.errors import LabError
@@ -17,6 +19,7 @@ from bufferlab.engines.registry import log_in
 from bufferlab.engines.steps import Clients, Step, Window
 from bufferlab.engines.tally import Explain
 from bufferlab.inputs.own_files import built_in, name_and_weight, path_of
+from bufferlab.inputs.quoting import replaced_in_code
 from bufferlab.inputs.sources import read_text
 from bufferlab.inputs.updates import updated_tables
 from bufferlab.measure.stream import Stream
@@ -65,6 +68,10 @@ class Program(Streamed):
     ) -> Sequence[str]:
         """Gives those with which it runs by itself, on scripts as the user wrote them."""
 
+    @abstractmethod
+    def statements(self, database: Database) -> Mapping[tuple[int, int], str]:
+        """Gives those that it has run, by the two numbers that its clients time them under."""
+
     def variables(self) -> Mapping[str, str]:
         """Gives its environment."""
         return dict(self.settings.environment)
@@ -109,7 +116,14 @@ class Program(Streamed):
         words = ["exec", "env", *variables, CONTROL_INSIDE, "client", self.settings.workload]
         command = shlex.join([*words, *arguments])
         clients = Clients(database, self.settings.clients, command, are_kept=True, explain=explain)
+        clients.texts = partial(self.statements, database)
         return _Runs(database, seed, self, clients)
+
+
+def with_parameters(placeholder: str, sql: str, backslash_escapes: bool) -> str:
+    """Spells each as $1, $2 and so on."""
+    numbers = (f"${number}" for number in itertools.count(1))
+    return replaced_in_code(placeholder, numbers.__next__, sql, backslash_escapes)
 
 
 @dataclass

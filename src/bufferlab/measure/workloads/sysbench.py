@@ -4,16 +4,17 @@ import re
 from collections.abc import Mapping, Sequence
 
 from bufferlab.engines.base import Engine
-from bufferlab.engines.database import Database
+from bufferlab.engines.database import SETTINGS_FOLDER, Database
 from bufferlab.engines.tally import Explain
 from bufferlab.inputs.statements import located
 from bufferlab.measure.failing import error_in
-from bufferlab.measure.workloads.program import Program, Server
+from bufferlab.measure.workloads.program import Program, Server, with_parameters
 from bufferlab.model.failures import ErrorKind
 from bufferlab.model.setting_types import SettingError
 
 ROWS_A_SCALE = 100_000
 _DISTRIBUTIONS = {"uniform": "uniform", "skewed": "pareto"}  # timed.lua blunts its peak.
+_TEXTS = f"{SETTINGS_FOLDER}/statements"  # timed.lua writes it.
 _LUA_TEXT = re.compile(r"""(["'])((?:\\.|(?!\1).)*)\1""")
 _TABLES = (
     "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = {} "
@@ -59,6 +60,13 @@ class Sysbench(Program):
             return error_in(statement, code, script.name, database.own_work.backslash_escapes)
 
         return ["/opt/bufferlab/timed.lua", *self._arguments(database, seed), "run"], explain
+
+    def statements(self, database: Database) -> Mapping[tuple[int, int], str]:
+        said, escapes = database.guest.read(_TEXTS), database.own_work.backslash_escapes
+        return {
+            (int(number), 1): with_parameters(r"\?", sql.replace("\x1e", "\n"), escapes)
+            for number, sql in re.findall(r"(?m)^(\d+) (.*)", said)
+        }
 
     def plain_arguments(
         self, server: Server, seed: int, count: int, rate: float | None

@@ -9,11 +9,16 @@ const char *step_publishing(void);
 int step_begin(int);
 double step_next(double);
 void step_sleep_until(double);
+double step_start(double);
 void step_note(double, int, int, int, int, const char *);
+double step_statement_begins(void);
+void step_note_statement(double, int, int, int);
+/* The start of sysbench's own struct db_conn. It hands out no result of a write. */
+typedef struct { int error, number; void *texts[2], *driver, *ptr; int counter, rows; } whole_connection;
 ]])
 
 local C, steps, test = ffi.C, ffi.load("/opt/bufferlab/step.so"), os.getenv("LAB_TEST")
-local queries, prepared, connections, failed_at, code = 0, {}, {}, 0, ""
+local numbered, queries, prepared, connections, failed_at, code = {}, 0, {}, {}, 0, ""
 local CONTROL = {BEGIN = true, START = true, COMMIT = true, END = true, ROLLBACK = true, ABORT = true}
 
 -- Gives 0 for a statement that only begins or ends a transaction, and 1 for any other.
@@ -34,6 +39,32 @@ local function queries_in(sql)
    end
    local rest = sql:sub(at):upper()
    return (rest:find("^ROLLBACK[%s%a]*%sTO%s") or rest:find(";%s*%a")) and 1 or 0
+end
+
+-- The host finds each statement's text in this file, by its number.
+local TEXTS, NUMBERS_MAX = "/tmp/bufferlab/statements", 1000
+local numbers, known = {}, 0
+
+local function number_of(sql)
+   local shape = sql:gsub("'[^']*'", ""):gsub("%f[%w_]%d+", "")
+   if not numbers[shape] and known < NUMBERS_MAX then
+      known = known + 1
+      numbers[shape] = sysbench.tid * NUMBERS_MAX + known
+      local file = io.open(TEXTS, "a")
+      file:write(numbers[shape], " ", (sql:sub(1, 2000):gsub("\n", "\30")), "\n")
+      file:close()
+   end
+   return numbers[shape] or 0
+end
+
+local function timed(connection, number, run, ...)
+   local began = steps.step_statement_begins()
+   local result = run(...)
+   if began > 0 then
+      local whole = connection and ffi.cast("whole_connection *", connection)
+      steps.step_note_statement(began, number, 1, not whole and 0 or whole.error ~= 0 and -1 or whole.rows)
+   end
+   return result
 end
 
 local function address(statement)
@@ -83,18 +114,19 @@ end
 
 function ours.db_query(connection, sql, length)
    queries = queries + queries_in(sql)
-   return checked(connection, C.db_query(connection, sql, length))
+   return checked(connection, timed(connection, number_of(sql), C.db_query, connection, sql, length))
 end
 
 function ours.db_prepare(connection, sql, length)
    local statement = C.db_prepare(connection, sql, length)
-   prepared[address(statement)] = queries_in(sql)
+   prepared[address(statement)], numbered[address(statement)] = queries_in(sql), number_of(sql)
    return statement
 end
 
 function ours.db_execute(statement)
    queries = queries + prepared[address(statement)]
-   return checked(statement.connection, C.db_execute(statement))
+   local connection = statement.connection
+   return checked(connection, timed(connection, numbered[address(statement)], C.db_execute, statement))
 end
 
 function ours.db_bulk_insert_done(connection)
@@ -108,18 +140,18 @@ local has_its_connection = false
 
 function db_query(sql)
    queries, has_its_connection = queries + queries_in(sql), true
-   return its_query(sql)
+   return timed(nil, number_of(sql), its_query, sql)
 end
 
 function db_prepare(sql)
    local statement = its_prepare(sql)
-   prepared[statement] = queries_in(sql)
+   prepared[statement], numbered[statement] = queries_in(sql), number_of(sql)
    return statement
 end
 
 function db_execute(statement)
    queries, has_its_connection = queries + prepared[statement], true
-   return its_execute(statement)
+   return timed(nil, numbered[statement], its_execute, statement)
 end
 
 -- The Pareto law puts 80% of the draws on 20% of the keys, but also a fifth on the very first one,
@@ -166,6 +198,7 @@ function ours.sb_more_events()
       began = steps.step_next(-1)
    end
    steps.step_sleep_until(began)
+   began = steps.step_start(began)
    return not is_over
 end
 
