@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from bufferlab.base.errors import LabError
 from bufferlab.base.sizes import GIB
 from bufferlab.engines.database import CONTROL_INSIDE, SETTINGS_FOLDER, Database
 from bufferlab.engines.error_codes import meaning_of
@@ -28,9 +29,9 @@ def command_for_during(database: Database) -> Iterator[str]:
     try:
         yield sql and f"{CONTROL_INSIDE} batch <{_SQL} >/dev/null 2>{_SAID}"
     except DuringFailed as error:
-        if found := _CODE.search(database.guest.read(_SAID)):
-            error.cause += f", with error {found[1]} {meaning_of(found[1])}".rstrip()
-        raise
+        found = _CODE.search(database.guest.read(_SAID))
+        code = f", with error {found[1]} {meaning_of(found[1])}".rstrip() if found else ""
+        raise LabError(error.cause + code, hint=error.hint) from None
 
 
 def during_columns(tally: Tally) -> Figures:
