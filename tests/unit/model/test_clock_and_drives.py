@@ -39,13 +39,13 @@ def test_the_clock_follows_from_the_rest(load, text, profile, clock):
 @pytest.mark.parametrize(
     ("text", "profile", "speed"),
     [
-        ("", "default", "160 mips"),
-        ("", "modern", "3000 mips"),
+        ("", "default", None),
+        ("", "modern", None),
         ('cpu_speed = " 500MIPS "', "modern", "500 mips"),
         ('disk_speed = "host"', "default", None),
     ],
 )
-def test_the_cpus_speed_is_the_machines_unless_given(load, text, profile, speed):
+def test_a_cpu_has_a_flat_speed_only_if_given_one(load, text, profile, speed):
     experiment = load(f"[fixed]\n{text}", profile)
     assert experiment.cells[0].settings.cpu_speed == speed
     assert Experiment.from_stored(experiment.stored()).cells[0].settings.cpu_speed == speed
@@ -72,7 +72,7 @@ def test_a_clock_that_only_follows_does_not_rename_a_cell(load):
         ('cpu_speed = "0 mips"', "default", "from 10 to 100000"),
         ('disk_speed = "cheeta"', "default", "did you mean 'cheetah'"),
         ('disk_speed = "absent.toml"', "default", "fixed.disk_speed: .*cannot be read"),
-        ("drive.rpm = 5400", "default", "name a drive file"),
+        ("drive.rpm = 5400", "default", "name a file in disk_speed"),
     ],
 )
 def test_what_cannot_be_is_refused(load, text, profile, words):
