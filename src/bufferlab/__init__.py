@@ -31,7 +31,7 @@ def run(
     from bufferlab.lab.checking import load_experiment
     from bufferlab.lab.lab import Lab
     from bufferlab.model.profile import load_profile
-    from bufferlab.report.html import write_report
+    from bufferlab.report.page.html import write_report
 
     lab, path = Lab(load_profile(profile, kernel, system, engine)), locate(experiment)
     results = run_experiment(

@@ -3,9 +3,9 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from bufferlab.advice.decision import Gain, NoVerdict, Verdict, verdict_on
 from bufferlab.advice.differences import differences
 from bufferlab.advice.reasons import reasons_for
-from bufferlab.advice.verdict import Gain, NoVerdict, Verdict, verdict_on
 from bufferlab.base.rates import format_ms, format_rate, format_seconds
 from bufferlab.base.sizes import largest_unit, parse_size
 from bufferlab.engines.own_work import OwnWork
@@ -14,11 +14,11 @@ from bufferlab.model.failures import errors_in_words
 from bufferlab.model.question import LONGER, Question
 from bufferlab.report import groups as g
 from bufferlab.report import windows
-from bufferlab.report.answer import about_the_load
-from bufferlab.report.choice import LATENCY_MARGIN, margin_of
+from bufferlab.report.cache_choice import LATENCY_MARGIN, margin_of
 from bufferlab.report.failures import newly_failing
 from bufferlab.report.groups import Group
-from bufferlab.report.opening import Opening
+from bufferlab.report.page.headline import about_the_load
+from bufferlab.report.page.opening import Opening
 from bufferlab.report.proof import held_back, other_work, proof_figures, proof_rows
 from bufferlab.report.statements import StatementChange, changed, dearest
 from bufferlab.report.undecided import times_in_words, what_would_settle

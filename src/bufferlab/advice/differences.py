@@ -2,9 +2,9 @@
 
 import re
 
-from bufferlab.advice.verdict import Verdict
+from bufferlab.advice.decision import Verdict
 from bufferlab.engines.configuration import HARMLESS
-from bufferlab.report.caveats import failed_transactions, row_security, unlike_their_files
+from bufferlab.report.page.caveats import failed_transactions, row_security, unlike_their_files
 
 _CLOUDS_LATENCY_MS = 0.4  # A solid drive that takes so long is reached over a network.
 _HARMLESS_NOTE = re.compile(

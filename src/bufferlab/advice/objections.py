@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from bufferlab.model.question import LONGER, Question
 from bufferlab.report import groups as g
 from bufferlab.report.failures import comparable, fails_more, failures_in_words
-from bufferlab.report.findings import SWAP_READS_THAT_MATTER
 from bufferlab.report.groups import Group
+from bufferlab.report.page.findings import SWAP_READS_THAT_MATTER
 from bufferlab.report.proof import is_behind_for_order
 from bufferlab.report.windows import length_of
 from bufferlab.results.store import Results

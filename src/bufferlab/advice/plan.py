@@ -7,9 +7,9 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from bufferlab.advice.decision import Verdict
 from bufferlab.advice.draft import Draft, Values
 from bufferlab.advice.objections import work_in_question
-from bufferlab.advice.verdict import Verdict
 from bufferlab.measure.constants import CAPACITY_SHARE
 from bufferlab.model.question import LONGER
 from bufferlab.model.record import Record, number, number_if_any

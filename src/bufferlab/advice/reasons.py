@@ -1,11 +1,11 @@
 """What the caches and the disks did at the chosen size."""
 
-from bufferlab.advice.verdict import Verdict
+from bufferlab.advice.decision import Verdict
 from bufferlab.report import groups as g
-from bufferlab.report.answer import TIME_SPENT
-from bufferlab.report.findings import from_machine
 from bufferlab.report.groups import Group
-from bufferlab.report.objects import usages
+from bufferlab.report.page.findings import from_machine
+from bufferlab.report.page.headline import TIME_SPENT
+from bufferlab.report.page.objects import usages
 
 _OBJECTS_NAMED = 5
 _MUCH_SWAPPING = 0.05

@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def foreign_owner(home: Path) -> str:
-    """Says whose it is and how to mend it; empty if this user can write all of it."""
+    """Says whose it is and how to fix it; empty if this user can write all of it."""
     for path in (home, *(found for depth in ("*", "*/*", "*/*/*") for found in home.glob(depth))):
         if path.is_symlink() or not path.exists() or os.access(path, os.W_OK):
             continue

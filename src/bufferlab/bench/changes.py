@@ -17,7 +17,7 @@ from bufferlab.image.source_tree import unpack_source_package
 from bufferlab.lab.checking import load_experiment
 from bufferlab.lab.lab import Lab
 from bufferlab.model.parts import ENGINES
-from bufferlab.report.comparison import Comparison, compare_runs
+from bufferlab.report.comparison.runs import Comparison, compare_runs
 from bufferlab.report.groups import TPS
 from bufferlab.results.store import load_results
 

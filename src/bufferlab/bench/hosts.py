@@ -9,10 +9,9 @@ from pathlib import Path
 
 import psutil
 
-from bufferlab.base import tools
+from bufferlab.base import paths, tools
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import scratch_folder
-from bufferlab.bench.builds import linked_cache
 from bufferlab.bench.processes import cost_of, started
 from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import Session, own_cache
@@ -78,7 +77,7 @@ def same_on_any_host(session: Session) -> Iterator[Ratio]:
 
     with scratch_folder("bench") as scratch:
         # QEMU and the kernel take long, and `check-reproducible` shows that their bytes repeat.
-        home = linked_cache(scratch, "system-", "engine-", "image-", "dataset-")
+        home = _linked_cache(scratch, "system-", "engine-", "image-", "dataset-")
         cost_of(*run("rebuilt"), variables=own_cache(home))
     yield against_idle("rebuilt", "image and dataset built again")
 
@@ -113,3 +112,13 @@ def _stop_guests_for_a_while(guests: list[psutil.Process]) -> None:
     for guest in guests:
         with suppress(psutil.NoSuchProcess):
             guest.resume()
+
+
+def _linked_cache(scratch: Path, *left_out: str) -> Path:
+    """Gives a cache that has this one's stages, but for those whose names begin so."""
+    home = scratch / "home"  # Not the scratch folder itself: a build would wait for its lock.
+    (home / "stages").mkdir(parents=True)
+    stages = (paths.home() / "stages").iterdir()
+    others = [stage for stage in stages if not stage.name.startswith(left_out)]
+    tools.run(["cp", "-al", *others, home / "stages"], what="linking the image's stages")
+    return home

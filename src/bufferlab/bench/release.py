@@ -9,10 +9,11 @@ from bufferlab.base.errors import LabError
 from bufferlab.base.files import scratch_folder
 from bufferlab.bench.processes import cost_of
 from bufferlab.bench.ratios import Ratio
-from bufferlab.bench.session import DEFAULT_EXPERIMENT, Session, own_cache
+from bufferlab.bench.session import Session, own_cache
 from bufferlab.conformance.expect import NotApplicable
 
 RELEASE = "9a22876"
+_DEFAULT = "cache-size"
 
 
 def released_lab() -> dict[str, str]:
@@ -34,11 +35,12 @@ def released_lab() -> dict[str, str]:
 
 
 def wall_time(session: Session) -> Iterator[Ratio]:
-    variables = released_lab()
-    cost_of("build", "--dataset", "large", variables=variables)
-    _, ours = session.default_run
-    out = session.new_folder(f"{DEFAULT_EXPERIMENT}-{RELEASE}")
-    theirs = cost_of("run", DEFAULT_EXPERIMENT, "--out", out, variables=variables).seconds
+    times = []
+    for name, variables in ((_DEFAULT, {}), (f"{_DEFAULT}-{RELEASE}", released_lab())):
+        cost_of("build", "--dataset", "large", variables=variables)
+        out = session.new_folder(name)
+        times.append(cost_of("run", _DEFAULT, "--out", out, variables=variables).seconds)
+    ours, theirs = times
     yield Ratio(f"the default experiment / {RELEASE}'s", [ours], [theirs], "s", at_most=0.6)
 
 

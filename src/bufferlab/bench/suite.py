@@ -2,12 +2,9 @@
 
 from bufferlab.bench import (
     advice,
-    builds,
     changes,
     cpus,
-    dumps,
     fidelity,
-    guests,
     hosts,
     long_runs,
     native_counts,
@@ -16,7 +13,7 @@ from bufferlab.bench import (
     speed,
     switches,
     traces,
-    windows,
+    tracing,
 )
 
 BENCHMARKS = {
@@ -24,14 +21,10 @@ BENCHMARKS = {
     "drives": traces.demerits,
     "hosts": hosts.same_on_any_host,
     "cpus": cpus.scaling,
-    "windows": windows.time_in_windows,
-    "deviation": windows.deviation,
-    "fills": windows.fills,
     "speed": speed.against_the_release,
     "speed-ups": speed.of_each_speed_up,
     "stacks": speed.cost_of_stacks,
     "release": release.wall_time,
-    "long": windows.against_long_windows,
     "warm-up": long_runs.warm_up,
     "ten-times": long_runs.ten_times_as_long,
     "changing-tables": long_runs.short_against_long,
@@ -50,12 +43,6 @@ BENCHMARKS = {
     "planted": changes.planted,
     "false-failures": changes.false_failures,
     "edit": changes.edit_to_verdict,
-    "exec": guests.exec_overhead,
-    "counters": guests.counter_cost,
-    "trace": guests.trace_cost,
-    "replayer": guests.replayer_speed,
-    "datasets": builds.dataset_builds,
-    "dumps": dumps.load_time,
-    "builds": builds.image_builds,
+    "trace": tracing.trace_cost,
 }
 ON_ANY_PROFILE = ["hosts", "cpus", "speed", "speed-ups", "stacks", "trace"]

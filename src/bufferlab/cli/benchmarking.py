@@ -29,7 +29,7 @@ def bench(chosen: tuple[str, ...], out: Path, traces: tuple[str, ...], profile: 
     from bufferlab.bench.session import Session
     from bufferlab.bench.suite import BENCHMARKS, ON_ANY_PROFILE
     from bufferlab.conformance.expect import NotApplicable
-    from bufferlab.report.text import plain_table
+    from bufferlab.report.page.text import plain_table
 
     lab = Lab(load_profile(profile))
     known = list(BENCHMARKS) if lab.profile == load_profile() else ON_ANY_PROFILE

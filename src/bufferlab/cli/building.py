@@ -62,7 +62,7 @@ def verify(lab: Lab, out: Path | None) -> int:
 @with_lab
 @click.option("--install", is_flag=True, help="Install missing Debian packages, and check no more.")
 def doctor(lab: Lab, install: bool) -> int:
-    """Check this host, and say how to mend it."""
+    """Check this host, and say how to fix it."""
     if install:
         checks.install_missing(lab.profile)
         return 0

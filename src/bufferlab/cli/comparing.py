@@ -27,9 +27,9 @@ def compare(
     before: Path, after: Path, fail_on: str | None, measures: tuple[str, ...], form: str
 ) -> int:
     """Show what changed from run A to run B, and whether it is more than noise."""
-    from bufferlab.report.comparison import compare_runs
-    from bufferlab.report.comparison_formats import FORMATS
-    from bufferlab.report.gate import read_threshold
+    from bufferlab.report.comparison.formats import FORMATS
+    from bufferlab.report.comparison.gate import read_threshold
+    from bufferlab.report.comparison.runs import compare_runs
 
     threshold = None if fail_on is None else read_threshold(fail_on)
     comparison = compare_runs(load_results(before), load_results(after), measures, threshold)

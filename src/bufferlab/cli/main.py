@@ -60,11 +60,11 @@ def _run() -> int:
         failure = error
     except OSError as error:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        mend = "free some space" if is_full else "check that path and its permissions"
+        fix = "free some space" if is_full else "check that path and its permissions"
         if is_full and not error.filename:
-            mend += f" in {_fullest_place()}"
+            fix += f" in {_fullest_place()}"
         if error.errno in (errno.EACCES, errno.EPERM) and (owned := foreign_owner(paths.home())):
-            mend = owned
-        failure = LabError(str(error), hint=f"{mend}, then repeat the command")
+            fix = owned
+        failure = LabError(str(error), hint=f"{fix}, then repeat the command")
     progress.say(f"error: {failure.explain()}")
     return failure.exit_status

@@ -36,7 +36,7 @@ def reproduce(
     """
     from bufferlab.campaign.origins import Origins
     from bufferlab.campaign.reproducing import chosen, first_difference
-    from bufferlab.report.caveats import untested_notes
+    from bufferlab.report.page.caveats import untested_notes
 
     results = load_results(folder)
     repetitions = chosen(results, cell, repetition)

@@ -69,9 +69,9 @@ def report(folder: Path) -> None:
 def write_and_caution(results: Results) -> int:
     """Writes the report, says what bears on it, and gives the exit status."""
     from bufferlab.advice.answer import answer_to
-    from bufferlab.report.caveats import caveats, untested_notes
     from bufferlab.report.groups import groups_of
-    from bufferlab.report.html import write_report
+    from bufferlab.report.page.caveats import caveats, untested_notes
+    from bufferlab.report.page.html import write_report
 
     opening = answer.opening if (answer := answer_to(results)) else None
     write_report(results, opening)
@@ -85,7 +85,7 @@ def write_and_caution(results: Results) -> int:
 
 def print_results(results: Results) -> None:
     from bufferlab.advice.answer import answer_to
-    from bufferlab.report.text import opening_as_text, summary_table
+    from bufferlab.report.page.text import opening_as_text, summary_table
 
     answer = answer_to(results)
     click.echo(
@@ -122,21 +122,21 @@ def merge(folders: tuple[Path, ...], out: Path) -> int:
               help="Compare their digits with that page's. Exits 1 if any differs.")  # fmt: skip
 def scorecard(folders: tuple[Path, ...], page: Path | None, other: Path | None) -> int:
     """Print the verdicts of the runs in FOLDERS, as a Markdown page."""
-    from bufferlab.report import scorecard
+    from bufferlab.report.scorecard import markdown
 
     if page and other:
         raise click.UsageError("give --update or --check, not both")
     runs = [load_results(folder) for folder in folders]
     if other:
-        checked = [scorecard.check_against(other, run) for run in runs]
+        checked = [markdown.check_against(other, run) for run in runs]
         for run, (count, found) in zip(runs, checked, strict=True):
             verdict = "differs" if found else f"equal in every figure of {count} repetitions"
             click.echo("\n  ".join([f"{run.folder}: {verdict}", *found]))
         return int(any(found for _, found in checked))
     if page:
-        scorecard.update_page(page, runs)
+        markdown.update_page(page, runs)
     else:
-        click.echo(scorecard.scorecard(runs))
+        click.echo(markdown.scorecard(runs))
     return 0
 
 

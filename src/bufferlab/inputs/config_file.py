@@ -23,10 +23,10 @@ class Line:
     text: str
     """Without the spaces around it."""
 
-    def fault(self, what: str, mend: str) -> BadInput:
+    def fault(self, what: str, fix: str) -> BadInput:
         if not self.text.isascii() and any(c.isspace() and not c.isascii() for c in self.text):
-            what, mend = "a no-break space or the like", "type a plain space"
-        return BadInput(f"{self.path}, line {self.number}: {what}", hint=mend)
+            what, fix = "a no-break space or the like", "type a plain space"
+        return BadInput(f"{self.path}, line {self.number}: {what}", hint=fix)
 
 
 @dataclass

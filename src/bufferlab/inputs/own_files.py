@@ -39,8 +39,8 @@ def find(values: Mapping[str, Any], folder: Path) -> dict[str, Path]:
             if key != "dump":
                 raise SettingError(key, f"{path} is a folder; name each of its files")
             if not (path / "toc.dat").is_file():
-                mend = "give one file, or the folder that pg_dump -Fd wrote"
-                raise SettingError(key, f"{path} is a folder with no toc.dat; {mend}")
+                fix = "give one file, or the folder that pg_dump -Fd wrote"
+                raise SettingError(key, f"{path} is a folder with no toc.dat; {fix}")
         elif not path.is_file():
             known = _scripts_of(_workload(values)) if key == "script" else []
             others = f", and the built-in ones are {', '.join(known)}" if known else ""

@@ -81,8 +81,8 @@ def _check_the_workload(settings: Settings) -> None:
 def check_in_an_experiment(settings: Settings) -> None:
     """Raises SettingError for what `shell` and `exec` allow, since they run no workload."""
     if settings.dump and settings.workload == "lab" and not settings.command:
-        mend = 'set workload to "pgbench", "sysbench" or "replay", with a script'
-        raise SettingError("dump", f"the lab's workload needs the lab's tables; {mend}")
+        fix = 'set workload to "pgbench", "sysbench" or "replay", with a script'
+        raise SettingError("dump", f"the lab's workload needs the lab's tables; {fix}")
 
 
 def _check_the_files(settings: Settings) -> None:
@@ -103,9 +103,9 @@ def _check_the_data(settings: Settings) -> None:
     if settings.dataset == OWN and not (settings.dump or settings.workload in PROGRAMS):
         raise SettingError("dataset", f'"{OWN}" needs a dump; name one, or choose another')
     if settings.after_load and settings.dataset != OWN:
-        mend = "for the lab's own data, run the SQL in `prepare`"
+        fix = "for the lab's own data, run the SQL in `prepare`"
         raise SettingError(
-            "after_load", f"it is for a dump, or pgbench's or sysbench's data; {mend}"
+            "after_load", f"it is for a dump, or pgbench's or sysbench's data; {fix}"
         )
     if (settings.load_rows or 0) > (most := CUSTOMERS.get(settings.dataset, 0)):
         raise SettingError("load_rows", f"the {settings.dataset} dataset has only {most} to copy")

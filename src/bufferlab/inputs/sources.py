@@ -21,7 +21,7 @@ _ENDLESS_KEY = re.compile(
     r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}"""
 )
 # By the parser's words, or else the line itself.
-_MENDS = (
+_FIXES = (
     (r"^Cannot (overwrite|declare|redefine|mutate)", "this is given twice; remove one"),
     (r"[^\S \t\n]", "it has a no-break space or the like; type a plain space"),
     (r"[\u2018\u2019\u201c-\u201e]", "use straight quotes"),
@@ -49,17 +49,15 @@ def locate(name_or_path: str | Path) -> Path:
     return shipped()[names.choose(name_or_path, shipped(), "experiment", hint)]
 
 
-def read_text(path: Path, most: int, mend: str, errors: str = "strict") -> str:
-    """Reads UTF-8, or UTF-16 with its mark. `mend` is the hint for more than `most` bytes."""
+def read_text(path: Path, most: int, fix: str, errors: str = "strict") -> str:
+    """Reads UTF-8, or UTF-16 with its mark. `fix` is the hint for more than `most` bytes."""
     try:
         with path.open("rb") as file:
             content = file.read(most + 1)
     except OSError as error:
         raise BadInput(f"{path}: cannot be read: {error.strerror}") from None
     if len(content) > most:
-        raise BadInput(
-            f"{path}: larger than {most // MIB} MB, the limit for such a file", hint=mend
-        )
+        raise BadInput(f"{path}: larger than {most // MIB} MB, the limit for such a file", hint=fix)
     try:
         text: str = webencodings.decode(content, "utf-8", errors=errors)[0]
     except UnicodeError:
@@ -71,12 +69,12 @@ def read_text(path: Path, most: int, mend: str, errors: str = "strict") -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    mend = "use [sweep] in place of a long list of cells, or split the file"
-    text = read_text(path, FILE_SIZE_MAX, mend)
+    fix = "use [sweep] in place of a long list of cells, or split the file"
+    text = read_text(path, FILE_SIZE_MAX, fix)
     try:
         return parse_toml(text)
     except ValueError as error:
-        raise BadInput(f"{path}: is not valid TOML: {error}", hint=_mend(text, error)) from None
+        raise BadInput(f"{path}: is not valid TOML: {error}", hint=_fix(text, error)) from None
 
 
 def parse_toml(text: str) -> dict[str, Any]:
@@ -95,9 +93,9 @@ def parse_toml(text: str) -> dict[str, Any]:
     return document
 
 
-def _mend(text: str, error: Exception) -> str:
+def _fix(text: str, error: Exception) -> str:
     if not (place := re.search(r"at line ([0-9]+)", str(error))):
         return "close the last quote or bracket" if "end of document" in str(error) else ""
     line = text.split("\n")[int(place[1]) - 1][:1000]
-    mends = (mend for sign, mend in _MENDS if re.search(sign, f"{error}\n{line}"))
-    return f"{next(mends, 'correct the line')}: {line.strip()[:80]!r}"
+    fixes = (fix for sign, fix in _FIXES if re.search(sign, f"{error}\n{line}"))
+    return f"{next(fixes, 'correct the line')}: {line.strip()[:80]!r}"

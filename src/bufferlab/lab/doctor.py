@@ -30,11 +30,11 @@ class Finding:
     """`ok`, `warn` or `FAIL`."""
     subject: str
     """What was checked."""
-    mend: str = ""
+    fix: str = ""
     """What to do about it."""
 
     def __str__(self) -> str:
-        return f"{self.state:4}  {self.subject}" + (f": {self.mend}" if self.mend else "")
+        return f"{self.state:4}  {self.subject}" + (f": {self.fix}" if self.fix else "")
 
 
 def _needs(profile: Profile) -> list[tuple[str, str, bool]]:
@@ -109,8 +109,8 @@ def _space() -> Finding:
     existing = next(place for place in (home, *home.parents) if place.exists())
     free = shutil.disk_usage(existing).free
     subject = f"{free // GIB} GB free for {home}"
-    if mend := foreign_owner(home):
-        return Finding("FAIL", "another user has built in this cache", mend)
+    if fix := foreign_owner(home):
+        return Finding("FAIL", "another user has built in this cache", fix)
     if not os.access(existing, os.W_OK):
         return Finding("FAIL", f"{home} is not writable", "set BUFFERLAB_HOME to a folder of yours")
     if free < SPACE_TO_START:

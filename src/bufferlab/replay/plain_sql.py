@@ -38,8 +38,8 @@ def read_capture(path: Path, backslash_escapes: bool, _content: str = "") -> lis
         _refuse_what_needs_a_session(path, text, start, code, backslash_escapes)
         if kinds.OPENS.match(code):
             if opened is not None:
-                mend = "put each session's transactions one after another, or give the server's log"
-                raise _fault(path, text, start, "a BEGIN inside a transaction", mend)
+                fix = "put each session's transactions one after another, or give the server's log"
+                raise _fault(path, text, start, "a BEGIN inside a transaction", fix)
             opened, locked = start, None
         elif kinds.CLOSES.match(code):
             if not held:
@@ -64,8 +64,8 @@ def _refuse_what_needs_a_session(
 ) -> None:
     values = kinds.assignments(code, backslash_escapes).items()
     if kinds.CHAINS.match(code) or any(kinds.opens_transactions(*each) for each in values):
-        mend = "start each with BEGIN; or give the server's log, which keeps its sessions"
-        raise _fault(path, text, start, "a transaction that starts with no BEGIN", mend)
+        fix = "start each with BEGIN; or give the server's log, which keeps its sessions"
+        raise _fault(path, text, start, "a transaction that starts with no BEGIN", fix)
     if kinds.TWO_PHASES.match(code):
         raise _fault(path, text, start, "a two-phase commit", "use BEGIN and COMMIT")
 
@@ -78,11 +78,11 @@ def _statements(path: Path, text: str, backslash_escapes: bool) -> Iterator[tupl
             opener = token.opener.rstrip("\\").split()[0]
             raise _fault(path, text, token.start, f"a {opener} that never ends", "close it")
         if token.kind == "mark":
-            mend = 'replay takes plain SQL; for a pgbench script, set workload = "pgbench"'
-            raise _fault(path, text, token.start, "a backslash command", mend)
+            fix = 'replay takes plain SQL; for a pgbench script, set workload = "pgbench"'
+            raise _fault(path, text, token.start, "a backslash command", fix)
         yield token.start, kinds.located(text[token.start : token.end], line)
 
 
-def _fault(path: Path, text: str, place: int, what: str, mend: str) -> BadInput:
+def _fault(path: Path, text: str, place: int, what: str, fix: str) -> BadInput:
     line = text.count("\n", 0, place) + 1
-    return BadInput(f"{path}, line {line}: {what}", hint=mend)
+    return BadInput(f"{path}, line {line}: {what}", hint=fix)

@@ -10,7 +10,7 @@ from bufferlab.measure.shares import LAYERS
 from bufferlab.model.experiment import Cell
 from bufferlab.model.metrics import LATE_AT_MOST, METRICS, metric_named
 from bufferlab.model.record import Drift, Figures, Record, number_if_any
-from bufferlab.report.steps import step_of
+from bufferlab.report.resolution import step_of
 from bufferlab.results.ranking import Measured, holds, ranking_column, throughput_column
 from bufferlab.results.store import Results
 from bufferlab.stats.comparisons import Samples

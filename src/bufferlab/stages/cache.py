@@ -104,8 +104,8 @@ def remove_built(*, downloads: bool) -> None:
     home = paths.home()
     if not home.exists():
         return
-    if mend := foreign_owner(home):
-        raise LabError("nothing was removed: another user has built in this cache", hint=mend)
+    if fix := foreign_owner(home):
+        raise LabError("nothing was removed: another user has built in this cache", hint=fix)
     with claimed(home), scratch_folder("clean") as bin_folder:
         marks = [
             "stages/*/lock",

@@ -54,3 +54,32 @@ def test_advise_plans_from_a_pilot_checks_its_answer_and_resumes(tmp_path):
     assert found["sustained_tps"] is None and "min of the server's time" in found["answer"]
     again = bufferlab(*asked, cwd=tmp_path)
     assert again.stdout == result.stdout and "repetition 1:" not in again.stderr
+
+
+@pytest.mark.parametrize(
+    ("engine", "ending", "setting"),
+    [("postgres", "", "shared_buffers"), ("mariadb", " ENGINE=InnoDB", "innodb_buffer_pool_size")],
+    ids=["postgres", "mariadb"],
+)
+def test_advise_on_modern_names_the_statements_that_an_index_changes_and_times_its_build(
+    tmp_path, engine, ending, setting
+):
+    rows = ", ".join(f"({n}, {n})" for n in range(5000))
+    (tmp_path / "notes.sql").write_text(
+        f"CREATE TABLE notes (n int PRIMARY KEY, owner int){ending};\n"
+        f"INSERT INTO notes VALUES {rows};\n"
+    )
+    each = "SELECT n FROM notes WHERE owner = {0};\nINSERT INTO notes VALUES ({0}, 1);\n".format
+    (tmp_path / "log.sql").write_text("".join(map(each, range(7000, 7150))))
+    (tmp_path / "index.sql").write_text("CREATE INDEX by_owner ON notes (owner);")
+    options = ["--script=log.sql", "--set=cache=16M", "--ram=256M", "--clients=1", "--out=out"]
+    options += [f"--engine={engine}", "--what-if=index.sql", "--during=index.sql", "--json"]
+    result = bufferlab("advise", "notes.sql", *options, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    found = json.loads(result.stdout)
+    what_ifs = {each["name"]: each for each in found["what_ifs"]}
+    assert (found["setting"], found["value"]) == (setting, "16M") and what_ifs["index.sql"]["shown"]
+    (faster,) = (x for x in what_ifs["index.sql"]["statements"] if x["after_ms"] < x["before_ms"])
+    assert faster["statement"].startswith("SELECT") and "by_owner" in faster["plan_after"]
+    assert what_ifs["during index.sql"]["during_seconds"] > 0
+    assert "The dearest statements" in (tmp_path / "out/report.html").read_text()

@@ -16,10 +16,10 @@ from bufferlab.base.sizes import GIB, MIB
 from bufferlab.engines.postgres.work import PostgresWork
 from bufferlab.model.machine import load_machine
 from bufferlab.model.settings import Settings
-from bufferlab.report.answer import answer
 from bufferlab.report.groups import SUSTAINED_TPS, groups_of
-from bufferlab.report.html import write_report
-from bufferlab.report.text import opening_as_text
+from bufferlab.report.page.headline import answer
+from bufferlab.report.page.html import write_report
+from bufferlab.report.page.text import opening_as_text
 
 BY_6_S = ", going by 6.0 s of the server's time."
 HELPS = "What else would help, the most first"

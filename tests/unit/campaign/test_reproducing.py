@@ -7,7 +7,7 @@ from helpers import CHECKOUT, bufferlab
 from records import IMAGE, stored
 
 from bufferlab.model.image import BOOTED, MANIFEST_FORMAT
-from bufferlab.report.caveats import untested_notes
+from bufferlab.report.page.caveats import untested_notes
 
 DATA = CHECKOUT / "tests/data"
 EMPTY = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"

@@ -27,7 +27,7 @@ from bufferlab.model.profile import load_profile
         ),
         (["exec", "--dataset", "none", "--set", "scale=1", "true"], "--dataset is none"),
         (["bench", "--trace", "absent"], "no such file"),
-        (["bench", "--profile", "modern", "exec"], "exec is of the default profile"),
+        (["bench", "--profile", "modern", "release"], "release is of the default profile"),
         (["run", "cache-size", "--jobs", "0"], "--jobs"),
         (["exec"], "Missing argument"),
         (["report", "."], "not a run's folder"),

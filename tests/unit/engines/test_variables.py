@@ -8,8 +8,8 @@ from bufferlab.engines.postgres.engine import Postgres
 from bufferlab.inputs.settings import read_settings
 from bufferlab.lab.checking import load_experiment
 from bufferlab.model.profile import load_profile
-from bufferlab.report.findings import observations
 from bufferlab.report.groups import groups_of
+from bufferlab.report.page.findings import observations
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from bufferlab.inputs.settings import read_settings
 from bufferlab.model.profile import load_profile
 from bufferlab.model.setting_types import SettingError
 from bufferlab.model.settings import settings_from
-from bufferlab.report.comparison import compare_runs
-from bufferlab.report.comparison_formats import as_text
+from bufferlab.report.comparison.formats import as_text
+from bufferlab.report.comparison.runs import compare_runs
 
 XEON = (RESOURCES / "images/cpus/p3-xeon.toml").read_text()
 

@@ -4,7 +4,7 @@ from records import stored
 
 import bufferlab as api
 from bufferlab.model.metrics import METRICS, markdown_table, metric_named
-from bufferlab.report.verdicts import verdicts
+from bufferlab.report.claims import verdicts
 
 
 def test_the_docs_list_the_declared_metrics():

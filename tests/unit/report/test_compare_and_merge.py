@@ -9,7 +9,7 @@ from bufferlab.base.errors import BadInput
 from bufferlab.campaign.shards import Shard, merge
 from bufferlab.model.experiment import Cell
 from bufferlab.model.settings import Settings
-from bufferlab.report.compare import cautions, changes
+from bufferlab.report.comparison.changes import cautions, changes
 from bufferlab.report.groups import Group
 from bufferlab.results.store import load_results
 

@@ -8,10 +8,10 @@ from records import ERROR, fail, record, stored
 
 from bufferlab.model.experiment import Cell
 from bufferlab.model.settings import Settings
-from bufferlab.report.answer import answer
+from bufferlab.report.claims import verdicts
 from bufferlab.report.failures import fails_more
 from bufferlab.report.groups import Group, groups_of
-from bufferlab.report.verdicts import verdicts
+from bufferlab.report.page.headline import answer
 
 
 def failing(*counts):

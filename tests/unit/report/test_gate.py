@@ -11,7 +11,7 @@ from bufferlab.base.errors import BadInput
 from bufferlab.cli.comparing import compare
 from bufferlab.model.experiment import Cell
 from bufferlab.model.settings import Settings
-from bufferlab.report.gate import judge
+from bufferlab.report.comparison.gate import judge
 from bufferlab.report.groups import Group
 
 FIVE = 'repetitions = 5\n[[cell]]\nname = "a|<b> @c"\nhotspots = true\n'

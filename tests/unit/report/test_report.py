@@ -8,9 +8,9 @@ import pytest
 from helpers import read_rows
 from records import stored
 
-from bufferlab.report.answer import answer
 from bufferlab.report.groups import groups_of
-from bufferlab.report.html import write_report
+from bufferlab.report.page.headline import answer
+from bufferlab.report.page.html import write_report
 from bufferlab.stats.comparisons import Samples, holm
 from bufferlab.stats.intervals import estimate
 

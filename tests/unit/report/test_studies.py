@@ -15,12 +15,12 @@ from bufferlab.inputs.sources import shipped
 from bufferlab.lab.checking import load_experiment
 from bufferlab.measure.workloads.command import printed_figures
 from bufferlab.model.profile import load_profile
+from bufferlab.report.claims import verdicts
 from bufferlab.report.groups import groups_of
-from bufferlab.report.html import write_report
-from bufferlab.report.objects import advice, usages
-from bufferlab.report.scorecard import scorecard, update_page
-from bufferlab.report.text import summary_table
-from bufferlab.report.verdicts import verdicts
+from bufferlab.report.page.html import write_report
+from bufferlab.report.page.objects import advice, usages
+from bufferlab.report.page.text import summary_table
+from bufferlab.report.scorecard.markdown import scorecard, update_page
 
 STUDIES = {name: path for name, path in shipped().items() if name not in MODERN_EXPERIMENTS}
 COUNTS = {"N": 9, "DB": 7, "OS": 5, "P": 4, "C": 8, "K": 5}

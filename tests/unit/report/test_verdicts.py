@@ -4,8 +4,8 @@ import pytest
 from records import stored
 
 from bufferlab.model.profile import load_profile
-from bufferlab.report.html import write_report
-from bufferlab.report.verdicts import verdicts
+from bufferlab.report.claims import verdicts
+from bufferlab.report.page.html import write_report
 
 CLAIM = """
 [sweep]

@@ -2,9 +2,9 @@
 
 from records import IMAGE, stored
 
+from bufferlab.report.claims import verdicts
 from bufferlab.report.groups import groups_of
-from bufferlab.report.html import write_report
-from bufferlab.report.verdicts import verdicts
+from bufferlab.report.page.html import write_report
 from bufferlab.report.windows import housekeeping_in_words
 
 SWEEP = '[fixed]\nengine = "mariadb"\n[sweep]\ncache = ["64M", "128M"]\n'

@@ -8,7 +8,7 @@ from helpers import CHECKOUT
 from records import stored
 
 from bufferlab.base.errors import BadInput
-from bufferlab.report.verdicts import verdicts
+from bufferlab.report.claims import verdicts
 from bufferlab.results.store import load_results
 
 FORMAT_1 = CHECKOUT / "tests/data/format-1/results"

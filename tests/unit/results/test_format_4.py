@@ -7,7 +7,7 @@ from helpers import CHECKOUT, read_rows
 import bufferlab as api
 from bufferlab.lab.checking import load_experiment
 from bufferlab.model.profile import load_profile
-from bufferlab.report.html import write_report
+from bufferlab.report.page.html import write_report
 
 KEPT = CHECKOUT / "tests/data/format-4"
 

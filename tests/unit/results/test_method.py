@@ -15,7 +15,7 @@ from bufferlab.model.image import Image
 from bufferlab.results.method import measuring_code
 print(measuring_code(Image(Path(), {"inputs": []})))"""
 EDITS = [
-    ("report/answer.py", "X = 1", False),
+    ("report/page/headline.py", "X = 1", False),
     ("advice/answer.py", "X = 1", False),
     ("measure/pipeline.py", '# A comment.\n"""A docstring."""', False),
     ("measure/pipeline.py", "X = 1", True),

@@ -9,9 +9,9 @@ from records import record
 from bufferlab.model.claims import Claim
 from bufferlab.model.experiment import Cell
 from bufferlab.model.settings import Settings
-from bufferlab.report.answer import answer
+from bufferlab.report.claims import decide
 from bufferlab.report.groups import ANY_HOST, TPS, Group
-from bufferlab.report.verdicts import decide
+from bufferlab.report.page.headline import answer
 from bufferlab.stats.comparisons import Samples
 from bufferlab.stats.intervals import estimate
 

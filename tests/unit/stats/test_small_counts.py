@@ -7,8 +7,8 @@ from records import record
 from bufferlab.model.claims import Claim
 from bufferlab.model.experiment import Cell
 from bufferlab.model.settings import Settings
+from bufferlab.report.claims import decide
 from bufferlab.report.groups import ANY_HOST, Group, exact_measure
-from bufferlab.report.verdicts import decide
 from bufferlab.stats.comparisons import Samples
 from bufferlab.stats.intervals import grain
 

@@ -15,7 +15,7 @@ from bufferlab.base.sizes import MIB
 from bufferlab.engines.postgres.work import PostgresWork
 from bufferlab.model.machine import load_machine
 from bufferlab.model.settings import Settings
-from bufferlab.report.choice import choose_cache
+from bufferlab.report.cache_choice import choose_cache
 from bufferlab.report.groups import TPS, groups_of
 from bufferlab.stats.stopping import inflation
 

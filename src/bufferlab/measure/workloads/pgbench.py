@@ -35,8 +35,8 @@ class Pgbench(Program):
 
     def check(self, engine: Engine) -> None:
         if engine.name != "postgres":
-            mend = 'set engine = "postgres", or choose sysbench'
-            raise SettingError("workload", f"pgbench cannot drive {engine.name}; {mend}")
+            fix = 'set engine = "postgres", or choose sysbench'
+            raise SettingError("workload", f"pgbench cannot drive {engine.name}; {fix}")
         super().check(engine)
         if not any(script.weight for script in self.scripts):
             raise SettingError("script", "every weight is 0")
@@ -53,8 +53,8 @@ class Pgbench(Program):
             raise SettingError("scale", "a built-in script counts the dump's rows; remove it")
         is_known = settings.scale or None in texts or "scale" in dict(settings.environment)
         if not is_known and any(_needs_a_scale(text or "") for text in texts):
-            mend = "set it to the value that suits the dump's rows; `advise` has --scale"
-            raise SettingError("scale", f"a script uses :scale, which a dump lacks; {mend}")
+            fix = "set it to the value that suits the dump's rows; `advise` has --scale"
+            raise SettingError("scale", f"a script uses :scale, which a dump lacks; {fix}")
 
     def loading_arguments(self, scale: int) -> Sequence[str]:
         return "--initialize", "--quiet", f"--scale={scale}"

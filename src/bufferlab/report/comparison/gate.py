@@ -9,7 +9,7 @@ from bufferlab.base.errors import BadInput
 from bufferlab.model.metrics import METRICS, metric_named
 from bufferlab.model.setting_types import read_percent
 from bufferlab.report import groups as g
-from bufferlab.report.compare import unlike_methods
+from bufferlab.report.comparison.changes import unlike_methods
 from bufferlab.report.failures import fails_more, failures_in_words
 from bufferlab.report.groups import Group, Measure
 from bufferlab.results.store import Results

@@ -9,18 +9,19 @@ from bufferlab.model.experiment import Experiment
 from bufferlab.model.metrics import METRICS
 from bufferlab.model.settings import show_value
 from bufferlab.model.waits import WAITS, column_of
-from bufferlab.report import findings, hotspots, objects, plots, statements, waits, windows
 from bufferlab.report import groups as g
-from bufferlab.report.answer import TIME_SPENT, answer
-from bufferlab.report.caveats import caveats, untested_notes
-from bufferlab.report.choice import LATENCY_MARGIN
+from bufferlab.report import hotspots, plots, statements, waits, windows
+from bufferlab.report.cache_choice import LATENCY_MARGIN
+from bufferlab.report.claims import verdicts
 from bufferlab.report.failures import comparable
 from bufferlab.report.flames import flame_graph
 from bufferlab.report.groups import Group, Measure
-from bufferlab.report.opening import Opening
+from bufferlab.report.page import findings, objects
+from bufferlab.report.page.caveats import caveats, untested_notes
+from bufferlab.report.page.headline import TIME_SPENT, answer
+from bufferlab.report.page.opening import Opening
+from bufferlab.report.page.timeline_plot import timeline_plot
 from bufferlab.report.templates import page
-from bufferlab.report.timeline_plot import timeline_plot
-from bufferlab.report.verdicts import verdicts
 from bufferlab.report.versions import about_versions
 from bufferlab.results.images import profile_of
 from bufferlab.results.method import in_words
@@ -79,7 +80,7 @@ def write_report(results: Results, opening: Opening | None = None) -> None:
     hidden = {*experiment.varied, "not_configured"}
     profiled = [group for group in groups if group.cell.settings.hotspots][:_FLAMES_AT_MOST]
     text = page(
-        "report",
+        "page/report",
         results=results,
         experiment=experiment,
         missing=len(results.pending()),

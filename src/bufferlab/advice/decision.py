@@ -9,7 +9,7 @@ from bufferlab.advice.objections import Unjudged, objection_to, sort_out
 from bufferlab.base.errors import LabError
 from bufferlab.model.question import LONGER, Question
 from bufferlab.report import groups as g
-from bufferlab.report.choice import choose_cache, margin_of
+from bufferlab.report.cache_choice import choose_cache, margin_of
 from bufferlab.report.groups import Group, Measure
 from bufferlab.results.store import Results
 from bufferlab.stats.intervals import Interval

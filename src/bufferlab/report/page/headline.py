@@ -8,10 +8,10 @@ from bufferlab.base.sizes import format_size
 from bufferlab.model.record import Figures, number, number_if_any
 from bufferlab.model.waits import WAITS
 from bufferlab.report import groups as g
-from bufferlab.report.choice import MARGIN, Choice, cache_sweep, choose_cache, margin_of
+from bufferlab.report.cache_choice import MARGIN, Choice, cache_sweep, choose_cache, margin_of
 from bufferlab.report.failures import comparable, failures_in_words
 from bufferlab.report.groups import Group, Measure, names_of
-from bufferlab.report.steps import step_of
+from bufferlab.report.resolution import step_of
 from bufferlab.report.undecided import times_in_words, what_would_settle
 from bufferlab.report.waits import about_during, has_waits, longer_waits
 from bufferlab.report.windows import limit_in_words

@@ -10,10 +10,10 @@ from rich.text import Text
 
 from bufferlab.report import groups as g
 from bufferlab.report import statements
-from bufferlab.report.answer import answer
-from bufferlab.report.opening import Opening
+from bufferlab.report.claims import verdicts
+from bufferlab.report.page.headline import answer
+from bufferlab.report.page.opening import Opening
 from bufferlab.report.proof import HEADINGS
-from bufferlab.report.verdicts import verdicts
 from bufferlab.report.versions import about_versions
 from bufferlab.report.windows import how_long
 from bufferlab.results.store import Results

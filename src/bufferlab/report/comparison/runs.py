@@ -4,11 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from bufferlab.report import gate, hotspots
-from bufferlab.report.compare import Change, cautions, changes, paired_groups, unlike_parts
-from bufferlab.report.cpu_changes import CpuChange, cpu_change
+from bufferlab.report import hotspots
+from bufferlab.report.comparison import gate
+from bufferlab.report.comparison.changes import (
+    Change,
+    cautions,
+    changes,
+    paired_groups,
+    unlike_parts,
+)
+from bufferlab.report.comparison.cpu_changes import CpuChange, cpu_change
+from bufferlab.report.comparison.gate import Judgement
 from bufferlab.report.failures import failed_share, failures_in_words
-from bufferlab.report.gate import Judgement
 from bufferlab.report.groups import Group, groups_of
 from bufferlab.report.hotspots import Growth
 from bufferlab.report.statements import StatementChange, changed

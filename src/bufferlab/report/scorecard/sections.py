@@ -10,9 +10,9 @@ from pydantic import BaseModel
 from bufferlab.inputs.sources import read_toml, shipped
 from bufferlab.model.metrics import metric_named
 from bufferlab.model.profile import Profile, load_profile
-from bufferlab.report.digits import Digits, digits_of
+from bufferlab.report.claims import Finding, Verdict, verdicts
 from bufferlab.report.groups import groups_of, readable_measure
-from bufferlab.report.verdicts import Finding, Verdict, verdicts
+from bufferlab.report.scorecard.digits import Digits, digits_of
 from bufferlab.results.method import in_words
 from bufferlab.results.store import Results
 

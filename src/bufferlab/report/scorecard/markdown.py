@@ -10,10 +10,10 @@ from pydantic import TypeAdapter, ValidationError
 from bufferlab.base.errors import BadInput
 from bufferlab.base.files import write_atomically
 from bufferlab.inputs.sources import read_toml
-from bufferlab.report.digits import differences, digits_of
+from bufferlab.report.claims import INCONCLUSIVE, NOT_TESTABLE, OUTCOMES, wording
 from bufferlab.report.plots import effects_plot
-from bufferlab.report.scorecard_data import Entry, Section, section_of
-from bufferlab.report.verdicts import INCONCLUSIVE, NOT_TESTABLE, OUTCOMES, wording
+from bufferlab.report.scorecard.digits import differences, digits_of
+from bufferlab.report.scorecard.sections import Entry, Section, section_of
 from bufferlab.results.store import Results
 
 _HEADING = "# Scorecard\n"

@@ -8,14 +8,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from bufferlab.report import provenance
-from bufferlab.report.compare import Change
-from bufferlab.report.comparison import Comparison
+from bufferlab.report.comparison import provenance
+from bufferlab.report.comparison.changes import Change
+from bufferlab.report.comparison.gate import DOUBT, Judgement
+from bufferlab.report.comparison.runs import Comparison
 from bufferlab.report.flames import flame_graph
-from bufferlab.report.gate import DOUBT, Judgement
 from bufferlab.report.hotspots import Growth
+from bufferlab.report.page.text import plain_table
 from bufferlab.report.templates import page
-from bufferlab.report.text import plain_table
 from bufferlab.report.undecided import repetitions_to_narrow
 
 _Table = tuple[Sequence[str], Sequence[Sequence[str]]]
@@ -137,7 +137,7 @@ def as_json(found: Comparison) -> str:
 def as_html(found: Comparison) -> str:
     graphs = (flame_graph(found.after, y, (found.before, x)) for x, y in found.pairs)
     return page(
-        "comparison",
+        "comparison/comparison",
         title=found.after.experiment.title,
         findings=[*([_verdict(found)] if found.outcome else []), *found.cautions, *_causes(found)],
         flames=[graph for graph in graphs if graph and graph["before"]],
