@@ -223,6 +223,8 @@ class Answer:
         within = f"within {margin_of(verdict.measure):.0%} of the best"
         if verdict.is_withheld:
             return ""
+        if verdict.never_missed:
+            return f"It never missed, and no size {span} was shown to be better."
         if not verdict.size_matters:
             sentences = [f"By its {what}, every size {span} came {within}."]
         elif verdict.today is verdict.chosen:

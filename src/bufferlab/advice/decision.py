@@ -66,6 +66,8 @@ class Verdict:
     """The cells that get no verdict."""
     pairs: Sequence[tuple[Group, Group]] = ()
     """Each what-if that ran soundly, with the cell that it is set against."""
+    never_missed: bool = False
+    """Today's size is kept for that reason, although another's average was better."""
 
     @property
     def as_today(self) -> Group:
@@ -121,10 +123,12 @@ def verdict_on(question: Question, results: Results) -> Verdict:
     deciding = [longer[x.cell.name] for x in sweep if x.cell.name in longer] or sweep
     today = next((x for x in deciding if x.cell.name.removesuffix(LONGER) == question.today), None)
     choice, good = choose_cache(deciding), _good_enough(deciding)
-    chosen = choice.group
+    chosen, never_missed = choice.group, False
     if today and today in good:
         lasting = (x for x in good[good.index(today) :] if not x.is_worsening)
         chosen = next(lasting, today)
+    elif today and (never_missed := _needs_no_more(today, choice.best, _ranked_by(deciding))):
+        chosen = today
     is_shown = choice.is_shown and chosen.cell.settings.cache >= choice.group.cell.settings.cache
     matters = good != deciding or _good_enough(sweep) != sweep
     tried = next(x for x in sweep if x.cell.settings.cache == chosen.cell.settings.cache)
@@ -136,8 +140,18 @@ def verdict_on(question: Question, results: Results) -> Verdict:
     ]
     gains = _gains(pairs, longer, unjudged)
     measure = _ranked_by(deciding)
-    return Verdict(
-        question, sweep, chosen, today, measure, matters, is_shown, gains, unjudged, pairs
+    found = chosen, today, measure, matters, is_shown, gains, unjudged, pairs, never_missed
+    return Verdict(question, sweep, *found)
+
+
+def _needs_no_more(today: Group, best: Group, measure: Measure) -> bool:
+    """Noise alone must not enlarge a cache that never missed."""
+    gain = best.gain_over(today, measure)
+    return (
+        set(today.values(g.exact_measure("db_physical_reads"))) == {0}
+        and best.cell.settings.cache > today.cell.settings.cache
+        and today.holds_the_load == best.holds_the_load
+        and not (gain and gain.low > 1)
     )
 
 

@@ -29,7 +29,7 @@ class Walker:
             )["results"]
             for steps in (STEPS, 2 * STEPS)
         )
-        numbers = (x for x in busy if isinstance(busy[x], int | float) and x in idle)
+        numbers = (x for x in busy if all(isinstance(y.get(x), int | float) for y in (idle, busy)))
         return {name: (busy[name] - idle[name]) / STEPS for name in numbers}
 
 

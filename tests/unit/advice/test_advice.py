@@ -96,6 +96,19 @@ def test_a_choice_that_the_noise_does_not_allow_says_so(tmp_path):
     assert "repetitions would settle it" in found.opening.paragraphs[0]
 
 
+@pytest.mark.parametrize(
+    ("misses", "noise", "is_kept"), [(0, 30, True), (50, 30, False), (0, 0, False)]
+)
+def test_noise_alone_does_not_enlarge_a_cache_that_never_missed(tmp_path, misses, noise, is_kept):
+    def figures(cell, number):
+        speed = 100 + noise * (number - 2) if cell == 1 else 115
+        return {"sustained_tps": speed, "db_physical_reads": misses}
+
+    _, found = advised(tmp_path, figures, today=next(iter(SIZES)))
+    assert (found.as_json()["value"] == found.as_json()["today"]) == is_kept
+    assert ("It never missed" in found.opening.paragraphs[0]) == is_kept
+
+
 def test_a_what_if_that_fails_has_no_gain_and_no_empty_heading_is_left(tmp_path):
     def figures(cell, _):
         return {"sustained_tps": 500 if cell == 4 else 100, "failed_transactions": cell == 4}
