@@ -49,8 +49,9 @@ def planted(session: Session) -> Iterator[Ratio]:
         after, before = (x.values(TPS) for x in (judged.after, judged.before))
         yield Ratio(f"{variant} / unpatched", after, before, "a second")
         is_named = any(x.wait == wait and x.function in functions for x in found.waits[:1])
-        what = f"failed, with {wait} and its function named first / tried"
-        yield Ratio(what, [found.outcome == "fail" and is_named], [1], "runs", at_least=1)
+        yield Ratio(f"{wait} and its function named first / tried", [is_named], [1], "runs", 1)
+        if file == _GATE:
+            yield Ratio("failed the gate / tried", [found.outcome == "fail"], [1], "runs", 1)
 
 
 def false_failures(session: Session) -> Iterator[Ratio]:

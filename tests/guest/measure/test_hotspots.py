@@ -94,6 +94,8 @@ def test_a_flame_graph_is_searched_and_zoomed_in_a_browser_with_no_network(runs,
         page.goto((runs / name).as_uri())
         page.get_by_label("Find a function").fill("CLEAR_user")
         expect(page.locator("output")).to_have_text(re.compile(r"^[5-9]\d\.\d% of the time"))
+        room, drawn = (page.locator(x).first.bounding_box() for x in (".graph", ".main-svg"))
+        assert drawn == pytest.approx(room, abs=1)
         bars = page.locator(".slice")
         bars.filter(has_text="read_zero").first.click()
         expect(bars.filter(has_text="vfs_read")).to_have_count(0)
