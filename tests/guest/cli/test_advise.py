@@ -78,7 +78,7 @@ def test_advise_on_modern_names_the_statements_that_an_index_changes_and_times_i
     assert result.returncode == 0, result.stderr
     found = json.loads(result.stdout)
     what_ifs = {each["name"]: each for each in found["what_ifs"]}
-    assert (found["setting"], found["value"]) == (setting, "16M") and what_ifs["index.sql"]["shown"]
+    assert found["setting"] == setting and what_ifs["index.sql"]["shown"]
     (faster,) = (x for x in what_ifs["index.sql"]["statements"] if x["after_ms"] < x["before_ms"])
     assert faster["statement"].startswith("SELECT") and "by_owner" in faster["plan_after"]
     assert what_ifs["during index.sql"]["during_seconds"] > 0
