@@ -123,11 +123,11 @@ def verdict_on(question: Question, results: Results) -> Verdict:
     deciding = [longer[x.cell.name] for x in sweep if x.cell.name in longer] or sweep
     today = next((x for x in deciding if x.cell.name.removesuffix(LONGER) == question.today), None)
     choice, good = choose_cache(deciding), _good_enough(deciding)
-    chosen, never_missed = choice.group, False
+    chosen, never_missed, measure = choice.group, False, _ranked_by(deciding)
     if today and today in good:
         lasting = (x for x in good[good.index(today) :] if not x.is_worsening)
         chosen = next(lasting, today)
-    elif today and (never_missed := _needs_no_more(today, choice.best, _ranked_by(deciding))):
+    elif today and (never_missed := _needs_no_more(today, choice.best, measure)):
         chosen = today
     is_shown = choice.is_shown and chosen.cell.settings.cache >= choice.group.cell.settings.cache
     matters = good != deciding or _good_enough(sweep) != sweep
@@ -139,9 +139,10 @@ def verdict_on(question: Question, results: Results) -> Verdict:
         if other.cell.settings.during == tried.cell.settings.during
     ]
     gains = _gains(pairs, longer, unjudged)
-    measure = _ranked_by(deciding)
-    found = chosen, today, measure, matters, is_shown, gains, unjudged, pairs, never_missed
-    return Verdict(question, sweep, *found)
+    return Verdict(
+        question, sweep, chosen, today, measure, matters, is_shown, gains, unjudged, pairs,
+        never_missed,
+    )  # fmt: skip
 
 
 def _needs_no_more(today: Group, best: Group, measure: Measure) -> bool:

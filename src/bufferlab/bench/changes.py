@@ -51,7 +51,10 @@ def planted(session: Session) -> Iterator[Ratio]:
         is_named = any(x.wait == wait and x.function in functions for x in found.waits[:1])
         yield Ratio(f"{wait} and its function named first / tried", [is_named], [1], "runs", 1)
         if file == _GATE:
-            yield Ratio("failed the gate / tried", [found.outcome == "fail"], [1], "runs", 1)
+            (grown,) = found.grown.values()
+            is_first = grown[0].is_shown and grown[0].function in functions
+            what = "failed the gate, with its instructions named first / tried"
+            yield Ratio(what, [found.outcome == "fail" and is_first], [1], "runs", 1)
 
 
 def false_failures(session: Session) -> Iterator[Ratio]:

@@ -196,11 +196,12 @@ class Clients:
     def _feed(self, step: Step, lines: Iterable[Line], tally: Tally) -> Iterator[tuple[int, bytes]]:
         """Gives each line with its client, and with when it is due: as it says, or at random."""
         draw, due = random.Random(f"{step.seed} arrivals").expovariate, 0.0
+        are_timed = self._times_statements(step)
         numbered = itertools.groupby(lines, key=lambda line: line.number)
         for _, together in itertools.islice(numbered, None if step.during else step.count):
             due += draw(step.rate) if step.rate else 0
             for client, number, queries, body, logged, statements in together:
-                if statements and self._times_statements(step):
+                if statements and are_timed:
                     tally.statements.under_way[number] = statements
                 micros = round((due if logged is None else logged) * 1e6)
                 text = f"{number} {queries} {micros} {body}\n"
