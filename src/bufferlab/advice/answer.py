@@ -273,7 +273,7 @@ class Answer:
         """Says what the windows held, and which were shorter than planned."""
         verdict, chosen = self.verdict, self.verdict.chosen
         sentences = [windows.housekeeping_in_words(chosen, LATENCY_MARGIN)]
-        if chosen.has_estimates or not chosen.values(g.SUSTAINED_TPS):
+        if chosen.estimates or not chosen.values(g.SUSTAINED_TPS):
             sentences.append(windows.what_was_put_off([chosen]))
         trials = [*verdict.sweep, *(what_if for what_if, _ in verdict.pairs)]
         if chosen not in trials:

@@ -15,7 +15,7 @@ from bufferlab.model.profile import Profile
 from bufferlab.model.record import ImageUsed
 from bufferlab.model.settings import Settings
 from bufferlab.results.images import image_of
-from bufferlab.results.method import is_exact
+from bufferlab.results.migration import is_exact
 from bufferlab.results.store import Results
 
 _FROM_ITS_AUTHOR = (

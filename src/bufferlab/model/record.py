@@ -182,19 +182,19 @@ class Method(TypedDict):
     clocks: list[str]
     """Each cell's."""
     cpu_speeds: list[str | None]
-    """Each cell's, or its model of a CPU. The host's clock has none, and nor had formats 1, 2."""
+    """Each cell's, or its model of a CPU. The host's clock has none."""
     disks: str
-    """What timed the disks: `device`, or in earlier formats `model` or `throttle`."""
+    """What timed the disks: `device`, which is the emulator's model of a drive."""
     drives: NotRequired[str]
     """A hash of the drives' figures."""
     qemu: str
     """The emulator's version."""
     code: str
-    """A hash of the lab's measuring code. Before format 4 it is the commit, or empty if unknown."""
+    """A hash of the lab's measuring code. Empty if that is unknown."""
     warm_up: NotRequired[str]
-    """Before format 4: `aged`, `filled` or `timed`."""
+    """Only for results/migration.py."""
     estimates: NotRequired[bool]
-    """Before format 4, the `sustained_` columns and `capacity_tps` were not measured."""
+    """The same."""
 
 
 class ImageUsed(TypedDict):

@@ -146,7 +146,7 @@ def decide(claim: Claim, groups: Sequence[Group]) -> Verdict:
 
 def _lacks_cycles(bound: Bound, groups: Sequence[Group]) -> str:
     measure, timed = exact_measure(bound.measure), (x for x in groups if x.values(TPS))
-    lacking = [x for x in timed if not x.has_estimates and len(x.values(measure)) < len(x.records)]
+    lacking = [x for x in timed if not x.estimates and len(x.values(measure)) < len(x.records)]
     if not (lacking and re.search(r"\b(sustained_|cycle_)", bound.measure)):
         return ""
     return (

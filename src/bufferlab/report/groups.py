@@ -11,6 +11,7 @@ from bufferlab.model.experiment import Cell
 from bufferlab.model.metrics import LATE_AT_MOST, METRICS, metric_named
 from bufferlab.model.record import Drift, Figures, Record, number_if_any
 from bufferlab.report.resolution import step_of
+from bufferlab.results.migration import ESTIMATED, steadiness
 from bufferlab.results.ranking import Measured, holds, ranking_column, throughput_column
 from bufferlab.results.store import Results
 from bufferlab.stats.comparisons import Samples
@@ -19,7 +20,6 @@ from bufferlab.stats.stopping import inflation
 
 ANY_HOST = "any host"
 _NAMES_AT_MOST = 8
-_ONCE_ESTIMATED = ("sustained_", "cycle_", "capacity_")
 _MANY_EVENTS = 32  # Two Poisson counts with this mean are equal once in twenty times.
 
 
@@ -137,8 +137,8 @@ class Group:
     """Its repetitions."""
     inflation: float = 1
     """What its error rates are divided by, since a precision chose when it stopped."""
-    has_estimates: bool = False
-    """An older release worked out its sustained figures and its capacity."""
+    estimates: str = ""
+    """Says which of its figures are estimates. Empty if all were measured."""
     is_in_batches: bool = False
     """If it has one repetition, the intervals of its speeds come from the parts of that window."""
 
@@ -243,9 +243,7 @@ class Group:
 
     @property
     def _steadiness(self) -> list[bool]:
-        """Of each repetition that was tested. Older releases tested only after a warm-up."""
-        tested = (x for x in self.records if "drift" in x or x.get("probes"))
-        return [bool(x) for each in tested if (x := each["results"].get("steady")) is not None]
+        return [x for x in map(steadiness, self.records) if x is not None]
 
     @property
     def unsteady(self) -> int:
@@ -295,7 +293,7 @@ def ranking(groups: Sequence[Group]) -> Measure:
 
 def as_stored(measure: Measure, groups: Sequence[Group]) -> Measure:
     """Labels a figure as an estimate, where it is one."""
-    if measure.name.startswith(_ONCE_ESTIMATED) and any(x.has_estimates for x in groups):
+    if measure.name.startswith(ESTIMATED) and any(x.estimates for x in groups):
         return replace(measure, label=f"{measure.label} (estimated)")
     return measure
 
@@ -316,13 +314,14 @@ def groups_of(results: Results) -> list[Group]:
     kinds = {each.key: pool_of(each.cell, results.records[each.key]) for each in done}
     are_unlike = len(set(kinds.values()) - {ANY_HOST}) > 1
     groups: dict[tuple[str, int], Group] = {}
+    estimates = results.estimates
     for repetition in done:
         cell, kind, record = repetition.cell, kinds[repetition.key], results.records[repetition.key]
         name = f"{cell.name} on {kind}" if are_unlike and kind != ANY_HOST else cell.name
         factor = inflation(results.experiment.least_of(cell), results.experiment.most_of(cell))
         group = groups.setdefault((kind, cell.number), Group(cell, kind, name, inflation=factor))
         group.records.append(record)
-        group.has_estimates = results.has_estimates
+        group.estimates = estimates
         group.is_in_batches = bool(results.experiment.advice)
     return [groups[key] for key in sorted(groups)]
 

@@ -36,17 +36,13 @@ def how_long(groups: Sequence[Group]) -> str:
     if not (timed := [group for group in groups if group.values(g.TPS)]):
         return ""
     words = f"Each window was {length_of(timed)} of the server's time. {what_was_put_off(timed)}"
-    is_short = g.throughput(timed) is g.TPS and not timed[0].has_estimates
+    is_short = g.throughput(timed) is g.TPS and not timed[0].estimates
     return f"{words} `checkpoint_cycles` measures whole cycles." if is_short else words
 
 
 def what_was_put_off(timed: Sequence[Group]) -> str:
-    if timed[0].has_estimates:
-        what = "Its sustained figures and capacities are estimates, and were not measured"
-        if not timed[0].values(g.readable_measure("cycle_transactions")):
-            what = "Its `tps` leaves out the writing that a window puts off, and its "
-            what += "`sustained_tps`, if it has one, is an estimate that charges too much for that"
-        return f"An older release made this run. {what}."
+    if timed[0].estimates:
+        return timed[0].estimates
     if not (short := [group for group in timed if g.throughput([group]) is g.TPS]):
         if not (cycles := [n for x in timed for n in x.values(_WHOLE_CYCLES) if n]):
             return "The workload changed no row, so it put off no writing."

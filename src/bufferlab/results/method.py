@@ -9,6 +9,7 @@ from bufferlab.base.files import digest_of, sha256_of
 from bufferlab.model.image import Image
 from bufferlab.model.record import Method
 from bufferlab.model.settings import Settings
+from bufferlab.results.migration import former_ways
 from bufferlab.stages.imports import reachable_from
 from bufferlab.stages.meaning import digest_of_python
 
@@ -18,11 +19,6 @@ _MEASURING = ("measure", "engines")
 _LOADING = ("datasets",)
 _OTHER_FILES = ("images/machines/*.toml", "workload/engines/*/verbs.sh", "workload/engines/*/*.c")
 _IN_EVERY_IMAGE = ("workload/replayer/", "workload/engine-root/", "buildroot-overlay/package/")
-_DISKS = {
-    "device": "drive models in the emulator",
-    "model": "drive models in the kernel",
-    "throttle": "QEMU's throttle",
-}
 
 
 def method_of(image: Image, cells: Sequence[Settings]) -> Method:
@@ -64,15 +60,9 @@ def _hosts_code() -> list[str]:
     return sorted([*map(digest_of_python, sources), *map(sha256_of, others)])
 
 
-def is_exact(method: Method) -> bool:
-    """Says whether its cells on the virtual clock give the same digits each time."""
-    return bool(method["disks"] == "device")
-
-
 def in_words(method: Method) -> str:
     clocks = " and ".join(sorted(set(method["clocks"])))
     speeds = " and ".join(sorted(set(filter(None, method["cpu_speeds"]))))
-    warm_up = f"{method['warm_up']} warm-up" if "warm_up" in method else ""
     code = method["code"] and f"measuring code {method['code']}"
-    parts = f"{clocks} clock", speeds, _DISKS[method["disks"]], warm_up, f"QEMU {method['qemu']}"
+    parts = f"{clocks} clock", speeds, *former_ways(method), f"QEMU {method['qemu']}"
     return ", ".join(filter(None, [*parts, code]))

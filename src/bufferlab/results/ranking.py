@@ -2,20 +2,17 @@
 
 from collections.abc import Sequence
 
-from bufferlab.model.record import Figures, number_if_any
+from bufferlab.model.record import Figures
 from bufferlab.model.settings import Settings
-
-_ROUNDING = 0.9999  # An estimated throughput has five digits.
+from bufferlab.results.migration import capacities
 
 Measured = Sequence[tuple[Settings, Sequence[Figures]]]
 """Each cell's settings, with its repetitions' results."""
 
 
 def holds(rate: float | None, rows: Sequence[Figures]) -> bool:
-    """Says whether every repetition could reach that rate. Early formats have no capacity."""
-    column = "capacity_tps" if any("capacity_tps" in row for row in rows) else "sustained_tps"
-    most = (number_if_any(row, column) or 0 for row in rows)
-    return bool(rate and rows and min(most) >= rate * _ROUNDING)
+    """Says whether every repetition could reach that rate."""
+    return bool(rate and rows and min(capacities(rows)) >= rate)
 
 
 def throughput_column(cells: Measured) -> str:

@@ -18,6 +18,8 @@ from bufferlab.model.record import Figures, ImageUsed, Record, number_if_any
 from bufferlab.results.method import in_words
 from bufferlab.results.migration import (
     RESULTS_FORMAT,
+    estimates_in_words,
+    has_a_checksum,
     migrated,
     name_the_code,
     timeline_from_series,
@@ -67,12 +69,13 @@ class Results:
         return [each for each in missing if self._is_needed(each, column)]
 
     @property
-    def has_estimates(self) -> bool:
-        return any(image["method"].get("estimates") for image in self.images.values())
+    def estimates(self) -> str:
+        """Says which of its figures are estimates. Empty if all were measured."""
+        return estimates_in_words(self.images, (x["results"] for x in self.records.values()))
 
     def _ranking_column(self) -> str:
         """Goes by the repetitions that every cell has, so that further ones cannot move it."""
-        if self.has_estimates:
+        if self.estimates:
             return "sustained_tps"
         cells = []
         for cell in (cell for cell in self.experiment.cells if not cell.settings.command):
@@ -197,7 +200,7 @@ def load_results(folder: str | Path) -> Results:
             hint="upgrade bufferlab",
         )
     try:
-        if header["format"] > 1 and header.get("sha256") != _checksum(header):
+        if has_a_checksum(header) and header.get("sha256") != _checksum(header):
             raise ValueError("it was edited or damaged, and no longer matches its checksum")
         header = migrated(header)
         results = Results(folder, Experiment.from_stored(header["experiment"]), header["images"])
@@ -216,7 +219,7 @@ def load_results(folder: str | Path) -> Results:
 def _require_whole(results: Results) -> None:
     """Raises ValueError for a header that has lost a part.
 
-    Format 1 has no checksum. Records go by their cell's place, which a lost cell shifts.
+    Not every header has a checksum. Records go by their cell's place, which a lost cell shifts.
     """
     experiment = results.experiment
     counts = [experiment.repetitions, *map(experiment.most_of, experiment.cells)]

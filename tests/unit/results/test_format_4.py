@@ -15,7 +15,7 @@ KEPT = CHECKOUT / "tests/data/format-4"
 def test_the_file_means_what_it_meant_and_the_results_open_whole(tmp_path):
     results = api.load(shutil.copytree(KEPT / "results", tmp_path / "results"))
     experiment = load_experiment(KEPT / "experiment.toml", load_profile())
-    assert experiment.identity == results.experiment.identity and not results.has_estimates
+    assert experiment.identity == results.experiment.identity and not results.estimates
     results.write_csv()
     then, now = read_rows(KEPT / "results"), read_rows(results.folder)
     assert [row["whole_cycles"] for row in then] == ["1", "0"]

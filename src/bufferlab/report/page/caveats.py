@@ -10,6 +10,7 @@ from bufferlab.report.failures import failed_share, failures_in_words
 from bufferlab.report.groups import Group, names_of
 from bufferlab.report.proof import doubts, held_back, other_work
 from bufferlab.report.windows import drifting
+from bufferlab.results.migration import former_limits
 from bufferlab.results.store import Results
 
 _TABLES_NAMED, _CELLS_NAMED = 10, 3
@@ -20,9 +21,7 @@ def caveats(groups: Sequence[Group]) -> Iterator[str]:
     yield from drifting(groups)
     for caution in cautions([group.cell.settings for group in groups]):
         yield f"{caution[0].upper()}{caution[1:]}."
-    unpaced = (x.cell.settings for x in groups if x.cell.settings.clock == "virtual")
-    if len({settings.cpus for settings in unpaced if not (settings.cpu or settings.cpu_speed)}) > 1:
-        yield "In results of format 2, all CPUs shared the speed of one, so more added no speed."
+    yield from former_limits(group.cell.settings for group in groups)
     yield from filter(None, [_dumps_date(groups), row_security(groups)])
     yield from unlike_their_files(groups)
     yield from islice(filter(None, map(held_back, groups)), 1)

@@ -102,9 +102,9 @@ def about_the_load(group: Group, subject: str = "") -> str:
     rate, subject = group.cell.settings.rate or 0, subject or group.name
     load, capacity = f"{rate:,g} transactions a second", group.mean(g.CAPACITY)
     slowest = f"99% of them take under {format_ms(group.mean(g.LATENCY_P99))}"
-    if not (most := capacity or (group.has_estimates and group.mean(g.SUSTAINED_TPS))):
+    if not (most := capacity or (group.estimates and group.mean(g.SUSTAINED_TPS))):
         return f"{subject} ran at {load}; {slowest}. With no warm-up, its room is not measured."
-    verb = "is estimated to sustain" if group.has_estimates else "ran, without pauses,"
+    verb = "is estimated to sustain" if group.estimates else "ran, without pauses,"
     reached = f"it {verb} {format_rate(most)}"
     limit = f" The limit is {limit}." if (limit := limit_in_words(group)) else ""
     if not group.holds_the_load:

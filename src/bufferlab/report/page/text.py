@@ -36,10 +36,10 @@ def summary_table(results: Results, with_answer: bool = True) -> str:
         own = {"seconds": g.SECONDS} | {m.label: m for m in g.printed_measures(groups)}
         columns = {k: m for k, m in (own | columns).items() if any(x.values(m) for x in groups)}
     if any(group.values(g.SUSTAINED_TPS) for group in groups):
-        kind = "estimated" if results.has_estimates else "sustained"
+        kind = "estimated" if results.estimates else "sustained"
         columns = {f"{kind} tps": g.SUSTAINED_TPS} | columns
     if any(group.cell.settings.rate for group in groups):
-        most = "estimated capacity" if results.has_estimates else "capacity"
+        most = "estimated capacity" if results.estimates else "capacity"
         columns = {most: g.CAPACITY, "p99 ms": g.LATENCY_P99} | columns
     rows = [
         [
