@@ -3,7 +3,7 @@
 import json
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -53,11 +53,12 @@ def _guest_options(command: Command) -> Command:
     return command
 
 
-def _values(dataset: str | None, usual_dataset: str, assignments: Sequence[str]) -> dict[str, Any]:
-    values: dict[str, Any] = {"dataset": dataset} if dataset else {}
-    values |= read_assignments(assignments)
-    usual_clock = "virtual" if values.keys() & {"cpu", "cpu_speed"} else "host"
-    if fold(str(values.setdefault("clock", usual_clock))) == "host":
+def _values(request: SimpleNamespace, usual_dataset: str, usual_clock: str) -> dict[str, Any]:
+    values: dict[str, Any] = {"dataset": request.dataset} if request.dataset else {}
+    values |= read_assignments(request.assignments)
+    if usual_clock == "host" and not values.keys() & {"cpu", "cpu_speed"}:
+        values.setdefault("clock", "host")
+    if fold(str(values.get("clock"))) == "host" or fold(str(values.get("accelerator"))) == "kvm":
         values.setdefault("disk_speed", "host")
     own = values.keys() & {"dump", "scale", "workload"} and values.get("workload") != "lab"
     if fold(str(values.setdefault("dataset", OWN if own else usual_dataset))) == "none":
@@ -68,8 +69,10 @@ def _values(dataset: str | None, usual_dataset: str, assignments: Sequence[str])
 
 
 @contextmanager
-def _fresh_guest(lab: Lab, request: SimpleNamespace, default_dataset: str) -> Iterator[Database]:
-    values = _values(request.dataset, default_dataset, request.assignments)
+def _fresh_guest(
+    lab: Lab, request: SimpleNamespace, *, usual_dataset: str, usual_clock: str
+) -> Iterator[Database]:
+    values = _values(request, usual_dataset, usual_clock)
     settings = lab.settings(values)
     if settings.trace:
         raise BadInput("trace is stored with a run's results", hint="set it in an experiment file")
@@ -108,7 +111,9 @@ def _fresh_guest(lab: Lab, request: SimpleNamespace, default_dataset: str) -> It
 @_guest_options
 def shell(lab: Lab, **request: Any) -> int:
     """Open a root shell in a fresh guest, with the small database ready to start."""
-    with _fresh_guest(lab, SimpleNamespace(**request), default_dataset="small") as database:
+    # With the host's disk, a miss would cost next to nothing, and no cache would seem to matter.
+    asked = SimpleNamespace(**request)
+    with _fresh_guest(lab, asked, usual_dataset="small", usual_clock="virtual") as database:
         return interact(database.guest)
 
 
@@ -133,7 +138,8 @@ def execute(
         stream.buffer.flush()
 
     lab.note_unverified = False  # Our stderr is the command's. An untested part still warns.
-    with _fresh_guest(lab, SimpleNamespace(**request), default_dataset="none") as database:
+    asked = SimpleNamespace(**request)
+    with _fresh_guest(lab, asked, usual_dataset="none", usual_clock="host") as database:
         guest = database.guest
         earlier = database.totals() if as_json and database.settings.prepare else None
         before = snapshot(guest) if as_json else None

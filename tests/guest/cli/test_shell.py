@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import select
 import subprocess
 import termios
@@ -53,3 +54,11 @@ def test_leaving_by_the_escape_key_still_copies_files_out(tmp_path):
 def test_piped_commands_run_and_the_shell_ends_with_them():
     result = bufferlab("shell", "--dataset", "none", input="echo $((6 * 7))\n", timeout=300)
     assert result.returncode == 0 and "\n42\n" in result.stdout
+
+
+def test_with_no_option_the_page_cache_is_seen_to_matter():
+    """The speeds are those of the guest's virtual clock, so the host's load cannot move them."""
+    keys = "db start 64M; db run 92; cat /data1/small/ibdata1 >/dev/null; db run 92\n"
+    shown = bufferlab("shell", input=keys, timeout=600).stdout
+    cold, cached = map(float, re.findall(r"([\d.]+) a second\s*$", shown, re.M))
+    assert cached > 2 * cold
