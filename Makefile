@@ -56,8 +56,8 @@ lint: .venv/dev ## Run ruff, mypy, the import check and shellcheck
 	.venv/bin/lint-imports --no-cache
 	git grep -lE '^(#!/bin/(ba)?sh|# shellcheck shell=)' -- . ':!*.py' ':!*.md' | xargs shellcheck
 
-docs: .venv/installed ## Write the table of columns in docs/results.md
-	.venv/bin/python scripts/write_columns.py
+docs: .venv/installed ## Write the manual's tables of columns, and of what `make bench` stored
+	.venv/bin/python scripts/write_docs.py
 
 lock: host ## Pin the mirror's current packages
 	@$(LAB) lock $(PARTS)

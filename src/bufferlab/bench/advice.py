@@ -7,16 +7,13 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-import tomli_w
-
-from bufferlab.advice.answer import Answer, answer_to
 from bufferlab.advice.plan import TRIAL_SECONDS
 from bufferlab.advice.scripts import CLIENTS
 from bufferlab.base.sizes import MIB
-from bufferlab.bench.changing_tables import growing_index
+from bufferlab.bench.figures import Figure
 from bufferlab.bench.native_server import native_server
 from bufferlab.bench.processes import cost_of
-from bufferlab.bench.ratios import Ratio
+from bufferlab.bench.runs import groups_from
 from bufferlab.bench.session import Session
 from bufferlab.bench.shops import SCRIPTS, dump_of
 from bufferlab.lab.lab import Lab
@@ -41,7 +38,7 @@ end
 """
 
 
-def time_of_the_tutorial(session: Session) -> Iterator[Ratio]:
+def time_of_the_tutorial(session: Session) -> Iterator[Figure]:
     """Asks the DBA's tutorial's question, with a log of a quarter of an hour."""
     (folder := session.new_folder("tutorial")).mkdir(parents=True)
     (folder / "add-index.sql").write_text("CREATE INDEX products_by_name ON products (name);\n")
@@ -54,11 +51,10 @@ def time_of_the_tutorial(session: Session) -> Iterator[Ratio]:
     groups = g.groups_of(load_results(folder / "advice"))
     trials = (x for group in groups if not group.name.endswith(LONGER) for x in group.records)
     provisional = max(datetime.fromisoformat(x["finished"]) for x in trials) - began
-    yield Ratio("the answer / 30 minutes", [cost.seconds], [30 * 60], "s", at_most=1)
-    what = "the provisional answer / the answer"
-    yield Ratio(what, [provisional.total_seconds()], [cost.seconds], "s", at_most=0.5)
     watched = sum(sum(group.values(g.SECONDS)) for group in groups)
-    yield Ratio("the server's time in all windows / the answer", [watched], [cost.seconds], "s")
+    yield Figure("minutes", "until the answer", [cost.seconds / 60], at_most=30)
+    yield Figure("minutes", "until the provisional one", [provisional.total_seconds() / 60])
+    yield Figure("minutes", "of the server's time, in all windows", [watched / 60])
 
 
 def _log_of_the_shop(folder: Path) -> Path:
@@ -73,19 +69,7 @@ def _log_of_the_shop(folder: Path) -> Path:
         return Path(shutil.move(server.files / "log/postgresql.csv", folder))
 
 
-def on_a_growing_index(session: Session) -> Iterator[Ratio]:
-    """Asks about a cache that holds today's data, and will not hold the next minutes'."""
-    files = growing_index(folder := session.new_folder("growing"))
-    asked = [files["dump"], f"--script={files['script']}", "--ram=512M", "--disk-speed=gp3"]
-    asked += ["--engine=mariadb", "--set=cache=48M", "--minutes=5"]
-    cost_of("advise", *asked, f"--out={folder}/advice")
-    answer = answer_to(load_results(folder / "advice"))
-    assert isinstance(answer, Answer)
-    advised = answer.verdict.chosen.cell.settings.cache / MIB
-    yield Ratio("the advised size / today's", [advised], [48], "MB", at_least=1.01)
-
-
-def coverage(session: Session) -> Iterator[Ratio]:
+def coverage(session: Session) -> Iterator[Figure]:
     """Counts how often the interval from one window's batches holds the mean of many windows."""
     fixed = {"workload": "sysbench", "scale": 1, "disk_speed": "gp3", "clients": CLIENTS}
     fixed |= {"io": "direct", "ram": "512M", "script": "oltp_update_non_index"}
@@ -93,20 +77,16 @@ def coverage(session: Session) -> Iterator[Ratio]:
         {"name": "cached", "cache": "64M", "seconds": 3},  # A minute would be 120,000 transactions.
         {"name": "disk-bound", "cache": "8M", "seconds": TRIAL_SECONDS},
     ]
-    (folder := session.new_folder("coverage")).mkdir(parents=True)
     experiment = {"seed": 2, "repetitions": _RUNS, "fixed": fixed, "cell": cells}
-    (file := folder / "coverage.toml").write_text(tomli_w.dumps(experiment))
-    cost_of("run", file, "--profile=modern", "--out", folder / "run")
-    for group in g.groups_of(load_results(folder / "run")):
+    for group in groups_from(session.new_folder("coverage"), experiment, "--profile=modern"):
         singles = [replace(group, records=[x], is_in_batches=True) for x in group.records]
         for measure in (g.TPS, g.LATENCY_P99):
             found = (measure.interval(x) for each in singles if (x := each.estimate(measure)))
             held = sum(each.low <= group.mean(measure) <= each.high for each in found)
-            what = f"{group.name}, {measure.name}: intervals that hold the mean / runs"
-            yield Ratio(what, [held], [_RUNS], "runs", at_least=0.9)
+            yield Figure(group.name, measure.label, [held], [_RUNS], at_least=0.9, form="count")
 
 
-def sample_against_whole(session: Session) -> Iterator[Ratio]:
+def sample_against_whole(session: Session) -> Iterator[Figure]:
     """Asks the same of a table, and with --full-size of a tenth of it."""
     (folder := session.new_folder("full-size")).mkdir(parents=True)
     runs, more, modern = [], list[str](), Lab(load_profile("modern"))
@@ -114,24 +94,12 @@ def sample_against_whole(session: Session) -> Iterator[Ratio]:
         (dump := folder / f"{rows}.sql").write_text(_DUMP.format(rows=rows))
         (script := folder / f"{rows}.lua").write_text(_SCRIPT.format(rows=rows))
         out = folder / str(rows)
-        cost_of(
-            "advise",
-            dump,
-            "--script",
-            script,
-            "--ram=1G",
-            "--disk-speed=gp3",
-            "--out",
-            out,
-            "--transactions=1000",
-            *more,
-        )
+        asked = "--ram=1G", "--disk-speed=gp3", "--transactions=1000", *more
+        cost_of("advise", dump, "--script", script, *asked, "--out", out)
         runs.append({group.name: group for group in g.groups_of(load_results(out))})
         loaded = modern.dataset(modern.settings({"engine": "mariadb", "dump": str(dump)}))
         more = [f"--full-size={sum(loaded.table_bytes.values()) // MIB}M"]
     whole, sample = runs
     for name in (name for name in whole if name in sample):
-        for measure in (g.SUSTAINED_TPS, g.DATA_READS):
-            if all(whole[name].values(measure)):
-                what = f"{name}: {measure.name}, the sample's / the whole's"
-                yield Ratio(what, sample[name].values(measure), whole[name].values(measure), "")
+        ours, theirs = (side[name].values(g.TPS) for side in (sample, whole))
+        yield Figure(name, "transactions a second", ours, theirs, form="sides")

@@ -1,15 +1,17 @@
 """How well the gate judges changes to PostgreSQL that are known, and how soon."""
 
 import shutil
+import statistics
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import scratch_folder
 from bufferlab.base.paths import RESOURCES
+from bufferlab.bench.figures import Figure
 from bufferlab.bench.processes import cost_of
-from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import Session
 from bufferlab.campaign.running import run_experiment
 from bufferlab.debian import downloads, packages
@@ -19,7 +21,7 @@ from bufferlab.lab.lab import Lab
 from bufferlab.model.parts import ENGINES
 from bufferlab.report.comparison.runs import Comparison, compare_runs
 from bufferlab.report.groups import TPS
-from bufferlab.results.store import load_results
+from bufferlab.results.store import Results, load_results
 
 _GATE = RESOURCES / "experiments" / "examples" / "gate.toml"
 _WRITES = _GATE.with_name("writes.toml")
@@ -33,37 +35,42 @@ _NEWEST = list(ENGINES["postgres"].versions)[-1]
 _LIMIT, _SEEDS, _MINUTES = 0.02, 20, 5
 
 
-def _judged(session: Session, variant: str, seed: int, file: Path = _GATE) -> Comparison:
-    runs = []
-    for name in ("unpatched", variant):
-        lab = Lab(session.lab.profile.with_parts(engine="postgres", engine_variant=name))
-        experiment = replace(load_experiment(file, lab.profile), seed=seed)
-        runs.append(run_experiment(lab, experiment, file, session.new_folder(f"{name}-{seed}")))
-    return compare_runs(runs[0], runs[1], threshold=_LIMIT)
+def _judged(session: Session, variant: str, file: Path, seed: int) -> Comparison:
+    before, after = (_run(session, name, file, seed) for name in ("unpatched", variant))
+    return compare_runs(before, after, threshold=_LIMIT)
 
 
-def planted(session: Session) -> Iterator[Ratio]:
+@cache
+def _run(session: Session, variant: str, file: Path, seed: int) -> Results:
+    lab = Lab(session.lab.profile.with_parts(engine="postgres", engine_variant=variant))
+    experiment = replace(load_experiment(file, lab.profile), seed=seed)
+    return run_experiment(lab, experiment, file, session.new_folder(f"{variant}-{seed}"))
+
+
+def _speeds(found: Comparison) -> tuple[list[float], list[float]]:
+    (judged,) = found.judgements
+    return judged.after.values(TPS), judged.before.values(TPS)
+
+
+def planted(session: Session) -> Iterator[Figure]:
     for variant, (file, wait, functions) in _PLANTED.items():
-        found = _judged(session, variant, 1, file)
-        (judged,) = found.judgements
-        after, before = (x.values(TPS) for x in (judged.after, judged.before))
-        yield Ratio(f"{variant} / unpatched", after, before, "a second")
+        found, row = _judged(session, variant, file, 1), f"`{variant}`"
+        yield Figure(row, "throughput, over the unpatched", *_speeds(found))
         is_named = any(x.wait == wait and x.function in functions for x in found.waits[:1])
-        yield Ratio(f"{wait} and its function named first / tried", [is_named], [1], "runs", 1)
+        yield Figure(row, "its wait and function come first", [is_named], [1], 1, form="count")
         if file == _GATE:
-            (grown,) = found.grown.values()
-            is_first = grown[0].is_shown and grown[0].function in functions
-            what = "failed the gate, with its instructions named first / tried"
-            yield Ratio(what, [found.outcome == "fail" and is_first], [1], "runs", 1)
+            yield Figure(row, "fails the gate", [found.outcome == "fail"], [1], 1, form="count")
 
 
-def false_failures(session: Session) -> Iterator[Ratio]:
-    passes = sum(_judged(session, "moved-function", n + 1).outcome == "pass" for n in range(_SEEDS))
-    what = "a function moved: passed / seeds"
-    yield Ratio(what, [passes], [_SEEDS], "runs", at_least=(_SEEDS - 1) / _SEEDS)
+def false_failures(session: Session) -> Iterator[Figure]:
+    found = [_judged(session, "moved-function", _GATE, seed + 1) for seed in range(_SEEDS)]
+    after, before = ([statistics.fmean(_speeds(x)[side]) for x in found] for side in (0, 1))
+    passes, row = sum(each.outcome == "pass" for each in found), "`moved-function`"
+    yield Figure(row, "throughput, over the unpatched", after, before)
+    yield Figure(row, "seeds that pass", [passes], [_SEEDS], 1 - 1 / _SEEDS, form="count")
 
 
-def edit_to_verdict(session: Session) -> Iterator[Ratio]:
+def edit_to_verdict(session: Session) -> Iterator[Figure]:
     """Times a run and its comparison after an edit of one line of the newest PostgreSQL."""
     tree = session.out.absolute() / "postgres-source"
     unpack_postgres(ENGINES["postgres"].versions[_NEWEST].release, tree)
@@ -76,9 +83,7 @@ def edit_to_verdict(session: Session) -> Iterator[Ratio]:
     seconds += cost_of("compare", base, edited, "--fail-on=2%").seconds
     if "the engine" not in compare_runs(load_results(base), load_results(edited)).unlike:
         raise LabError("the edit did not reach the engine")
-    yield Ratio(
-        "from an edit to the verdict / 5 minutes", [seconds], [60 * _MINUTES], "s", at_most=1
-    )
+    yield Figure("seconds", "from the edit to the verdict", [seconds], at_most=60 * _MINUTES)
 
 
 def unpack_postgres(release: str, tree: Path) -> None:

@@ -1,22 +1,19 @@
 """Replays of real servers, captured while under load, against those servers' own counts."""
 
-import itertools
-import math
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import tomli_w
-
 from bufferlab.advice.scripts import CLIENTS
 from bufferlab.base import paths, tools
+from bufferlab.bench.figures import Figure
 from bufferlab.bench.logging_server import DATABASE, LoggingServer, logging_server
 from bufferlab.bench.processes import cost_of
-from bufferlab.bench.ratios import Ratio
+from bufferlab.bench.runs import groups_from
 from bufferlab.bench.session import Session
 from bufferlab.capture.folder import files_of_a_capture
 from bufferlab.engines.registry import engine_of
@@ -24,8 +21,7 @@ from bufferlab.lab.lab import Lab
 from bufferlab.measure.workloads.replay import Replay
 from bufferlab.model.profile import load_profile
 from bufferlab.model.record import number
-from bufferlab.report.groups import Group, groups_of
-from bufferlab.results.store import load_results
+from bufferlab.report.groups import CAPACITY, Group
 
 _GO_TPC = "github.com/pingcap/go-tpc/cmd/go-tpc@v1.0.12"
 _CACHES = "64M", "128M"
@@ -118,48 +114,32 @@ def _replayed(folder: Path, cells: Sequence[Mapping[str, Any]]) -> list[Group]:
     fixed = {"workload": "replay", "rate": "logged", "clients": CLIENTS}
     fixed |= {"disk_speed": "nvme", "ram": "1G", "allow_failures": "50%"}
     experiment = {"repetitions": 1, "fixed": fixed, "cell": list(cells)}
-    (file := folder / "replays.toml").write_text(tomli_w.dumps(experiment))
-    cost_of("run", file, "--profile=modern", "--out", folder / "run")
-    return groups_of(load_results(folder / "run"))
+    return groups_from(folder, experiment, "--profile=modern")
 
 
-def against_the_servers(session: Session) -> Iterator[Ratio]:
-    folder = session.new_folder("fidelity")
-    cells = [
-        {"name": f"{name}, {cache}", **_captured(name, cache, folder / f"capture-{number}")}
-        for number, (name, cache) in enumerate(itertools.product(_APPLICATIONS, _CACHES), 1)
-    ]
+def against_the_servers(session: Session) -> Iterator[Figure]:
+    """Also takes PostgreSQL with no autovacuum, whose reads a server counts among the misses."""
+    folder, cells = session.new_folder("fidelity"), list[dict[str, Any]]()
+    for name, (engine, *_) in _APPLICATIONS.items():
+        kinds = [(cache, True) for cache in _CACHES]
+        for cache, vacuums in kinds + ([(_CACHES[-1], False)] if engine == "postgres" else []):
+            files = _captured(name, cache, folder / f"capture-{len(cells)}", vacuums)
+            cells.append({"name": f"{name}, {cache}{'' if vacuums else ', no vacuum'}", **files})
     of_mariadb = [cell for cell in cells if cell["engine"] == "mariadb"][-1]
     newer = of_mariadb | {"name": "TPC-C from MariaDB 10.11, on 11.8", "engine_version": "11.8"}
     *groups, upgraded = _replayed(folder, [*cells, newer])
-    yield _failures(upgraded, at_most=math.inf)
-    yield from _proofs(groups)
-
-
-def without_autovacuum(session: Session) -> Iterator[Ratio]:
-    """Turns it off on both sides, since a server counts its reads among the misses."""
-    folder, cache = session.new_folder("fidelity-vacuum"), _CACHES[-1]
-    names = (name for name, (engine, *_) in _APPLICATIONS.items() if engine == "postgres")
-    cells = [
-        {"name": f"{name}, {cache}", **_captured(name, cache, folder / f"capture-{n}", False)}
-        for n, name in enumerate(names, 1)
-    ]
-    return _proofs(_replayed(folder, cells))
-
-
-def _proofs(groups: Iterable[Group]) -> Iterator[Ratio]:
     for group in groups:
-        yield _failures(group, at_most=0.001)
-        proof = group.records[0]["proof"]
+        sides = group.records[0]["proof"]["lab"], group.records[0]["proof"]["server"]
         for figure, margin in _MARGINS.items():
-            sides = proof["lab"], proof["server"]
             # By each side's own count, which on PostgreSQL lags as its other counts do.
             ours, theirs = (max(1, side[figure]) / side["transactions"] for side in sides)
-            what = f"{group.name}: {figure} a transaction, the lab's / the server's"
-            yield Ratio(what, [ours], [theirs], "", 1 - margin, 1 + margin)
+            column = f"{figure} ({margin:.0%})"
+            yield Figure(group.name, column, [ours], [theirs], 1 - margin, 1 + margin)
+        yield _failures(group, at_most=0.001)
+    yield _failures(upgraded)
 
 
-def cost_of_order(session: Session) -> Iterator[Ratio]:
+def cost_of_order(session: Session) -> Iterator[Figure]:
     """Replays the ORM's shop with the log's order, and with only each session's own."""
     folder, name = session.new_folder("order"), list(_APPLICATIONS)[-1]
     files = _captured(name, _CACHES[-1], folder / "capture")
@@ -168,14 +148,11 @@ def cost_of_order(session: Session) -> Iterator[Ratio]:
         for drive in ("nvme", "gp3")
         for order in ("commits", "sessions")
     ]
-    groups = _replayed(folder, cells)
-    yield from (_failures(group, at_most=math.inf) for group in groups)
-    for kept, free in zip(groups[::2], groups[1::2], strict=True):
-        ours, theirs = ([number(group.rows[0], "capacity_tps")] for group in (kept, free))
-        yield Ratio(f"the most load: {kept.name} / sessions", ours, theirs, "a second")
+    for group in _replayed(folder, cells):
+        yield Figure(group.name, "the most load, a second", group.values(CAPACITY))
+        yield _failures(group)
 
 
-def _failures(group: Group, at_most: float) -> Ratio:
+def _failures(group: Group, at_most: float | None = None) -> Figure:
     failed, done = (number(group.rows[0], x) for x in ("failed_transactions", "transactions"))
-    what = f"{group.name}: failed in the lab / all"
-    return Ratio(what, [failed], [failed + done], "", at_most=at_most)
+    return Figure(group.name, "failed", [failed], [failed + done], at_most=at_most, form="count")

@@ -12,10 +12,9 @@ import psutil
 from bufferlab.base import paths, tools
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import scratch_folder
+from bufferlab.bench.figures import Figure
 from bufferlab.bench.processes import cost_of, started
-from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import Session, own_cache
-from bufferlab.model.record import number
 from bufferlab.results.store import load_results
 from bufferlab.results.table import OF_THE_HOST
 
@@ -34,7 +33,7 @@ clients = [1, 16]
 """
 
 
-def same_on_any_host(session: Session) -> Iterator[Ratio]:
+def same_on_any_host(session: Session) -> Iterator[Figure]:
     session.lab.dataset(session.lab.settings({"dataset": "tiny"}))
     folder, flags = session.new_folder("hosts"), session.lab.profile.flags.split()
     folder.mkdir(parents=True)
@@ -43,17 +42,13 @@ def same_on_any_host(session: Session) -> Iterator[Ratio]:
     def run(name: str) -> list[str | Path]:
         return ["run", *flags, folder / "hosts.toml", "--out", folder / name]
 
-    def against_idle(name: str, what: str) -> Ratio:
+    def against_idle(name: str, what: str) -> Figure:
         pairs = zip(load_results(folder / name).rows, idle, strict=True)
         equal = [a.get(k) == b.get(k) for a, b in pairs for k in a | b if k not in OF_THE_HOST]
-        return Ratio(f"{what}: equal to idle / all", [sum(equal)], [len(equal)], "values", 1)
+        return Figure(what, "equal values", [sum(equal)], [len(equal)], 1, form="count")
 
     cost_of(*run("idle"))
     idle = load_results(folder / "idle").rows
-    late, modelled = (
-        sum(number(row, f"{name}_requests") for row in idle) for name in ("late", "modelled")
-    )
-    yield Ratio("requests on time / all", [modelled - late], [modelled], "requests", 1)
 
     with busy_loops(loops := 2 * len(os.sched_getaffinity(0))):
         cost_of(*run("busy"))

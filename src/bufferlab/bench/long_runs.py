@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import tomli_w
 
 from bufferlab.bench.changing_tables import growing_index, indexed_updates
+from bufferlab.bench.figures import Figure
 from bufferlab.bench.processes import cost_of
-from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.runs import records_of
 from bufferlab.bench.session import Session
 from bufferlab.lab.lab import Lab
@@ -25,7 +25,7 @@ _FEW_MISSES = 0.01
 _SHORT, _TIMES = 20_000, 10
 
 
-def warm_up(session: Session) -> Iterator[Ratio]:
+def warm_up(session: Session) -> Iterator[Figure]:
     """Sets a window after the warm-up against the end of a long run that began cold."""
     cells = [{**_WARMED, **regime} for regime in _REGIMES.values()]
     cold = [{**cell, "warmup_seconds": 0, "transactions": _COLD_START} for cell in cells]
@@ -33,8 +33,7 @@ def warm_up(session: Session) -> Iterator[Ratio]:
     for name, long, warm in zip(_REGIMES, records, records[len(cold) :], strict=False):
         ours, theirs = _at_the_end(warm), _at_the_end(long)
         for what in ours:
-            title = f"{name}: {what}, warmed up / at the end of a cold start"
-            yield Ratio(title, [ours[what]], [theirs[what]], "", 0.95, 1.05)
+            yield Figure(name, what, [ours[what]], [theirs[what]], 0.95, 1.05, "sides")
 
 
 def _at_the_end(record: Record) -> dict[str, float]:
@@ -44,10 +43,11 @@ def _at_the_end(record: Record) -> dict[str, float]:
         if sums["transactions"] < _WINDOW:
             sums = {name: total + number(row, name) for name, total in sums.items()}
     misses = (sums["data_reads"] + sums["swap_in_pages"] / 4) / sums["transactions"]
-    return {"throughput": sums["transactions"] / sums["length"], "misses": max(_FEW_MISSES, misses)}
+    speed = sums["transactions"] / sums["length"]
+    return {"transactions a second": speed, "misses for each": max(_FEW_MISSES, misses)}
 
 
-def ten_times_as_long(session: Session) -> Iterator[Ratio]:
+def ten_times_as_long(session: Session) -> Iterator[Figure]:
     """Times whole commands, of a workload that lets neither the data nor the caches grow."""
     (folder := session.new_folder("ten-times")).mkdir(parents=True)
     fixed = {"engine": "postgres", "workload": "pgbench", "script": "select-only", "clients": 8}
@@ -59,12 +59,13 @@ def ten_times_as_long(session: Session) -> Iterator[Ratio]:
         (file := folder / f"{count}.toml").write_text(tomli_w.dumps(experiment))
         costs.append(cost_of("run", file, "--profile=modern", "--out", folder / str(count)))
     long, short = costs
-    yield Ratio("ten times the window: time", [long.seconds], [short.seconds], "s", at_most=11)
+    row = "ten times the window"
+    yield Figure(row, "seconds", [long.seconds], [short.seconds], at_most=11, form="sides")
     memory = [long.peak_bytes / 1e6], [short.peak_bytes / 1e6]
-    yield Ratio("ten times the window: memory", *memory, "MB", at_most=1.05)
+    yield Figure(row, "MB of memory, with QEMU's", *memory, at_most=1.05, form="sides")
 
 
-def short_against_long(session: Session) -> Iterator[Ratio]:
+def short_against_long(session: Session) -> Iterator[Figure]:
     """Shows how little 1,000 transactions say of workloads that change their tables."""
     folder, lab = session.new_folder("changing"), Lab(load_profile("modern"))
     growing = {"io": "direct", "clients": 8, "ram": "512M", "disk_speed": "gp3", "seconds": 60}
@@ -78,6 +79,6 @@ def short_against_long(session: Session) -> Iterator[Ratio]:
     short = [cell | {"transactions": 1000} for cell in timeless]
     records = records_of(lab, [*cells.values(), *short])
     for name, *pair in zip(cells, records, records[len(cells) :], strict=False):
-        for column, unit in (("tps", "a second"), ("latency_p99_ms", "ms")):
+        for column, words in (("tps", "transactions a second"), ("latency_p99_ms", "p99, ms")):
             long, brief = ([number(record["results"], column)] for record in pair)
-            yield Ratio(f"{name}: {column}, a long window / a short one", long, brief, unit)
+            yield Figure(name, words, long, brief, form="sides")

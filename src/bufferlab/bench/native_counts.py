@@ -3,25 +3,22 @@
 import os
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
-import tomli_w
 
-from bufferlab.advice.answer import Answer, answer_to
 from bufferlab.advice.scripts import CLIENTS
+from bufferlab.bench.figures import Figure
 from bufferlab.bench.native_server import NativeServer, native_server
-from bufferlab.bench.processes import cost_of
-from bufferlab.bench.ratios import Ratio
+from bufferlab.bench.runs import EXPERIMENT, groups_from
 from bufferlab.bench.session import Session
-from bufferlab.bench.shops import SCRIPTS, shop
+from bufferlab.bench.shops import SCRIPTS, dump_of
 from bufferlab.lab.checking import load_experiment
 from bufferlab.lab.lab import Lab
 from bufferlab.model.profile import load_profile
-from bufferlab.report.groups import Group, exact_measure, groups_of
-from bufferlab.results.store import load_results
+from bufferlab.model.settings import Settings
+from bufferlab.report.groups import Group, exact_measure
 
-_RAM, _DRIVE = "512M", "gp3"
+_RAM, _DRIVE, _CACHES = "512M", "gp3", ["64M", "128M", "256M"]
 # A cycle then ends by its log and not by the clock.
 _CONFIGS = {
     "mariadb": ("my.cnf", "[mariadbd]\ninnodb_log_file_size = 16M\n"),
@@ -36,7 +33,11 @@ _ON_THE_HOST = {
     },
     "postgres": {"fsync": "off"},
 }
-_UNSETTLED, _CYCLES, _SECONDS_AT_ONCE = 1.3, 3, 6
+_WORKLOADS = {
+    "mariadb": {"workload": "sysbench", "io": "direct"},
+    "postgres": {"workload": "pgbench"},
+}
+_UNSETTLED, _CYCLES, _SECONDS_AT_ONCE = 1, 1, 6  # The lab too runs a cycle before its window.
 _LEAST = 0.01  # For each transaction. A cache that holds all has no misses to divide by.
 _IN_THE_LAB = {
     "hit ratio": "db_hit_ratio",
@@ -47,43 +48,24 @@ _IN_THE_LAB = {
 }
 
 
-def at_the_advised_sizes(session: Session) -> Iterator[Ratio]:
-    """Asks `advise` about a shop that takes no new orders, and runs each size on the host."""
-    for engine in SCRIPTS:
-        files = _write_files(folder := session.new_folder(f"native-{engine}"), engine)
-        options = [f"--{name}={files[name]}" for name in ("script", "config")]
-        options += [f"--ram={_RAM}", f"--disk-speed={_DRIVE}", f"--out={folder / 'advice'}"]
-        cost_of("advise", files["dump"], *options, "--set=checkpoint_cycles=1")
-        answer = answer_to(load_results(folder / "advice"))
-        assert isinstance(answer, Answer)
-        for group in answer.verdict.sweep:
-            chosen = ", chosen" if group is answer.verdict.chosen else ""
-            title = f"{engine}, {group.name}{chosen}"
-            yield from _against_the_host(title, group, folder / "advice/experiment.toml")
-
-
-def with_plain_lru(session: Session) -> Iterator[Ratio]:
-    """Takes InnoDB's smallest cache again, with no wait before a page may stay in it."""
-    files = _write_files(folder := session.new_folder("native-lru"), "mariadb")
-    fixed = {"engine": "mariadb", "workload": "sysbench", "io": "direct", "cache": "64M"}
-    sizes = {"ram": _RAM, "disk_speed": _DRIVE, "clients": CLIENTS, "checkpoint_cycles": _CYCLES}
-    values = fixed | files | sizes | {"options": {"innodb_old_blocks_time": 0}}
-    (file := folder / "lru.toml").write_text(tomli_w.dumps({"repetitions": 1, "fixed": values}))
-    cost_of("run", file, "--profile=modern", "--out", folder / "run")
-    (group,) = groups_of(load_results(folder / "run"))
-    return _against_the_host("mariadb, 64M, innodb_old_blocks_time = 0", group, file)
-
-
-def _write_files(folder: Path, engine: str) -> dict[str, str]:
-    files, (name, text) = shop(folder, engine, grows=False), _CONFIGS[engine]
-    (config := folder / name).write_text(text)
-    return files | {"config": str(config)}
-
-
-def _against_the_host(title: str, group: Group, file: Path) -> Iterator[Ratio]:
+def at_three_sizes(session: Session) -> Iterator[Figure]:
+    """Runs the tutorial's shop, whose orders grow, for as many cycles on both sides."""
     lab = Lab(load_profile("modern"))
-    cells = load_experiment(file, lab.profile).cells  # A stored one has lost its files' places.
-    settings = next(cell.settings for cell in cells if cell.name == group.cell.name)
+    for engine, (name, text) in _CONFIGS.items():
+        (folder := session.new_folder(f"native-{engine}")).mkdir(parents=True)
+        (folder / name).write_text(text)
+        fixed = {"engine": engine, "dump": str(dump_of(engine)), "script": str(SCRIPTS[engine])}
+        fixed |= {"config": name, "ram": _RAM, "disk_speed": _DRIVE} | _WORKLOADS[engine]
+        lengths = {"clients": CLIENTS, "checkpoint_cycles": _CYCLES}
+        experiment = {"repetitions": 1, "fixed": fixed | lengths, "sweep": {"cache": _CACHES}}
+        groups = groups_from(folder, experiment, "--profile=modern")
+        # A stored experiment has lost its files' places.
+        cells = load_experiment(folder / EXPERIMENT, lab.profile).cells
+        for group, cell in zip(groups, cells, strict=True):
+            yield from _against_the_host(lab, f"{engine}, {cell.name}", group, cell.settings)
+
+
+def _against_the_host(lab: Lab, row: str, group: Group, settings: Settings) -> Iterator[Figure]:
     ours = {what: group.mean(exact_measure(name)) for what, name in _IN_THE_LAB.items()}
     cycle = group.mean(exact_measure("cycle_transactions")) * ours["log bytes"]
     variables = _ON_THE_HOST[settings.engine]
@@ -91,7 +73,7 @@ def _against_the_host(title: str, group: Group, file: Path) -> Iterator[Ratio]:
         hosts = _over_whole_cycles(server, cycle, ours["pace"])
     for what in ours:
         above, below = ([max(_LEAST, side[what])] for side in (ours, hosts))
-        yield Ratio(f"{title}: {what}, the lab's / the host's", above, below, "", 0.9, 1.1)
+        yield Figure(row, what, above, below, 0.9, 1.1, "" if what == "pace" else "sides")
 
 
 def _over_whole_cycles(server: NativeServer, log_bytes: float, rate: float) -> dict[str, float]:

@@ -6,15 +6,14 @@ import re
 import shlex
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import least_squares
 
 from bufferlab.base.files import write_json
 from bufferlab.bench.cpu_tests import FITTED, HELD_OUT, CpuTest
+from bufferlab.bench.figures import Figure
 from bufferlab.bench.native_server import NativeServer, native_server
-from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.runs import records_of
 from bufferlab.bench.session import Session
 from bufferlab.lab.lab import Lab
@@ -67,7 +66,7 @@ def _best_second(server: NativeServer, settings: Settings) -> float:
     return max(map(float, _RATE.findall(output)))
 
 
-def fit(session: Session) -> Iterator[Ratio]:
+def fit(session: Session) -> Iterator[Figure]:
     """Gives the costs that fit this host, if it runs at the clock of `modern`'s CPU."""
     cpu, found = Lab(load_profile("modern")).settings({}).cpu_model, _measured(session, FITTED)
     assert cpu
@@ -81,9 +80,11 @@ def fit(session: Session) -> Iterator[Ratio]:
     each_instruction, *costs = np.exp(least_squares(errors, usual).x)
     figures = {"instructions_a_cycle": 1 / each_instruction}
     for name, value in (figures | dict(zip(EVENTS.values(), costs, strict=True))).items():
-        yield Ratio(f"{name}: fitted here / shipped", [value], [getattr(cpu, name)], "")
+        yield Figure(f"`{name}`", "fitted here", [value])
+        yield Figure(f"`{name}`", "shipped", [getattr(cpu, name)])
     fitted = counts @ [each_instruction, *costs] / cpu.mhz
-    yield _mean_error("the fit", fitted, [x["host_us"] for x in found])
+    errors_left = _over_the_hosts(fitted, [x["host_us"] for x in found])
+    yield Figure("mean error, %", "fitted here", [_mean_error(errors_left)])
 
 
 def _timed_instructions(figures: dict[str, float], cpu: Cpu) -> float:
@@ -92,22 +93,24 @@ def _timed_instructions(figures: dict[str, float], cpu: Cpu) -> float:
     return (figures["cpu_busy_us"] * cpu.mhz - stalled) * cpu.instructions_a_cycle
 
 
-def cpu_time(session: Session) -> Iterator[Ratio]:
+def cpu_time(session: Session) -> Iterator[Figure]:
     """Checks the model on tests that played no part in its fit."""
     found = _measured(session, HELD_OUT)
-    ours, hosts, counted = (
-        [x[name] for x in found] for name in ("cpu_busy_us", "host_us", "instructions")
-    )
-    yield (over_all := Ratio("CPU time, the lab's / the host's, over all", ours, hosts, "µs"))
-    for test, lab_time, host_time in zip(HELD_OUT, ours, hosts, strict=True):
-        what = f"{test}: the lab's / the host's times that factor"
-        yield Ratio(what, [lab_time], [host_time * over_all.interval.value], "µs", 0.7, 1.4)
-    yield replace(_mean_error("the model", ours, hosts), at_most=0.15)
-    yield _mean_error("instructions alone", counted, hosts)
+    hosts = [each["host_us"] for each in found]
+    for row, column in (("with the model", "cpu_busy_us"), ("by instructions", "instructions")):
+        ratios = _over_the_hosts((each[column] for each in found), hosts)
+        yield Figure(row, "mean error, % (15)", [_mean_error(ratios)], at_most=15)
+        yield Figure(row, "lowest (0.7)", [min(ratios)], [1], at_least=0.7)
+        yield Figure(row, "highest (1.4)", [max(ratios)], [1], at_most=1.4)
+        inside = sum(0.7 <= ratio <= 1.4 for ratio in ratios)
+        yield Figure(row, "between those", [inside], [len(ratios)], 1, form="count")
 
 
-def _mean_error(whose: str, ours: Iterable[float], hosts: Sequence[float]) -> Ratio:
+def _over_the_hosts(ours: Iterable[float], hosts: Sequence[float]) -> list[float]:
+    """Gives each test's ratio, after one factor for the host's clock."""
     ratios = [lab_time / host_time for lab_time, host_time in zip(ours, hosts, strict=True)]
-    factor = statistics.geometric_mean(ratios)
-    error = statistics.fmean(abs(ratio / factor - 1) for ratio in ratios)
-    return Ratio(f"the mean error of {whose}, after one factor", [error], [1], "")
+    return [ratio / statistics.geometric_mean(ratios) for ratio in ratios]
+
+
+def _mean_error(ratios: Sequence[float]) -> float:
+    return 100 * statistics.fmean(abs(ratio - 1) for ratio in ratios)

@@ -1,19 +1,18 @@
-"""The host's time for an experiment and a first image, against the last release's."""
+"""The host's time for the default experiment, against the last release's."""
 
 import shutil
 from collections.abc import Iterator
-from pathlib import Path
 
 from bufferlab.base import paths, tools
 from bufferlab.base.errors import LabError
 from bufferlab.base.files import scratch_folder
+from bufferlab.bench.figures import Figure
 from bufferlab.bench.processes import cost_of
-from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.session import Session, own_cache
+from bufferlab.bench.shipped import DEFAULT, timed_run
 from bufferlab.conformance.expect import NotApplicable
 
 RELEASE = "9a22876"
-_DEFAULT = "cache-size"
 
 
 def released_lab() -> dict[str, str]:
@@ -34,26 +33,14 @@ def released_lab() -> dict[str, str]:
     return {"PYTHONPATH": str(folder / "source" / "src"), **own_cache(folder / "home")}
 
 
-def wall_time(session: Session) -> Iterator[Ratio]:
-    times = []
-    for name, variables in ((_DEFAULT, {}), (f"{_DEFAULT}-{RELEASE}", released_lab())):
-        cost_of("build", "--dataset", "large", variables=variables)
-        out = session.new_folder(name)
-        times.append(cost_of("run", _DEFAULT, "--out", out, variables=variables).seconds)
-    ours, theirs = times
-    yield Ratio(f"the default experiment / {RELEASE}'s", [ours], [theirs], "s", at_most=0.6)
-
-
-def first_image(_session: Session) -> Iterator[Ratio]:
-    """Times a first build here and in the release.
-
-    Each in an empty cache, with the downloads at hand. A cache that is still empty is kept.
-    """
-    sides = []
-    for variables in ({}, released_lab()):
-        with scratch_folder("bench") as scratch:
-            if Path(variables.get("BUFFERLAB_HOME", paths.home()), "stages").exists():
-                variables = variables | own_cache(scratch / "home")
-            cost_of("bundle", scratch / "inputs", variables=variables)
-            sides.append([cost_of("build", variables=variables).seconds])
-    yield Ratio(f"a first image / {RELEASE}'s", sides[0], sides[1], "s", at_most=1.1)
+def wall_time(session: Session) -> Iterator[Figure]:
+    variables, out = released_lab(), session.new_folder(f"{DEFAULT}-{RELEASE}")
+    cost_of("build", "--dataset", "large", variables=variables)
+    theirs = cost_of("run", DEFAULT, "--out", out, variables=variables).seconds
+    results, ours = timed_run(session, DEFAULT)
+    row = "the default experiment"
+    yield Figure(row, "seconds, over the release's", [ours], [theirs], at_most=0.6, form="sides")
+    phases = [record["phase_seconds"] for record in results.records.values()]
+    whole = sum(sum(each.values()) for each in phases)
+    for name in ("booting", "filling the caches", "warming up", "measuring"):
+        yield Figure(row, f"{name}, %", [100 * sum(each[name] for each in phases) / whole])

@@ -9,7 +9,7 @@ from bufferlab.debian import downloads
 from bufferlab.lab.lab import Lab
 
 
-@dataclass
+@dataclass(eq=False)
 class Session:
     lab: Lab
     """Gets the images and datasets."""

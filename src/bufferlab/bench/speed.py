@@ -6,16 +6,15 @@ The two sides of a pair run at once, so that a busy host slows both alike.
 import statistics
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import tomli_w
 
-from bufferlab.bench.cpus import CACHED
 from bufferlab.bench.fidelity import tpcc_from_mariadb
+from bufferlab.bench.figures import Figure
+from bufferlab.bench.overheads import CACHED
 from bufferlab.bench.processes import cost_of
-from bufferlab.bench.ratios import Ratio
 from bufferlab.bench.release import RELEASE, released_lab
 from bufferlab.bench.session import Session
 from bufferlab.model.record import number
@@ -64,7 +63,7 @@ def _at_once(session: Session, folder: Path, *sides: _Side) -> list[_Times]:
         return list(pool.map(timed, sides))
 
 
-def against_the_release(session: Session) -> Iterator[Ratio]:
+def against_the_release(session: Session) -> Iterator[Figure]:
     folder, released = session.new_folder("speed"), released_lab()
     flat = {"cpu_speed": _RELEASED_SPEEDS[session.lab.profile.machine]}
     tpcc = tpcc_from_mariadb(folder / "capture")
@@ -73,32 +72,32 @@ def against_the_release(session: Session) -> Iterator[Ratio]:
     as_then = {"order": "sessions", "allow_failures": "50%"}
     as_then |= {"engine_version": session.lab.profile.version}
     workloads = _WORKLOADS | {"TPC-C": tpcc}
-    for kind, more, most in (("a flat speed", flat, 0.7), ("the model", {}, 1.0)):
-        pairs = []
+    for kind, more, most in (("a flat `cpu_speed`", flat, 0.7), ("the CPU's model", {}, 1.0)):
+        ratios = []
         for place, (name, fixed) in enumerate(workloads.items()):
             fixed_here = fixed | more | (as_then if fixed is tpcc else {})
             sides = _Side("ours", fixed_here, {}), _Side(RELEASE, fixed, released)
             ours, theirs = _at_once(session, folder / f"{most}-{place}", *sides)
-            pairs.append((ours.each, theirs.each))
-            ratio = Ratio(f"{name}, with {kind} / {RELEASE}'s", [ours.each], [theirs.each], "ms")
-            yield replace(ratio, at_most=most) if name == _EIGHT else ratio
-        mean = statistics.geometric_mean(ours / theirs for ours, theirs in pairs)
-        yield Ratio(f"their mean, with {kind}", [mean], [1], "", at_most=most)
+            ratios.append(ours.each / theirs.each)
+            target = most if name == _EIGHT else None
+            yield Figure(name, kind, [ours.each], [theirs.each], at_most=target)
+        mean = statistics.geometric_mean(ratios)
+        yield Figure("their geometric mean", kind, [mean], [1], at_most=most)
 
 
-def of_each_speed_up(session: Session) -> Iterator[Ratio]:
+def of_each_speed_up(session: Session) -> Iterator[Figure]:
     """Times a whole command without each, against one with all."""
     folder = session.new_folder("speed-ups")
     fixed = _WORKLOADS[_EIGHT] | {"cpu_speed": _RELEASED_SPEEDS[session.lab.profile.machine]}
     for name in SPEED_UPS:
         sides = _Side("without", fixed, {WITHOUT: name}), _Side("with", fixed, {})
         slow, fast = _at_once(session, folder / name, *sides)
-        yield Ratio(f"without {name} / with it", [slow.whole], [fast.whole], "s", at_least=1.02)
+        yield Figure("without it, over with it", f"`{name}`", [slow.whole], [fast.whole], 1.02)
 
 
-def cost_of_stacks(session: Session) -> Iterator[Ratio]:
+def cost_of_stacks(session: Session) -> Iterator[Figure]:
     folder = session.new_folder("stacks")
     for place, (name, fixed) in enumerate(_WORKLOADS.items()):
         sides = _Side("with", fixed | {"hotspots": True}, {}), _Side("without", fixed, {})
         slow, fast = _at_once(session, folder / str(place), *sides)
-        yield Ratio(f"{name}: with stacks / without", [slow.whole], [fast.whole], "s", at_most=1.5)
+        yield Figure("with stacks, over without", name, [slow.whole], [fast.whole], at_most=1.5)

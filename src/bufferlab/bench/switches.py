@@ -1,16 +1,12 @@
 """Switches whose effect on a real CPU is published, on the `modern` machine."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
 
-import tomli_w
-
-from bufferlab.bench.processes import cost_of
-from bufferlab.bench.ratios import Ratio
+from bufferlab.bench.figures import Figure
+from bufferlab.bench.runs import groups_from
 from bufferlab.bench.session import Session
-from bufferlab.report.groups import TPS, exact_measure, groups_of
-from bufferlab.results.store import load_results
+from bufferlab.report.groups import TPS, exact_measure
 
 _PGBENCH = {"engine": "postgres", "workload": "pgbench", "scale": 16, "cache": "384M"}
 _READS = _PGBENCH | {"script": "select-only", "transactions": 10_000}
@@ -43,8 +39,7 @@ _SWITCHES = {
 }
 
 
-def published(session: Session) -> Iterator[Ratio]:
-    (folder := session.new_folder("switches")).mkdir(parents=True)
+def published(session: Session) -> Iterator[Figure]:
     cells = [
         {"name": f"{name}, {state}", **switch.base, **more}
         for name, switch in _SWITCHES.items()
@@ -52,12 +47,10 @@ def published(session: Session) -> Iterator[Ratio]:
     ]
     fixed = {"clients": 8, "ram": "1G", "disk_speed": "nvme"}
     experiment = {"repetitions": 3, "fixed": fixed, "cell": cells}
-    (file := folder / "switches.toml").write_text(tomli_w.dumps(experiment))
-    cost_of("run", file, "--profile=modern", "--out", folder / "run")
-    groups = groups_of(load_results(folder / "run"))
+    groups = groups_from(session.new_folder("switches"), experiment, "--profile=modern")
     for (name, switch), off, on in zip(_SWITCHES.items(), groups[::2], groups[1::2], strict=True):
-        ratio = Ratio(f"{name}: on / off", on.values(TPS), off.values(TPS), "a second")
-        yield replace(ratio, at_least=1) if switch.gains else replace(ratio, at_most=1)
+        target = (1, None) if switch.gains else (None, 1)
+        yield Figure(name, "throughput", on.values(TPS), off.values(TPS), *target)
         for column in _SHOWN:
             each = exact_measure(f"{column}/transactions")
-            yield Ratio(f"its {column} a transaction", on.values(each), off.values(each), "")
+            yield Figure(name, f"`{column}`", [on.mean(each)], [off.mean(each)])

@@ -1,5 +1,6 @@
 """The command that measures the lab's own overheads."""
 
+import time
 from pathlib import Path
 
 import click
@@ -14,19 +15,20 @@ from bufferlab.model.profile import load_profile
 
 @click.command()
 @click.argument("chosen", metavar="[NAME]...", nargs=-1)
-@click.option("--out", type=FOLDER, default="results", help="Where its runs and plots go.")
+@click.option("--out", type=FOLDER, default="results", help="Where its runs and figures go.")
 @click.option("--trace", "traces", multiple=True, metavar="[DRIVE=]PATH",
               help="A real drive's requests, for `drives`. With no DRIVE, the file's name must "
               "begin with one. May be repeated.")  # fmt: skip
 @click.option("--profile", default="default", metavar="NAME",
-              help="For hosts, cpus, speed, speed-ups and trace.")  # fmt: skip
+              help="For hosts, cpus, trace, speed, speed-ups and stacks.")  # fmt: skip
 def bench(chosen: tuple[str, ...], out: Path, traces: tuple[str, ...], profile: str) -> None:
-    """Measure the lab itself, each figure as a ratio.
+    """Measure the lab itself, and store the figures in OUT/bench.
 
     docs/measurements.md gives each NAME. With none, all run, which takes hours. Keep the host idle.
     """
-    from bufferlab.bench.ratios import HEADINGS
+    from bufferlab.bench.figures import table_of
     from bufferlab.bench.session import Session
+    from bufferlab.bench.stored import store
     from bufferlab.bench.suite import BENCHMARKS, ON_ANY_PROFILE
     from bufferlab.conformance.expect import NotApplicable
     from bufferlab.report.page.text import plain_table
@@ -38,16 +40,19 @@ def bench(chosen: tuple[str, ...], out: Path, traces: tuple[str, ...], profile: 
         hint = f"on another, choose from {', '.join(known)}"
         raise BadInput(f"the benchmark {others[0]} is of the default profile", hint=hint)
     session = Session(lab, out, [_drive_and_path(trace) for trace in traces])
-    rows, skipped = [], []
+    # The manual's tables are of the default profile.
+    folder = out / ("bench" if lab.profile == load_profile() else f"bench-{lab.profile.name}")
     for name in wanted:
         progress.say(f"benchmark: {name}")
+        began = time.monotonic()
         try:
-            for ratio in BENCHMARKS[name](session):
-                rows.append(ratio.row())
-                progress.say("; ".join(rows[-1]))
+            figures = list(BENCHMARKS[name](session))
         except NotApplicable as reason:
-            skipped.append(f"skipped {name}: {reason}")
-    click.echo("\n".join([plain_table(HEADINGS, rows), *skipped]))
+            click.echo(f"skipped {name}: {reason}")
+            continue
+        store(folder, name, figures, time.monotonic() - began)
+        (_, *columns), *rows = table_of(figures)
+        click.echo(plain_table([name, *columns], rows) + "\n")
 
 
 def _drive_and_path(trace: str) -> tuple[str, Path]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from bufferlab.bench.traces import Request, service_times
+from bufferlab.bench.real_drives import Request, service_times
 from bufferlab.measure.prepared import prepared
 from bufferlab.vm import drives
 from bufferlab.vm.counters import snapshot

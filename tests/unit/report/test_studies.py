@@ -10,7 +10,6 @@ from helpers import CHECKOUT, MODERN_EXPERIMENTS, bufferlab
 from records import IMAGE, stored
 
 from bufferlab.base.errors import BadInput
-from bufferlab.bench.ratios import Ratio
 from bufferlab.inputs.sources import shipped
 from bufferlab.lab.checking import load_experiment
 from bufferlab.measure.workloads.command import printed_figures
@@ -175,14 +174,6 @@ def test_three_sizes_of_database_get_the_studys_first_figures(tmp_path):
     sweep = '[sweep]\ncache = ["64M", "256M"]\ndataset = ["small", "medium", "large"]'
     write_report(run := stored(tmp_path / "run", sweep))
     assert "Figure 4.2, the medium database" in run.report_path.read_text()
-
-
-@pytest.mark.parametrize(
-    ("ours", "outcome"),
-    [([10.0, 10.1, 9.9], "met"), ([20.0, 20.1, 19.9], "missed"), ([9, 13, 17], "within noise")],
-)
-def test_a_benchmarks_ratio_is_judged_by_its_interval(ours, outcome):
-    assert Ratio("x", ours, [10, 10, 10], "s", at_most=1.3).outcome == outcome
 
 
 def test_a_page_is_made_from_its_data_file_and_is_kept_if_that_is_lost(tmp_path):

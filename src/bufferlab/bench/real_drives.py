@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bufferlab.base import progress
 from bufferlab.base.errors import BadInput
 from bufferlab.base.sizes import MIB
-from bufferlab.bench.ratios import Ratio
+from bufferlab.bench.figures import Figure
 from bufferlab.bench.session import Session
 from bufferlab.conformance.expect import NotApplicable
 from bufferlab.inputs.sources import read_text
@@ -18,7 +18,7 @@ from bufferlab.model.machine import DEVICE_NAMES
 from bufferlab.vm.guest import Guest
 
 _DEMERIT_MS = {"cheetah": 0.26, "atlas": 0.23}
-_OTHER_DEMERIT_MS = 0.5
+_OTHER_MS = 0.5
 _SECTORS_MAX = 8192  # The probe's buffer.
 _REPLAY_SECONDS = 3600
 
@@ -72,7 +72,7 @@ def service_times(guest: Guest, requests: Sequence[Request], role: str = "data2"
     return [int(line) / 1000 for line in guest.read("/tmp/times").split()]
 
 
-def demerits(session: Session) -> Iterator[Ratio]:
+def demerits(session: Session) -> Iterator[Figure]:
     """Gives each drive's demerit.
 
     A demerit is the root mean square of the differences between the two sorted lists.
@@ -88,8 +88,9 @@ def demerits(session: Session) -> Iterator[Ratio]:
         real = sorted(each.measured_us / 1000 for each in requests)
         squares = ((a - b) ** 2 for a, b in zip(ours, real, strict=True))
         _plot({path.name: real, f"{drive}, in the guest": ours}, session.out / f"{path.stem}.png")
-        demerit, what = math.sqrt(statistics.fmean(squares)), f"{drive}: demerit / its limit"
-        yield Ratio(what, [demerit], [_DEMERIT_MS.get(drive, _OTHER_DEMERIT_MS)], "ms", at_most=1)
+        demerit, limit = math.sqrt(statistics.fmean(squares)), _DEMERIT_MS.get(drive, _OTHER_MS)
+        yield Figure(f"`{drive}`", "demerit, ms", [demerit], at_most=limit)
+        yield Figure(f"`{drive}`", "its limit", [limit])
 
 
 def _plot(distributions: dict[str, list[float]], path: Path) -> None:

@@ -1,8 +1,8 @@
 import pytest
 
 from bufferlab.base.errors import BadInput
+from bufferlab.bench.real_drives import Request, demerits, read_trace
 from bufferlab.bench.session import Session
-from bufferlab.bench.traces import Request, demerits, read_trace
 from bufferlab.conformance.expect import NotApplicable
 
 
