@@ -20,7 +20,7 @@ _Time = Annotated[float, Field(ge=0.001, le=100)]
 
 
 class Drive(FileOfFigures):
-    """Its fields are a drive file's keys, which docs/method.md explains."""
+    """Its fields are a drive file's keys, which docs/drives.md explains."""
 
     read_overhead_ms: _Time
     write_overhead_ms: _Time
@@ -66,11 +66,6 @@ class Drive(FileOfFigures):
         span = self.longest_seek_ms - self.shortest_seek_ms
         root = 5 * (self.mean_seek_ms - self.shortest_seek_ms - span / 3)
         return root, span - root
-
-    @property
-    def random_read_ms(self) -> float:
-        """Without its transfer."""
-        return self.read_overhead_ms + (self.mean_seek_ms + 30_000 / self.rpm if self.rpm else 0)
 
     @property
     def for_emulator(self) -> str:

@@ -18,8 +18,8 @@ class Metric:
     """As cells.csv has it."""
     label: str
     """For people."""
-    meaning: str
-    """The rest of its line in docs/results.md."""
+    meaning: str = ""
+    """For docs/results.md. With none, it shares that of the one before it."""
     better: Literal["more", "less", ""] = ""
     """Empty if neither is."""
     compared: bool = False
@@ -50,8 +50,10 @@ def metric_named(name: str) -> Metric | None:
 
 
 def markdown_table() -> str:
-    rows = (
-        f"| `{each.name}` | {each.unit} | {each.better} | {each.label}: {each.meaning} |"
-        for each in _DECLARED
-    )
-    return "\n".join(["| column | unit | better | meaning |", "|---|---|---|---|", *rows])
+    rows: list[tuple[list[str], str]] = []
+    for each in _DECLARED:
+        if each.meaning:
+            rows.append(([], each.meaning))
+        rows[-1][0].append(f"`{each.name}`")
+    lines = (f"| {', '.join(names)} | {meaning} |" for names, meaning in rows)
+    return "\n".join(["| columns | meaning |", "|---|---|", *lines])
