@@ -35,8 +35,8 @@ def update_pages(docs: Path, results: Path) -> None:
         if not (stored := kept.get(place[1])):
             return place[0]
         heading, *rows = table_of([Figure(**each) for each in stored["figures"]])
-        lines = (f"| {' | '.join(row)} |\n" for row in (heading, ["---"] * len(heading), *rows))
-        return f"<!-- bench: {place[1]} -->\n{''.join(lines)}"
+        first, *others = (f"| {' | '.join(row)} |\n" for row in (heading, *rows))
+        return f"<!-- bench: {place[1]} -->\n{first}{'|---' * len(heading)}|\n{''.join(others)}"
 
     write_json(docs / STORE, kept)
     for page in (docs / name for name in PAGES):

@@ -50,7 +50,7 @@ def bench(tmp_path, monkeypatch):
 
 
 def test_a_page_gets_the_table_and_the_commit_and_keeps_its_text(bench):
-    table = "|  | x | y |\n| --- | --- | --- |\n| a | **2.00** |  |\n| b |  | 7.00 |\n"
+    table = "|  | x | y |\n|---|---|---|\n| a | **2.00** |  |\n| b |  | 7.00 |\n"
     assert bench("speed", "abc1234") == PAGE.replace("none", "abc1234").replace("| old |\n", table)
 
 
