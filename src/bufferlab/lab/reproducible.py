@@ -18,7 +18,7 @@ from bufferlab.model.profile import Profile
 
 _OWN_FILES = ("kernel", "workload", "buildroot-overlay", "experiments", "packer.json",
               "images/locks", "images/machines", "images/profiles",
-              "images/drives", "images/roots.toml", "images/emulator",
+              "images/cpus", "images/drives", "images/roots.toml", "images/emulator",
               "images/qemu-for-packer")  # fmt: skip
 _NOBODY = 65534
 
