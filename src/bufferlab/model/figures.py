@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from bufferlab.base import names
-from bufferlab.model.setting_types import first_fault
+from bufferlab.model.setting_types import fault_in_words
 
 
 class FileOfFigures(BaseModel):
@@ -26,5 +26,4 @@ class FileOfFigures(BaseModel):
         try:
             return cls.model_validate(names.with_known_keys(table, cls.model_fields))
         except ValidationError as failure:
-            place, reason = first_fault(failure)
-            raise ValueError(": ".join(map(str, [*place, reason]))) from None
+            raise ValueError(fault_in_words(failure)) from None

@@ -79,10 +79,10 @@ class Profile:
         own["engine_variant"] = self.engine_variant
         if self.engine_version and not self.engine_source:
             own["engine_version"] = self.engine_version
-        yielding = ["cpu"]
+        overridable = ["cpu"]
         if "controller=virtio-scsi" not in self.kernel_part.lacks:
-            yielding.append("controller")
-        return machine | own | {name: MachineDefault(machine[name]) for name in yielding}
+            overridable.append("controller")
+        return machine | own | {name: MachineDefault(machine[name]) for name in overridable}
 
     @property
     def name(self) -> str:
@@ -111,11 +111,11 @@ class Profile:
     @property
     def release(self) -> str:
         """Debian 12's libc cannot run on 2.4, so the kernel decides the Debian release."""
-        return KERNELS[self.kernel].release
+        return self.kernel_part.release
 
     @property
     def architecture(self) -> str:
-        return KERNELS[self.kernel].architecture
+        return self.kernel_part.architecture
 
     @property
     def version(self) -> str:
@@ -163,7 +163,7 @@ class Profile:
     @property
     def untested(self) -> list[str]:
         """The parts that the project's tests do not boot. Nobody has reported running them."""
-        kernel = KERNELS[self.kernel].tested
+        kernel = self.kernel_part.tested
         engine = self.engine_release in ENGINES[self.engine].tested_on
         tested = (kernel, kernel and self.system == "debian", engine)
         return [part for part, known in zip(self.parts, tested, strict=True) if not known]
@@ -193,7 +193,7 @@ class Profile:
             what = f"variant of {chosen.engine}"
             chosen = replace(chosen, engine_variant=names.choose(engine_variant, known, what))
         chosen._require_one_architecture()
-        lack = KERNELS[chosen.kernel].lacks.get("kernel_variant")
+        lack = chosen.kernel_part.lacks.get("kernel_variant")
         if lack and chosen.variant != STANDARD:
             raise BadInput(f"Linux {chosen.kernel} {lack}")
         if not chosen.engine_release:
@@ -205,7 +205,7 @@ class Profile:
         if chosen.compiles_engine and not chosen.versions:
             cause = f"the lab cannot compile {chosen.engine} for Debian {chosen.engine_release}"
             raise BadInput(cause, hint="use the default or the modern profile")
-        if chosen.kernel_source and not KERNELS[chosen.kernel].tested:
+        if chosen.kernel_source and not chosen.kernel_part.tested:
             raise BadInput("--kernel-source needs the default or the modern profile")
         return chosen._with_version(engine_version or chosen.engine_version)
 
@@ -236,7 +236,7 @@ class Profile:
 
     def _require_one_architecture(self) -> None:
         needs = {
-            f"Linux {self.kernel}": {KERNELS[self.kernel].architecture},
+            f"Linux {self.kernel}": {self.kernel_part.architecture},
             "Buildroot": {"i386"} if self.system == "buildroot" else set(_RELEASES),
             self.engine: {
                 a for a, r in _RELEASES.items() if {*r} & {*ENGINES[self.engine].releases}

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from bufferlab.base.sizes import largest_unit, parse_size
-from bufferlab.model.setting_types import first_fault
+from bufferlab.model.setting_types import fault_in_words
 
 LONGER = ", for longer"
 """Ends the name of a cell that repeats another with a longer window."""
@@ -42,5 +42,4 @@ def read_question(table: object) -> Question:
     try:
         return Question.model_validate(table)
     except ValidationError as failure:
-        place, reason = first_fault(failure)
-        raise ValueError(": ".join(map(str, [*place, reason]))) from None
+        raise ValueError(fault_in_words(failure)) from None

@@ -24,6 +24,12 @@ def first_fault(failure: ValidationError) -> tuple[tuple[int | str, ...], object
     return first["loc"], first.get("ctx", {}).get("error", first["msg"])
 
 
+def fault_in_words(failure: ValidationError) -> str:
+    """Gives the first fault as `key: reason`."""
+    place, reason = first_fault(failure)
+    return ": ".join(map(str, [*place, reason]))
+
+
 def one_of(*known: str) -> BeforeValidator:
     return BeforeValidator(lambda value: names.choose(value, known, "value"))
 
@@ -47,9 +53,14 @@ def whole_number(least: int, most: int) -> BeforeValidator:
     return BeforeValidator(lambda value: read_whole_number(value, least, most))
 
 
-def read_whole_number(value: object, least: int, most: int) -> int:
+def refuse_ambiguous_point(value: object) -> None:
+    """Raises ValueError for a number like 1.000, which is a thousand in many countries."""
     if re.fullmatch(r"\s*[0-9]{1,3}\.000\s*", text := as_written(value)):
         raise ValueError(f"{text!r} could mean thousands; write it with no point")
+
+
+def read_whole_number(value: object, least: int, most: int) -> int:
+    refuse_ambiguous_point(value)
     digits = re.fullmatch(r"\+?([0-9]{1,20})(?:\.0*)?", str(value).strip())
     if not digits or not least <= int(digits[1]) <= most:
         raise ValueError(f"{value!r} is not a whole number from {least} to {most}")

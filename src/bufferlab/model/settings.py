@@ -36,6 +36,7 @@ from bufferlab.model.setting_types import (
     pairs,
     read_percent,
     read_whole_number,
+    refuse_ambiguous_point,
     shell_script,
     size,
     switch,
@@ -104,8 +105,8 @@ def _read_cpu_speed(value: object) -> str:
 
 
 def _read_rate(value: object) -> float:
-    if re.fullmatch(r"\s*[0-9]{1,3}\.000\s*", text := as_written(value)):
-        raise ValueError(f"{text!r} could mean thousands; write it with no point")
+    refuse_ambiguous_point(value)
+    text = as_written(value)
     if not re.fullmatch(r"\s*[0-9]{0,7}\.?[0-9]{1,6}\s*", text) or not 0.1 <= float(text) <= 1e6:
         raise ValueError(f"{value!r} is not a number of transactions a second, from 0.1 to 1000000")
     return int(float(text)) if float(text).is_integer() else float(text)
