@@ -1,4 +1,7 @@
-"""Every constant of the method, with its reason. docs/method.md describes the method."""
+"""Every constant of the method, with its reason. docs/method.md describes the method.
+
+A deck is one shuffled round of the lab's own mix: 23 transactions by default.
+"""
 
 # The fill
 SAMPLE_TRANSACTIONS = 460
@@ -6,9 +9,9 @@ SAMPLE_TRANSACTIONS = 460
 REAL_SAMPLE = 115
 """Where that sample runs in batches, so many real transactions go first: five decks."""
 NEIGHBOURS = 16
-"""A touch warms so many megabytes on each side, since a sample misses most of a large table's."""
+"""Megabytes on each side of a sampled read that count as used: a sample misses most of a table."""
 SCATTERED = 4
-"""So many lone touches show that all of a table is used now and then."""
+"""So many isolated reads show that all of a table is used now and then."""
 FILL_BATCHES, FILL_BATCHES_WITH_SWAP = 4, 16
 """A server may sort what it is given, and the order matters. Swap needs varied alignments too."""
 
@@ -46,4 +49,4 @@ DRIFT_ERRORS = 2.88
 BATCHES = 5
 """Stand in for repetitions in `advise`. Few and long, so that each depends little on the last."""
 PLANS = 6
-"""So many of the dearest statements get a plan, which costs the host a start of a client."""
+"""So many of the costliest statements get a plan. Each plan needs a client to be started."""

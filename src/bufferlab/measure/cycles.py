@@ -16,22 +16,22 @@ class Cycles:
     begin_anywhere: bool
     """Otherwise one begins only where the server's count of them reaches a whole number."""
     limits: CycleLimits
-    """What ends one."""
+    """What ends a cycle."""
     was_led_in: bool = False
-    """Whether the step before ended just as one began."""
+    """Whether the step before ended just as a cycle began."""
 
     def begun(self, looks: Sequence[Look], until: Look) -> int:
-        """Gives how many began after the first look, up to that one."""
+        """Gives how many cycles began between the first look and `until`."""
         return math.floor(until.server.cycles - looks[0].server.cycles)
 
     def starts(self, looks: Sequence[Look]) -> list[Look]:
-        """Gives the first look after each one's start."""
+        """Gives the first look after each cycle's start."""
         pairs = itertools.pairwise(looks)
         found = [now for then, now in pairs if self.begun(looks, now) > self.begun(looks, then)]
         return [looks[0], *found] if self.begin_anywhere or self.was_led_in else found
 
     def progress(self, looks: Sequence[Look], wanted: int) -> float:
-        """Gives the share of so many that has passed. It is 1 only once the next has begun."""
+        """Gives the share of `wanted` cycles that has passed. It is 1 only once the next begins."""
         if not looks or (begun := self.begun(looks, looks[-1])) >= wanted:
             return float(bool(looks))
         by_log = (looks[-1].server.log_bytes - looks[0].server.log_bytes) / self.limits["log_bytes"]

@@ -81,8 +81,8 @@ def into_page_cache(database: Database, pieces: Sequence[tuple[int, str]]) -> No
 
 def _into_database(database: Database, pieces: Sequence[Piece]) -> None:
     settings = database.settings
-    # Swap's read-ahead pays only where the pool's pages lie askew in swap, and one stray page
-    # decides that for all that follow. A page of ours with each batch varies the alignment.
+    # Swap's read-ahead helps only where the pool's pages are misaligned in swap, and one stray
+    # page decides that for all that follow. An extra page with each batch varies the alignment.
     swaps = min(settings.cache, len(pieces) * PIECE) > settings.memory
     # Linux swaps the first ones out.
     in_order = database.own_work.loads_hottest_first and not swaps

@@ -23,16 +23,18 @@ from bufferlab.measure.warm_up import WarmUp
 from bufferlab.model.image import Dataset
 from bufferlab.model.record import Figures, Record, number
 from bufferlab.vm.counters import snapshot
+from bufferlab.vm.guest import Guest
 from bufferlab.vm.true_speed import begin_true_speed
 
 
 def measure_stream(stream: Stream, dataset: Dataset, fill_seed: str, phases: Phases) -> Record:
     """Gives a repetition's record. With no `warmup_seconds`, the window starts cold."""
     database = stream.database
-    guest, settings, keeping = database.guest, database.settings, database.housekeeping
-    cycles = Cycles(keeping.cycles_begin_anywhere, keeping.limits) if keeping else None
-    if guest.agent.virtual:  # Or a replay would meet the platters alike in every repetition.
-        guest.agent.wait_until(lambda: False, random.Random(stream.seed).random())
+    guest, settings, housekeeping = database.guest, database.settings, database.housekeeping
+    cycles = (
+        Cycles(housekeeping.cycles_begin_anywhere, housekeeping.limits) if housekeeping else None
+    )
+    delay_the_start(guest, stream.seed)
     if settings.warmup_seconds:
         phases.begin("filling the caches")
     warm_up = WarmUp(stream, _fill(stream, dataset, fill_seed) if settings.warmup_seconds else 0)
@@ -59,12 +61,21 @@ def measure_stream(stream: Stream, dataset: Dataset, fill_seed: str, phases: Pha
             batch["capacity_tps"] = part.tps
 
     phases.begin("timing a checkpoint")
-    results |= _put_off(database)
+    results |= _timed_checkpoint(database)
     record["statements"] = statement_rows(database, window.tally.statements.kinds)
     record |= {"probes": [probe._asdict() for probe in warm_up.probes], "is_warm": warm_up.is_still}
     if cycles:
         record["cycle_limits"] = cycles.limits
     return record | stream.findings() | {"output": stream.end()}
+
+
+def delay_the_start(guest: Guest, seed: str) -> None:
+    """Lets a seeded random part of a second pass, on the virtual clock.
+
+    Otherwise every repetition would find the platters and the timers at the same position.
+    """
+    if guest.agent.virtual:
+        guest.agent.wait_until(lambda: False, random.Random(seed).random())
 
 
 def _fill(stream: Stream, dataset: Dataset, seed: str) -> int:
@@ -90,12 +101,12 @@ def _fill(stream: Stream, dataset: Dataset, seed: str) -> int:
 
 def _reserve_the_log(stream: Stream, sample: Window) -> None:
     """Makes the log's files beforehand, so that the window does not pay for them."""
-    settings, keeping = stream.database.settings, stream.database.housekeeping
-    if keeping and sample.counts["db_changed_rows"]:
+    settings, housekeeping = stream.database.settings, stream.database.housekeeping
+    if housekeeping and sample.counts["db_changed_rows"]:
         logged = sample.looks[-1].server.log_bytes - sample.looks[0].server.log_bytes
         by_time = (settings.seconds or math.inf) * (settings.rate or sample.tps)
         count = min(stream.window_count or math.inf, by_time) + (stream.left or c.LOGS_WARM_UP)
-        keeping.reserve(count * max(1, logged) / sample.transactions)
+        housekeeping.reserve(count * max(1, logged) / sample.transactions)
 
 
 def _lead_in(stream: Stream, cycles: Cycles | None, last: Window | None, phases: Phases) -> Cycles:
@@ -107,7 +118,7 @@ def _lead_in(stream: Stream, cycles: Cycles | None, last: Window | None, phases:
     if last and not last.counts["db_changed_rows"]:
         cause = "the workload changes no row, so it has no checkpoint cycles"
         raise LabError(cause, hint="give the length in seconds; sustained_tps is then tps")
-    if stream.left is not None:  # Its window is the rest of it.
+    if stream.left is not None:  # A replay's window is all that follows its warm-up.
         return cycles
     phases.begin("running to the start of a cycle")
     rate, seed = stream.database.settings.rate, f"{stream.seed} lead-in"
@@ -156,7 +167,7 @@ def _without_pauses(
     return window if is_behind and (not last or window.tps < last.tps) else last
 
 
-def _put_off(database: Database) -> Figures:
+def _timed_checkpoint(database: Database) -> Figures:
     """Times a checkpoint, less one that has nothing to write."""
     guest, found = database.guest, []
     for _ in range(2):

@@ -1,4 +1,4 @@
-"""A row for each statement of a window, without its values, and the plans of the dearest."""
+"""A row for each statement of a window, without its values, and the plans of the costliest."""
 
 import itertools
 import re
@@ -18,7 +18,7 @@ _HAS_A_PLAN = re.compile(r"[( ]*(SELECT|UPDATE|DELETE|WITH)\b[^;]*;?\s*", re.I)
 
 
 def statement_rows(database: Database, kinds: Iterable[Calls]) -> list[Figures]:
-    """Gives the dearest first. Call it after the window, since it asks the server for plans."""
+    """Gives the costliest first. Call it after the window, since it asks the server for plans."""
     work, named = database.engine.own_work, dict[str, Calls]()
     escapes = bool(work and work.backslash_escapes)
     for kind in kinds:

@@ -10,7 +10,7 @@ from bufferlab.model.record import Figures, number, number_if_any
 from bufferlab.vm.observation import EACH_SECOND, Observation
 
 HOUSEKEEPING = ("checkpoint", "vacuum")
-# Of a second. So little at a window's end, or at a look's, belongs to the one before.
+# In seconds. A remainder this short, at the end of a window or of a poll, joins the row before.
 _SLIVER = 0.1
 
 

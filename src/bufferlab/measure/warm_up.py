@@ -80,7 +80,7 @@ class WarmUp:
     def run(self) -> None:
         stream, database = self.stream, self.stream.database
         settings = database.settings
-        if stream.left is not None:  # Its window begins where it does, whatever the figures do.
+        if stream.left is not None:  # A replay's window has a fixed start, steady or not.
             self._step(stream.left // 2)
             begin_true_speed(database.guest)
             self._step(stream.left)

@@ -1,7 +1,6 @@
 """Measures a user's own guest command, in place of the lab's workload."""
 
 import math
-import random
 import re
 from itertools import islice
 
@@ -14,6 +13,7 @@ from bufferlab.engines.database import Database
 from bufferlab.engines.leader import OUTPUT_KEPT
 from bufferlab.measure.columns import database_columns
 from bufferlab.measure.phases import Phases
+from bufferlab.measure.pipeline import delay_the_start
 from bufferlab.measure.timeline import timeline_of
 from bufferlab.measure.workloads.base import Seeds, Workload
 from bufferlab.measure.workloads.shell import BROKEN_PIPE, run_prepare, strictly
@@ -41,7 +41,7 @@ class Command(Workload):
         return FiveTransactions(self.settings).identity(engine)  # `db run` replays them.
 
     def estimated_seconds(self) -> float:
-        return 8  # Nothing in the file says.
+        return 8  # A guess: the settings do not say how long a command takes.
 
     def measure(self, database: Database, dataset: Dataset, seeds: Seeds, phases: Phases) -> Record:
         if self.settings.prepare:
@@ -50,8 +50,7 @@ class Command(Workload):
         guest, settings = database.guest, self.settings
         earlier = database.totals()
         begin_true_speed(guest)
-        if guest.agent.virtual:  # Or every repetition would meet the platters and timers alike.
-            guest.agent.wait_until(lambda: False, random.Random(seeds.stream).random())
+        delay_the_start(guest, seeds.stream)
         phases.begin("measuring")
         before = snapshot(guest)
         job = guest.agent.start(

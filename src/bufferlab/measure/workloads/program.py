@@ -54,7 +54,7 @@ class Program(Streamed):
     backslash_escapes: ClassVar[bool]
     """Whether a backslash escapes in its scripts' quoted text."""
     own_lines: ClassVar[re.Pattern[str]]
-    """Those of its report, as against what a script or a server made it print."""
+    """Matches the lines of its own report, and not what a script or a server made it print."""
     updated_by: ClassVar[Mapping[str, str]]
     """The large table that a built-in script updates, and adds no row to."""
 
@@ -66,11 +66,11 @@ class Program(Streamed):
     def plain_arguments(
         self, server: Server, seed: int, count: int, rate: float | None
     ) -> Sequence[str]:
-        """Gives those with which it runs by itself, on scripts as the user wrote them."""
+        """Gives the arguments to run it without the lab, on scripts as the user wrote them."""
 
     @abstractmethod
     def statements(self, database: Database) -> Mapping[tuple[int, int], str]:
-        """Gives those that it has run, by the two numbers that its clients time them under."""
+        """Gives the statements that it has run, by the two numbers that clients time them under."""
 
     def variables(self) -> Mapping[str, str]:
         """Gives its environment."""
@@ -78,7 +78,7 @@ class Program(Streamed):
 
     @abstractmethod
     def loading_arguments(self, scale: int) -> Sequence[str]:
-        """Gives those with which it makes its own data."""
+        """Gives the arguments with which it makes its own data."""
 
     def window_count(self, asked: int) -> int:
         return asked
@@ -102,7 +102,7 @@ class Program(Streamed):
 
     def check(self, engine: Engine) -> None:
         super().check(engine)
-        self.scripts  # noqa: B018
+        self.scripts  # noqa: B018 (reading them checks them)
 
     def updated_tables(self, engine: Engine) -> set[str]:
         scripts = self.scripts
@@ -121,7 +121,7 @@ class Program(Streamed):
 
 
 def with_parameters(placeholder: str, sql: str, backslash_escapes: bool) -> str:
-    """Spells each as $1, $2 and so on."""
+    """Replaces the placeholders with $1, $2 and so on."""
     numbers = (f"${number}" for number in itertools.count(1))
     return replaced_in_code(placeholder, numbers.__next__, sql, backslash_escapes)
 

@@ -28,9 +28,9 @@ class _Replayed(Stream):
     total: int
     """The transactions of the warm-up and of the window."""
     count: int
-    """Of the window's."""
+    """The transactions of the window alone."""
     done: int
-    """How many lie behind."""
+    """How many have run, or were skipped."""
 
     has_waits: ClassVar[bool] = False
     """Whether a client's transaction may wait for another client's."""
@@ -175,7 +175,7 @@ class FromALog(_Replayed):
         if count:
             first = traffic.files.place_of(line)[1]
             yield f"Not read: {count:,} lines that are in no entry, from line {first:,} on."
-        strangers = [role for role in traffic.roles if role and role not in self._logins]
-        if strangers and self.database.own_work.roles_query:
-            names = ", ".join(strangers[:_ROLES_NAMED])
+        unknown_roles = [role for role in traffic.roles if role and role not in self._logins]
+        if unknown_roles and self.database.own_work.roles_query:
+            names = ", ".join(unknown_roles[:_ROLES_NAMED])
             yield f"The dump does not name the roles {names}, so their sessions ran as a superuser."

@@ -82,9 +82,9 @@ class Sysbench(Program):
             words += self._size_of_its_tables(server)
         return words
 
-    def _size_of_its_tables(self, database: Server) -> list[str]:
+    def _size_of_its_tables(self, server: Server) -> list[str]:
         if not self.settings.dump and not self.settings.prepare:
             return [f"--table-size={(self.settings.scale or 1) * ROWS_A_SCALE}"]
-        count = _TABLES(database.own_work.current_schema)
-        rows, tables = database.query(f"SELECT MAX(id) FROM sbtest1; {count}")
+        count = _TABLES(server.own_work.current_schema)
+        rows, tables = server.query(f"SELECT MAX(id) FROM sbtest1; {count}")
         return [f"--table-size={rows[0]}", f"--tables={tables[0]}"]
