@@ -22,6 +22,7 @@ _KILLED = r"(?:Out|Memory cgroup out) of [Mm]emory: Kill|VM: killing process"
 _REFUSED = "__vm_enough_memory"
 _NO_MEMORY = re.compile("out of memory|cannot allocate memory", re.I)
 _BOOTED = re.compile(rb"Mounted root.*\n")
+_SUSPECT_A_PATCH = "if you added a patch to kernel/, try without it, or debug it with --gdb"
 # The likeliest root cause comes first.
 _SIGNS = [
     (
@@ -37,7 +38,7 @@ _SIGNS = [
     (
         r"Kernel panic",
         "the guest's kernel panicked",
-        "if you added a patch to kernel/, try without it, or debug it with --gdb",
+        _SUSPECT_A_PATCH,
     ),
     (
         _KILLED,
@@ -47,7 +48,7 @@ _SIGNS = [
     (
         r"Oops: |kernel BUG at|BUG: (?:unable to handle|kernel NULL)",
         "the guest's kernel hit a bug",
-        "if you added a patch to kernel/, try without it, or debug it with --gdb",
+        _SUSPECT_A_PATCH,
     ),
     (
         r"error, dev sd|I/O error: dev|Write-error on swap-device",
@@ -57,8 +58,12 @@ _SIGNS = [
 ]
 
 
+def _text_of(console_log: Path) -> str:
+    return console_log.read_text(errors="replace") if console_log.exists() else ""
+
+
 def find_fault(console_log: Path) -> Fault | None:
-    text = console_log.read_text(errors="replace") if console_log.exists() else ""
+    text = _text_of(console_log)
     for pattern, cause, hint in _SIGNS:
         if match := re.search(rf"(?:{pattern})[^\r\n]{{0,120}}", text):
             if shutil.disk_usage(console_log.parent).free < 16 * MIB:
@@ -68,11 +73,11 @@ def find_fault(console_log: Path) -> Fault | None:
 
 
 def lack_of_memory(error: LabError, console_log: Path) -> str:
-    """Gives the guest's own words for it, if its kernel ran out.
+    """Gives the guest's out-of-memory message, or empty if its kernel did not run out.
 
-    A program's words alone are no proof.
+    A program's message alone is no proof.
     """
-    text = console_log.read_text(errors="replace") if console_log.exists() else ""
+    text = _text_of(console_log)
     if isinstance(error, EmulatorLost):
         return ""
     if killed := re.search(rf"(?:{_KILLED}|deadlocked on memory)[^\r\n]{{0,120}}", text):

@@ -10,7 +10,7 @@ REQUEST_COUNTS = ("reads", "read_bytes", "writes", "write_bytes")
 
 
 def describe_to_kernel(guest: Guest, settings: Settings) -> None:
-    """Tells it what real drives would have, if it has a way to be told."""
+    """Gives the kernel the queue settings that real drives would report, if it has sysfs."""
     if not (guest.assembly.has_sysfs and (drive := settings.drive_model)):
         return
     files = {
@@ -27,7 +27,7 @@ def describe_to_kernel(guest: Guest, settings: Settings) -> None:
 
 
 def slow_down(guest: Guest, settings: Settings) -> None:
-    """Ends the host's speed. On the virtual clock there was none: the drives ran from the boot."""
+    """Starts the drive model. On the virtual clock it has run since the boot."""
     if guest.agent.virtual:
         return
     model = drive.for_emulator if (drive := settings.drive_model) else ""
@@ -36,9 +36,7 @@ def slow_down(guest: Guest, settings: Settings) -> None:
 
 
 def totals(guest: Guest) -> Counter[tuple[str, str]]:
-    """Gives QEMU's counts, by a disk's role and their name: REQUEST_COUNTS, modelled, late,
-    busy_ns.
-    """
+    """Gives QEMU's REQUEST_COUNTS, `modelled`, `late` and `busy_ns`, by disk role and name."""
     disks = {
         r: guest.ask_qemu("qom-get", path=f"disk-{r}", property="totals") for r in DEVICE_NAMES
     }

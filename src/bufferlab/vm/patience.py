@@ -1,4 +1,4 @@
-"""Time for deadlines: only that in which the host gave QEMU its chance."""
+"""The clock for deadlines. It leaves out the time in which the host did not let QEMU run."""
 
 import socket
 import struct

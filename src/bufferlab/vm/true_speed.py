@@ -1,4 +1,4 @@
-"""Ends the stretch in which a guest only prepares, and its time need not be true."""
+"""Turns on the models of the hardware, once a guest has finished its untimed preparation."""
 
 from bufferlab.vm import drives
 from bufferlab.vm.guest import Guest

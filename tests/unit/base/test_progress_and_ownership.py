@@ -15,7 +15,7 @@ def test_long_work_says_how_far_its_log_has_got(tmp_path, capsys):
         assert wait_for(lambda: "2 lines of log, now 'CC b.o'" in capsys.readouterr().err, 60)
 
 
-def test_another_users_lock_is_named_with_its_mend(tmp_path, monkeypatch):
+def test_another_users_lock_is_named_with_its_fix(tmp_path, monkeypatch):
     """With stand-ins for the user and their rights, since root may write anywhere."""
     lock = tmp_path / "stages/kernel/lock"
     lock.parent.mkdir(parents=True)
