@@ -44,7 +44,7 @@ class ConfigFiles:
     has_sources: bool = False
     """Whether that list says which of them are defaults. Those are then not among the values."""
     defaults: dict[str, tuple[str, Line]] = field(default_factory=dict)
-    """They are here."""
+    """The variables that it says are defaults."""
     _depth: int = 0
     _count: int = 0
 
@@ -85,8 +85,8 @@ class ConfigFiles:
         if not written.is_absolute():
             yield here / written
             return
-        in_etc = (path.is_relative_to("/etc") for path in (written, self.top.resolve()))
-        if next(in_etc) <= next(in_etc):  # This host's /etc is another server's.
+        # Unless the top file is in this host's /etc, what lies there belongs to another server.
+        if not written.is_relative_to("/etc") or self.top.resolve().is_relative_to("/etc"):
             yield written
         for start in range(1, len(written.parts)):
             if (place := here.joinpath(*written.parts[start:])) != line.path:

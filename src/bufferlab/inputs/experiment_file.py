@@ -21,7 +21,7 @@ REPETITIONS_MAX = 999
 _SCALARS = ("title", "seed", "repetitions", "precision", "max_repetitions")
 _KEYS = (*_SCALARS, "fixed", "sweep", "cell", "step", "claim", "more_repetitions", "advice")
 _OFTEN_IMPLIED = {"controller", "engine_version", "extensions"}
-"""By the drive or the dump. They then do not name a cell."""
+"""Often follow from the drive or the dump, so they name a cell only if the file varies them."""
 
 Values = dict[str, Any]
 Check = Callable[[Settings], str]
@@ -192,14 +192,14 @@ def _combinations(
     unordered = _section(top.get("sweep", {}), "sweep")
     sweep = {key: unordered[key] for key in Settings.model_fields if key in unordered}
     listed = _listed(top)
+    set_elsewhere = {*fixed, *(key for _, _, own in listed for key in own)}
     for key, values in sweep.items():
         if not isinstance(values, list) or not values:
             raise SettingError(f"sweep.{key}", "it must be a list of one or more values")
-        clashes = any(key in each for each in (fixed, *(entry[2] for entry in listed)))
         for other_unit in sorted(set(LENGTHS) - {key}) if key in LENGTHS else ():
-            if any(other_unit in each for each in (fixed, *(entry[2] for entry in listed))):
+            if other_unit in set_elsewhere:
                 raise SettingError(f"sweep.{key}", f"{other_unit} gives the length too; remove one")
-        if clashes and not isinstance(values[0], dict):
+        if key in set_elsewhere and not isinstance(values[0], dict):
             raise SettingError(f"sweep.{key}", "it is also set outside the sweep; remove one")
     count = len(listed) * math.prod(len(values) for values in sweep.values())
     if count > CELLS_MAX:

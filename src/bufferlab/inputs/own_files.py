@@ -15,8 +15,10 @@ from bufferlab.model.parts import PROGRAMS
 from bufferlab.model.setting_types import SettingError, texts
 from bufferlab.model.settings import Settings, names_a_file
 
-_LARGEST = {"dump": 20 * GIB, "script": 20 * GIB, "after_load": GIB, "files": GIB, "counters": GIB}
-_LARGEST["during"] = GIB
+_LARGEST = {
+    **dict.fromkeys(("dump", "script"), 20 * GIB),
+    **dict.fromkeys(("after_load", "files", "counters", "during"), GIB),
+}
 
 
 def name_and_weight(script: str) -> tuple[str, int]:

@@ -1,10 +1,11 @@
-"""Where quoted text and comments lie in SQL. The key is whether a backslash escapes.
+"""Finds quoted text and comments in SQL.
 
-It does in MariaDB. It does not in PostgreSQL, whose comments also nest.
+`backslash_escapes` chooses the dialect, and is the key of the tables of patterns. It is True for
+MariaDB, and False for PostgreSQL, whose comments also nest.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import chain
 from typing import Literal, NamedTuple
@@ -15,13 +16,13 @@ _QUOTED = {
     False: rf"(?<!{_LETTER})[Ee]'(?:[^'\\]++|\\.|'')*+'|(?<!(?<!{_LETTER})[Ee])'[^']*+'|"
     rf""" "[^"]*+"|(?<!{_LETTER})(?P<tag>\${_LETTER}*\$).*?(?P=tag)""",
 }
-# What MySQL runs in a /*! comment is no text, and may span lines.
+# MySQL runs what is in a /*! comment, so that counts as code. It may span lines.
 _COMMENT = {True: r"--(?=\s|\Z)[^\n]*+|\#[^\n]*+|/\*(?!M?!).*?\*/", False: r"--[^\n]*+"}
 _OPENER = {
     True: r"""['"`]|/\*(?!M?!)""",
     False: rf"""(?<!{_LETTER})(?:[Ee]'|\${_LETTER}*\$)|['"]|/\*""",
 }
-_RUN_COMMENT = re.compile(r"/\*M?![0-9]*|\*/")
+_EXECUTABLE_MARK = re.compile(r"/\*M?![0-9]*|\*/")
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _ODD_SPACE = re.compile(r"[^\S \t\n\r\f\v]|[\u200b\u2060\ufeff]")
 
@@ -89,7 +90,7 @@ def code_of(text: str, backslash_escapes: bool) -> str:
     parts, at = [], 0
     for token in [*tokens(text, backslash_escapes), Token("comment", len(text), len(text))]:
         code = text[at : token.start]
-        parts.append(_RUN_COMMENT.sub(" ", code) if backslash_escapes else code)
+        parts.append(_EXECUTABLE_MARK.sub(" ", code) if backslash_escapes else code)
         parts.append(" " if token.kind == "comment" else text[token.start : token.end])
         at = token.end
     return "".join(parts).strip()
@@ -97,13 +98,12 @@ def code_of(text: str, backslash_escapes: bool) -> str:
 
 def masked(text: str, backslash_escapes: bool) -> str:
     """Gives a text as long, in which quoted text has become "___", and comments spaces."""
-    parts, at = [], 0
-    for token in tokens(text, backslash_escapes):
-        size = token.end - token.start
-        mask = " " * size if token.kind == "comment" else '"'.ljust(size - 1, "_") + '"'
-        parts += [text[at : token.start], mask[:size]]
-        at = token.end
-    return "".join(parts) + text[at:]
+    edits = []
+    for kind, start, end, _ in tokens(text, backslash_escapes):
+        size = end - start
+        mask = " " * size if kind == "comment" else '"'.ljust(size - 1, "_") + '"'
+        edits.append((start, end, mask[:size]))
+    return spliced(text, edits)
 
 
 class OpenQuote:
@@ -125,10 +125,16 @@ class OpenQuote:
 
 def replaced_in_code(pattern: str, new: Callable[[], str], text: str, escapes: bool) -> str:
     """Replaces each match that is outside quoted text and comments."""
+    matches = re.finditer(pattern, masked(text, escapes))
+    return spliced(text, ((*found.span(), new()) for found in matches))
+
+
+def spliced(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    """Applies edits, each a start, an end and the new text. They must be in order, and apart."""
     parts, at = [], 0
-    for found in re.finditer(pattern, masked(text, escapes)):
-        parts += [text[at : found.start()], new()]
-        at = found.end()
+    for start, end, new in edits:
+        parts += [text[at:start], new]
+        at = end
     return "".join([*parts, text[at:]])
 
 
@@ -145,21 +151,21 @@ def statements_in(text: str, backslash_escapes: bool) -> Iterator[Token]:
 
     It stops with an `open` token, or with a `mark` for a backslash outside quotes.
     """
-    start, seen, is_blank, runs_a_comment = 0, 0, True, False
+    start, seen, is_blank, in_executable_comment = 0, 0, True, False
     for token in chain(
         tokens(text, backslash_escapes, "\\;"), [Token("mark", len(text), len(text))]
     ):
         code, seen = text[seen : token.start], token.end
         is_blank = is_blank and not code.strip()
-        if backslash_escapes and "*" in code and (marks := _RUN_COMMENT.findall(code)):
-            runs_a_comment = marks[-1] != "*/"
+        if backslash_escapes and "*" in code and (marks := _EXECUTABLE_MARK.findall(code)):
+            in_executable_comment = marks[-1] != "*/"
         mark = text[token.start : token.end] if token.kind == "mark" else None
         if token.kind == "open" or mark == "\\":
             yield token
             return
         if token.kind == "comment" and is_blank:
             start = token.end
-        elif mark == "" or (mark and not runs_a_comment):
+        elif mark == "" or (mark and not in_executable_comment):
             if not is_blank:
                 statement = text[start : token.start]
                 first = token.start - len(statement.lstrip())

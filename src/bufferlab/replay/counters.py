@@ -1,4 +1,4 @@
-"""The file in which `capture` keeps the server's counts: a row for each look, by its name."""
+"""The file in which `capture` keeps the server's counts: a named row for each reading, or look."""
 
 import csv
 from collections.abc import Mapping, Sequence

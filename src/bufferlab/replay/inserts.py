@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from bufferlab.inputs.quoting import masked
+from bufferlab.inputs.quoting import masked, spliced
 from bufferlab.inputs.statements import line_of, located
 from bufferlab.replay import bound
 
@@ -30,7 +30,7 @@ class Rows(NamedTuple):
 
 def table_of(statement: str) -> str:
     """Gives the table that it inserts into, without its schema and in lower case; or empty."""
-    return _bare(found[1]) if (found := _START.match(statement)) else ""
+    return bare_name(found[1]) if (found := _START.match(statement)) else ""
 
 
 @lru_cache(1000)
@@ -46,23 +46,20 @@ def rows_of(sql: str, backslash_escapes: bool) -> Rows | None:
             ends.append(bracket.start())
             if not _NEXT_ROW.match(code, bracket.end()):
                 break
-    columns = frozenset(map(_bare, sql[slice(*found.span(1))].split(",")))
+    columns = frozenset(map(bare_name, sql[slice(*found.span(1))].split(",")))
     return Rows(columns, found.end(1), found.start(2), ends) if ends and all(columns) else None
 
 
 def with_column(statement: str, rows: Rows, column: str, keys: Sequence[int], lead: str) -> str:
     """Adds a column, with a key for each row. `lead` goes before the word VALUES."""
-    sql, values = bound.sql_of(statement), bound.values_of(statement)
+    values = bound.values_of(statement)
     places = keys if values is None else [f"${len(values) + n + 1}" for n in range(len(keys))]
     added = [(rows.columns_end, f", {column}"), (rows.word, lead)]
     added += [(end, f", {place}") for end, place in zip(rows.ends, places, strict=True)]
-    parts, at = [], 0
-    for place, text in added:
-        parts += [sql[at:place], text]
-        at = place
     more = "" if values is None else bound.more_values(map(str, keys))
-    return located("".join([*parts, statement[at:], more]), line_of(statement))
+    widened = spliced(statement, ((at, at, text) for at, text in added))
+    return located(widened + more, line_of(statement))
 
 
-def _bare(name: str) -> str:
+def bare_name(name: str) -> str:
     return name.strip().strip('"`').lower()

@@ -18,9 +18,9 @@ from bufferlab.replay.bound import sql_of
 from bufferlab.replay.traffic import InSession
 
 NEAR = 100
-"""A key lies so close to the one before it. No more sessions insert at once."""
+"""How far a key may be from the one before it, since no more sessions insert at once."""
 _AT_ONCE, _AHEAD = 500, 200
-_FOLLOWING = 3  # Of a session's transactions, where the INSERT was the last query of its own.
+_FOLLOWING = 3  # The session's next transactions to search, if no query follows the INSERT.
 _USED_SHARE, _CLOSE = 0.1, 2  # Chance seldom puts a number so close to so many of the guesses.
 _NUMBER = re.compile(r"(?<![\w.$:-])\d{1,18}(?![\w.:-])")
 
@@ -95,7 +95,10 @@ class Keys:
         return Keys({table: self.generators[table] for table in wanted}, self.backslash_escapes)
 
     def given_to(self, transactions: Iterator[InSession]) -> Iterator[InSession]:
-        """Keys that statements show are claimed some way ahead, so that no guess takes one."""
+        """Writes the keys into the INSERTs.
+
+        Keys that statements show are claimed some way ahead, so that no guess takes one.
+        """
         if not self.generators:
             yield from transactions
         tables, claimed, held = self._tables(), 0, list[_Seen]()
@@ -129,17 +132,15 @@ class Keys:
                     rest = [x for one in following[-_FOLLOWING:] for x in one.statements]
                 if place and statements[place - 1].startswith("SET insert_id="):
                     rest = [statements[place - 1]]
-                table, numbers = (
-                    inserts.table_of(statement),
-                    {*map(int, _NUMBER.findall(" ".join(rest)))},
-                )
+                table = inserts.table_of(statement)
+                numbers = {*map(int, _NUMBER.findall(" ".join(rest)))}
                 each.rows[place] = table, [tables[table].claim(numbers) for _ in rows.ends]
 
     def _generated_rows(self, statement: str) -> inserts.Rows | None:
         if not (generator := self.generators.get(inserts.table_of(statement))):
             return None
         rows = inserts.rows_of(sql_of(statement), self.backslash_escapes)
-        return rows if rows and generator.column.strip('"`').lower() not in rows.columns else None
+        return rows if rows and inserts.bare_name(generator.column) not in rows.columns else None
 
     def _rewritten(self, seen: _Seen, tables: dict[str, _Table]) -> InSession:
         statements = list(seen.transaction.statements)

@@ -19,10 +19,12 @@ _CSV_START = re.compile(
 )
 _CSV_COLUMNS = 0, 5, 2, 1, 9, 11, 13, 14, 19
 _JSON_KEYS = "timestamp session_id dbname user vxid error_severity message detail statement"
-_FURTHER = "DETAIL", "STATEMENT", "HINT", "CONTEXT", "QUERY", "LOCATION", "BACKTRACE"
-_LEVELS = "|".join(("LOG", "ERROR", "FATAL", "PANIC", "WARNING", "NOTICE", "INFO", *_FURTHER))
+_SECONDARY_LEVELS = "DETAIL", "STATEMENT", "HINT", "CONTEXT", "QUERY", "LOCATION", "BACKTRACE"
+_LEVELS = "|".join(
+    ("LOG", "ERROR", "FATAL", "PANIC", "WARNING", "NOTICE", "INFO", *_SECONDARY_LEVELS)
+)
 _LINE = re.compile(rf"(?!\t|--)([^\n]{{0,400}}?)({_LEVELS}|DEBUG):  (?:[0-9A-Z]{{5}}: )?(.*)", re.S)
-_GOES_ON = re.compile(r"([^\t\n]{0,400}?)(?:\t|#011|(?<![^ ]) {8})")
+_CONTINUATION = re.compile(r"([^\t\n]{0,400}?)(?:\t|#011|(?<![^ ]) {8})")
 _DIGITS, _PROCESS = re.compile(r" *\d+"), re.compile(r"\[(?:\w+\.)?(\d+)\]")
 _SESSION = (
     re.compile(r"\b([0-9a-f]{8}\.[0-9a-f]{1,6})\b"),
@@ -172,7 +174,7 @@ def _from_json(lines: Iterable[str]) -> Iterator[_Entry]:
 def _from_stderr(lines: Iterable[str]) -> Iterator[_Entry]:
     held: _Entry | None = None
     for at, prefix, level, text in _messages(lines):
-        if level not in _FURTHER:
+        if level not in _SECONDARY_LEVELS:
             yield from [held] if held else ()
             held = _entry(at, prefix, level, text) if level else _Entry(at)
         elif held and level == "DETAIL":
@@ -190,7 +192,7 @@ def _messages(lines: Iterable[str]) -> Iterator[tuple[int, str, str, str]]:
     """
     number, prefix, level, parts = 0, "", "", list[str]()
     for at, line in entries(lines, _may_begin_one):
-        found, further = _LINE.match(line), _GOES_ON.match(line)
+        found, further = _LINE.match(line), _CONTINUATION.match(line)
         is_further = further and not (found and found.start(2) < further.end())
         if level and further and is_further and _is_like(further[1], prefix):
             if _PROCESS.findall(further[1])[:1] not in ([], _PROCESS.findall(prefix)[:1]):

@@ -1,4 +1,4 @@
-"""Turns a log's events into the rows of the spool: first by statement, and then by transaction."""
+"""Turns a log's events into rows for traffic.py's tables: by statement, and then by transaction."""
 
 import re
 from collections import Counter
@@ -12,7 +12,7 @@ from bufferlab.inputs import statements as kinds
 from bufferlab.replay import bound
 from bufferlab.replay.landmarks import PROVIDERS, Landmarks, uses_a_table
 from bufferlab.replay.server_log import ENTRY_MAX, Logged
-from bufferlab.replay.sessions import FAILED, PING, Moment, Said, Session
+from bufferlab.replay.sessions import FAILED, PING, Moment, Session, Statement
 
 BETWEEN = "\x1f"
 _BYTES_A_STATEMENT = 256  # A longer one counts as several, so that a first look is always quick.
@@ -76,7 +76,7 @@ def text_of(content: bytes) -> str:
 
 
 class Reading:
-    """Reads so many statements after the line on which a dump shows."""
+    """One pass over a log. It stops `most` statements after `dump_line`, where a dump begins."""
 
     def __init__(self, backslash_escapes: bool, most: int, dump_line: int) -> None:
         self.left_out, self.landmarks = Counter[str](), Landmarks()
@@ -140,19 +140,16 @@ class Reading:
 
     def transactions(self, events: Iterable[Event]) -> Iterator[Row]:
         """Takes events that are sorted by their session's name."""
-        main, ends, strays = (
-            max(self._databases, key=self._databases.__getitem__, default=b""),
-            0,
-            0,
-        )
+        main = max(self._databases, key=self._databases.__getitem__, default=b"")
+        ends = strays = 0
         self.landmarks.choose_the_dump_of(text_of(main))
         for (_, number, has_start), of_one in groupby(_numbered(events), key=itemgetter(0)):
             session, roles = Session(self._escapes, has_start), [b""]
-            said = self._said((event for _, event in of_one), session, main, roles)
+            logged = self._statements_of((event for _, event in of_one), session, main, roles)
             earliest: Moment = (float("-inf"), 0)
-            for held in self._since_the_snapshot(session.transactions(said, self.left_out)):
+            for held in self._since_the_snapshot(session.transactions(logged, self.left_out)):
                 statements = [each.sql or "" for each in held]
-                queries = (x for x in held if not _prepares(x.sql or ""))
+                queries = (x for x in held if not _takes_no_snapshot(x.sql or ""))
                 began = max(earliest, next(queries, held[0]).began)
                 earliest = ended = max(began, held[-1].ended)
                 rows = [each.rows for each in held if each.rows is not None]
@@ -170,9 +167,9 @@ class Reading:
                 "the statements; log every one"
             )
 
-    def _since_the_snapshot(self, found: Iterable[list[Said]]) -> Iterator[list[Said]]:
+    def _since_the_snapshot(self, found: Iterable[list[Statement]]) -> Iterator[list[Statement]]:
         """Leaves out what the dump holds already, but for what that set for the session."""
-        snapshot, settings = self.landmarks.dump.snapshot, dict[str | None, Said]()
+        snapshot, settings = self.landmarks.dump.snapshot, dict[str | None, Statement]()
         for held in found:
             if snapshot and held[-1].ended < snapshot:
                 self.left_out[_BEFORE_THE_DUMP] += len(held)
@@ -183,11 +180,11 @@ class Reading:
                 yield [*(x._replace(began=held[0].began) for x in settings.values()), *held]
                 settings.clear()
 
-    def _said(
+    def _statements_of(
         self, events: Iterable[Event], session: Session, main: bytes, roles: list[bytes]
-    ) -> Iterator[Said]:
+    ) -> Iterator[Statement]:
         """Keeps the application's statements. `roles` is given the session's role."""
-        last, last_tag, database = list[Said](), "", b""
+        last, last_tag, database = list[Statement](), "", b""
         for event in events:
             roles[0], database = roles[0] or event.role, event.database or database
             moment = event.ended, event.place
@@ -196,7 +193,7 @@ class Reading:
             elif event.tag.startswith("error"):
                 is_repeated = last and last_tag == event.tag.replace("error", "sent")
                 self.left_out[FAILED] += bool(is_repeated)
-                last = [*([] if is_repeated else last), Said(None, moment, moment)]
+                last = [*([] if is_repeated else last), Statement(None, moment, moment)]
             yield from last
             last, last_tag = [], event.tag
             session.has_end = event.tag == "end"
@@ -209,11 +206,9 @@ class Reading:
             elif database not in (b"", main):
                 self.left_out[f"are for other databases than {text_of(main)}"] += 1
             else:
-                sql, began = (
-                    kinds.located(text_of(event.sql), event.line),
-                    (event.began, event.place),
-                )
-                last = [Said(sql, began, moment, event.transaction, event.changed)]
+                sql = kinds.located(text_of(event.sql), event.line)
+                began = event.began, event.place
+                last = [Statement(sql, began, moment, event.transaction, event.changed)]
         yield from last
 
 
@@ -227,7 +222,7 @@ def _on_one_clock(log: Iterable[Logged]) -> Iterator[tuple[float, Logged]]:
         yield now, each
 
 
-def _prepares(statement: str) -> bool:
+def _takes_no_snapshot(statement: str) -> bool:
     """Says whether it takes no snapshot, so that its transaction sees what commits after it."""
     return bool(kinds.OPENS.match(statement)) or statement[:4].upper() in ("SET ", PING)
 

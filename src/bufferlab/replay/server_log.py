@@ -14,7 +14,7 @@ from bufferlab.inputs.dump import opened
 
 ENTRY_MAX = 16 * MIB
 _LINES_LOOKED_AT = 200
-_CUT_SHORT = "?\n"  # No reader can account for it.
+_CUT_SHORT = "?\n"  # Replaces an unfinished last entry. Every reader finds it unknown.
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d):(\d\d):(\d\d)(\.\d+)?")
 
 

@@ -36,7 +36,7 @@ _IN_ONE_PHASE = re.compile(
     r"|(?P<COMMIT>XA\s+COMMIT|PREPARE\s+TRANSACTION\s*')",
     re.I,
 )
-_COMMITS_UNASKED = re.compile(r"(CREATE|ALTER|DROP|TRUNCATE|RENAME)\b(?!\s+TEMPORARY\b)", re.I)
+_IMPLICIT_COMMIT = re.compile(r"(CREATE|ALTER|DROP|TRUNCATE|RENAME)\b(?!\s+TEMPORARY\b)", re.I)
 _ONLY_READS = re.compile(r"(SELECT|SHOW|SET)\b(?!.*\b(FOR\s+UPDATE|SHARE\s+MODE)\b)", re.I | re.S)
 _TO_A_SAVEPOINT = re.compile(r"ROLLBACK(\s+\w+)?\s+TO\b", re.I)
 _SETS = re.compile(r"SET\b(?!\s+STATEMENT\b)", re.I)
@@ -52,7 +52,7 @@ Moment = tuple[float, int]
 """A time, and a place in the log for those with equal times."""
 
 
-class Said(NamedTuple):
+class Statement(NamedTuple):
     sql: str | None
     """With its bound values. None where the server reported an error."""
     began: Moment
@@ -64,9 +64,9 @@ class Said(NamedTuple):
     rows: int | None = None
     """How many it changed, if the log says."""
 
-    def making(self, sql: str) -> "Said":
+    def implied(self, sql: str) -> "Statement":
         """Gives a statement that the log lacks, at the same moment."""
-        return Said(sql, self.began, self.ended)
+        return Statement(sql, self.began, self.ended)
 
 
 @dataclass
@@ -78,12 +78,12 @@ class Session:
     has_start: bool = False
     """Whether the log shows it connecting."""
     has_end: bool = False
-    """Whether the log shows it leaving. That need only be known once all that it said is read."""
+    """Whether the log shows it leaving. It need only be set once all its statements are read."""
 
     stray_ends: int = 0
     """The COMMITs and ROLLBACKs that ended nothing."""
 
-    _held: list[Said] = field(default_factory=list)
+    _held: list[Statement] = field(default_factory=list)
     _prepared: set[str] = field(default_factory=set)
     _autocommit: bool = True
     _is_open: bool = False
@@ -93,12 +93,14 @@ class Session:
     _has_failed: bool = False
     _named_locks: int = 0
 
-    def transactions(self, said: Iterator[Said], left_out: Counter[str]) -> Iterator[list[Said]]:
+    def transactions(
+        self, logged: Iterator[Statement], left_out: Counter[str]
+    ) -> Iterator[list[Statement]]:
         """Gives each, and counts the statements that it leaves out by reason."""
-        last: list[Said] = []
-        for each, following in pairwise(chain(self._with_what_came_before(said), [None])):
+        last: list[Statement] = []
+        for each, following in pairwise(chain(self._with_inferred_autocommit(logged), [None])):
             assert each
-            for transaction in self._hear(each, following, left_out):
+            for transaction in self._add(each, following, left_out):
                 yield from [last] if last else ()
                 last = transaction
         held = self._held
@@ -107,39 +109,41 @@ class Session:
         elif held and (self.has_end or self._has_failed):
             yield from [last] if last else ()
             endings = ["ROLLBACK", *(["UNLOCK TABLES"] if self._has_tables else [])]
-            last = [*held, *map(held[-1].making, endings)]
+            last = [*held, *map(held[-1].implied, endings)]
         elif held:
             left_out[_UNFINISHED] += len(held)
         yield from [last] if last else ()
 
-    def _hear(
-        self, said: Said, following: Said | None, left_out: Counter[str]
-    ) -> Iterator[list[Said]]:
-        if said.sql is None:
+    def _add(
+        self, statement: Statement, following: Statement | None, left_out: Counter[str]
+    ) -> Iterator[list[Statement]]:
+        if statement.sql is None:
             self._has_failed = self._is_open
             if self._is_in_a_pipeline:
-                yield from self._end_pipeline(said)
+                yield from self._end_pipeline(statement)
             return
-        codes = _codes_of(sql_of(said.sql), self.backslash_escapes)
-        goes_on = said.transaction and following and following.transaction == said.transaction
+        codes = _codes_of(sql_of(statement.sql), self.backslash_escapes)
+        continues = (
+            statement.transaction and following and following.transaction == statement.transaction
+        )
         if why := next(filter(None, map(self._why_left_out, codes)), ""):
             left_out[why] += 1
         elif codes and self._is_idle and all(map(kinds.CLOSES.match, codes)):
             self.stray_ends += 1
         elif not (codes or self.backslash_escapes):  # A pool's check of its connection.
-            self._held.append(said._replace(sql=PING))
+            self._held.append(statement._replace(sql=PING))
         elif codes:
-            if goes_on and not (self._is_open or kinds.OPENS.match(codes[0])):
+            if continues and not (self._is_open or kinds.OPENS.match(codes[0])):
                 self._is_in_a_pipeline = True
-                yield from self._take(said.making("BEGIN"), ["BEGIN"])
-            yield from self._take(said, codes)
-        if self._is_in_a_pipeline and not goes_on:
-            yield from self._end_pipeline(said)
+                yield from self._take(statement.implied("BEGIN"), ["BEGIN"])
+            yield from self._take(statement, codes)
+        if self._is_in_a_pipeline and not continues:
+            yield from self._end_pipeline(statement)
 
-    def _end_pipeline(self, last: Said) -> Iterator[list[Said]]:
+    def _end_pipeline(self, last: Statement) -> Iterator[list[Statement]]:
         self._is_in_a_pipeline = False
         if self._is_open:
-            yield from self._take(last.making("COMMIT"), ["COMMIT"])
+            yield from self._take(last.implied("COMMIT"), ["COMMIT"])
 
     def _why_left_out(self, code: str) -> str:
         if self.backslash_escapes and _SETS_A_ROLE.match(code):
@@ -151,25 +155,25 @@ class Session:
                 return "drop a statement that the driver had prepared"
         return next((why for sign, why in _LEAVES_OUT if sign.match(code)), "")
 
-    def _with_what_came_before(self, said: Iterator[Said]) -> Iterator[Said]:
+    def _with_inferred_autocommit(self, logged: Iterator[Statement]) -> Iterator[Statement]:
         """Turns autocommit off, where a session that is older than the log plainly had it so."""
         if self.has_start or not self.backslash_escapes:
-            return said
-        first = list(islice(said, _ENOUGH_TO_TELL))
+            return logged
+        first = list(islice(logged, _ENOUGH_TO_TELL))
         texts = [each.sql.lstrip()[:200].upper() for each in first if each.sql]
         says_so = any(kinds.OPENS.match(text) or "AUTOCOMMIT" in text for text in texts)
         if not says_so and sum(text.startswith("COMMIT") for text in texts) >= 2:
-            first.insert(0, first[0].making("SET autocommit = 0"))
-        return chain(first, said)
+            first.insert(0, first[0].implied("SET autocommit = 0"))
+        return chain(first, logged)
 
-    def _take(self, said: Said, codes: list[str]) -> Iterator[list[Said]]:
+    def _take(self, statement: Statement, codes: list[str]) -> Iterator[list[Statement]]:
         chains = kinds.CHAINS.match(codes[0]) if len(codes) == 1 else None
         word = chains[1] if chains else ""
         if len(codes) == 1 and (phase := _IN_ONE_PHASE.match(codes[0])):
             word = next(word for word, found in phase.groupdict().items() if found)
         if self._has_failed and len(codes) == 1 and kinds.CLOSES.match(word or codes[0]):
             word = "ROLLBACK"  # Its work was done and undone, and its keys were used up.
-        self._held.append(said.making(word) if word else said)
+        self._held.append(statement.implied(word) if word else statement)
         for code in [word] if word else codes:
             self._follow(code)
         if self._is_whole and not kinds.SHAPES_THE_NEXT.match(codes[-1]) and not self._is_idle:
@@ -177,7 +181,7 @@ class Session:
             yield held
             self._is_open = self._has_failed = False
         if chains:
-            yield from self._take(said.making("BEGIN"), ["BEGIN"])
+            yield from self._take(statement.implied("BEGIN"), ["BEGIN"])
 
     @property
     def _is_idle(self) -> bool:
@@ -217,7 +221,7 @@ class Session:
             self._is_open, self._has_tables = False, True
         elif kinds.UNLOCKS_TABLES.match(code):
             self._is_open, self._has_tables = self._is_open and not self._has_tables, False
-        elif _COMMITS_UNASKED.match(code):
+        elif _IMPLICIT_COMMIT.match(code):
             self._is_open = False
         elif not self._autocommit and not kinds.lasts(code, True):
             only_reads = bool(_ONLY_READS.match(code))

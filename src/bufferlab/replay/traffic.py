@@ -195,10 +195,8 @@ def _dump_line(paths: tuple[Path, ...], _content: str) -> int:
 def _read_start(
     paths: tuple[Path, ...], kind: LogFormat, escapes: bool, content: str, most: int
 ) -> Traffic:
-    file, files = (
-        _kept.enter_context(scratch_folder("log")) / "log.db",
-        LogFiles.in_order(paths, kind),
-    )
+    file = _kept.enter_context(scratch_folder("log")) / "log.db"
+    files = LogFiles.in_order(paths, kind)
     with _connected(file) as spool, progress.heartbeat(f"reading {paths[0].name}", ()):
         reading = Reading(escapes, most, _dump_line(tuple(files.paths), content))
         spool.executescript(f"{_TABLES} BEGIN")

@@ -176,7 +176,7 @@ def test_refusals_name_file_key_and_reason(load, text, words):
         ("cpus: 2", "name = value"),
     ],
 )
-def test_a_slip_in_the_syntax_gets_its_own_mend(load, line, words):
+def test_a_slip_in_the_syntax_gets_its_own_fix(load, line, words):
     with pytest.raises(BadInput) as refusal:
         load(f"[fixed]\n{line}\n")
     assert words in refusal.value.hint
