@@ -56,7 +56,10 @@ class Configuration:
         self.why_no_size = why
 
     def leave_out(self, files: ConfigFiles, name: str, why: str) -> None:
-        """A list has hundreds that nobody has set, so of a list those that may matter are one."""
+        """Notes a variable that is not applied.
+
+        A list with no sources has hundreds that nobody set, so those that may matter share a note.
+        """
         if not files.is_a_list or files.has_sources:
             self.left_out[name[:100]] = why
         elif why not in HARMLESS:

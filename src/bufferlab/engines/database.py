@@ -112,11 +112,11 @@ class Database:
         self.guest.put(f"{SETTINGS_FOLDER}/options", self.engine.options_text(variables))
 
     def _move_to_raw(self) -> dict[str, str]:
-        """Gives the variables that say so."""
+        """Moves the data file to a raw partition, and gives the variables that point there."""
         file = f"{data_dir(self.settings.dataset)}/{self.engine.raw_file}"
         device, self.raw_size = storage.move_to_raw(self.guest, self.settings, file)
         layout = self.engine.raw_layout(device, self.raw_size)
-        # A plain start makes the file for what outgrows it, which InnoDB with no purge refuses to.
+        # Start once with no options, to make the overflow file. With purge off, InnoDB would not.
         plain = self.engine.variables(self.settings.model_copy(update={"options": ()}))
         self.guest.put(f"{SETTINGS_FOLDER}/options", self.engine.options_text(plain | layout))
         self.guest.run(f"{CONTROL} start; {CONTROL} stop", timeout=START_SECONDS)

@@ -70,11 +70,13 @@ class DumpReader(ABC):
         return self._begun > 0
 
     def _note_comment(self, line: bytes, is_code: bool) -> None:
-        if line.startswith(b"--") and self.ending.match(line):
+        if not line.startswith(b"--"):
+            return
+        if self.ending.match(line):
             self._begun = max(0, self._begun - 1)
-        elif is_code and line.startswith(b"--") and self.heading.match(line):
+        elif is_code and self.heading.match(line):
             self._begun += 1
-        elif is_code and line.startswith(b"--") and (found := self.names_version.match(line)):
+        elif is_code and (found := self.names_version.match(line)):
             self.version = found[1].decode()
 
     def _change(self, what: str, pattern: bytes, replacement: bytes, line: bytes) -> bytes:

@@ -109,15 +109,14 @@ class Leader(Listener):
             self._send("script", script.encode(errors="surrogateescape"))
         return job
 
-    def attend(self) -> bool:
-        """Sends the lines that it has asked for. Gives True, so that it can head a condition."""
+    def feed(self) -> None:
+        """Sends the lines that it has asked for."""
         while self.wants_more and not self._is_stopped and self.seconds is None:
             self.wants_more = False
             if batch := next(self._batches, b""):
                 self._send("feed", batch)
             else:
                 self.say("fed")
-        return True
 
     def stop(self) -> None:
         if not self._is_stopped and self.seconds is None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bufferlab.replay.bound import sql_of
 from bufferlab.stats.latencies import Latencies
@@ -18,6 +19,10 @@ Timed = tuple[int, int, float, int]
 """A transaction's number, a statement's place in it, its seconds, and its rows or -1."""
 ProgramsTexts = Callable[[], Mapping[tuple[int, int], str]]
 """Gives a client program's statements by such a number and place, with $1 and so on for values."""
+
+
+def in_micros(seconds: NDArray[np.float64]) -> NDArray[np.int64]:
+    return np.maximum(0, np.rint(seconds * 1e6)).astype(np.int64)
 
 
 @dataclass
@@ -54,9 +59,8 @@ class StatementTimes:
             alike[key].append((seconds, rows))
         for key, found in alike.items():
             seconds_each, rows_each = np.array(found).T
-            micros = np.maximum(0, np.rint(seconds_each * 1e6)).astype(np.int64)
             failed, rows = int((rows_each < 0).sum()), int(rows_each.clip(0).sum())
-            self._kinds[key].add(Calls("", failed, rows, Latencies.of(micros)))
+            self._kinds[key].add(Calls("", failed, rows, Latencies.of(in_micros(seconds_each))))
 
     def name_by(self, texts: Mapping[tuple[int, int], str]) -> None:
         for key, sql in texts.items():

@@ -119,9 +119,12 @@ class Clients:
         leader = Leader(guest.agent, tally.take, look, self.output, self.wait_for_each_other)
         job = leader.start(f"{CONTROL} replay {self._flags(step)}", script, feed)
         tally.during = leader.during
-        self._await(
-            job, tally, "connecting the clients", lambda: leader.attend() and leader.is_ready
-        )
+
+        def is_ready() -> bool:
+            leader.feed()
+            return leader.is_ready
+
+        self._await(job, tally, "connecting the clients", is_ready)
         before = snapshot(guest)
         leader.say("go")
         began = guest.agent.now()
@@ -129,7 +132,8 @@ class Clients:
         def has_ended() -> bool:
             if step.progress and step.progress(guest.agent.now() - began, tally, looks) >= 1:
                 leader.stop()
-            return leader.attend() and leader.seconds is not None
+            leader.feed()
+            return leader.seconds is not None
 
         seen = observe(
             guest,
@@ -176,7 +180,7 @@ class Clients:
         return "".join(f"{line}\n" for line in (*lines, *statement_lines(kinds)))
 
     def _times_statements(self, step: Step) -> bool:
-        """A serial line would be too slow for that."""
+        """Says whether each statement's time is reported. A serial line would be too slow."""
         return step.is_measured and self.database.guest.assembly.virtio_agent
 
     def _flags(self, step: Step) -> str:

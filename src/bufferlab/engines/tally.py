@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from bufferlab.engines.statement_times import StatementTimes
+from bufferlab.engines.statement_times import StatementTimes, in_micros
 from bufferlab.model.failures import ErrorKind, added_up
 from bufferlab.stats.latencies import Latencies
 
@@ -21,7 +21,7 @@ RESULT = np.dtype(
         *[(name, "<i2") for name in ("writes", "misses")],
     ]
 )
-_ONE_STATEMENT = -1  # As there.
+_ONE_STATEMENT = -1  # In `queries`, marks the result of a statement and not of a transaction.
 _PARTS_AT_MOST, _KINDS_AT_MOST = 80, 100
 
 Explain = Callable[[int, int, str], ErrorKind]
@@ -100,7 +100,7 @@ class Tally:
             found = failed[["number", "failed_at", "code"]].tolist()
             new = (self.explain(n, at, code.partition(b"\0")[0].decode()) for n, at, code in found)
             self.errors = added_up([*self.errors, *new])[:_KINDS_AT_MOST]
-        took = np.maximum(0, np.rint(done["took"] * 1e6)).astype(np.int64)
+        took = in_micros(done["took"])
         if self.during:
             began, ended, *_ = *self.during, math.inf
             overlaps = (done["ended"] >= began) & (done["ended"] - done["took"] <= ended)

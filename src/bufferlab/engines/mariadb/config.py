@@ -142,8 +142,7 @@ def scaled(variables: Mapping[str, str], share: float) -> dict[str, str]:
     found = {_FREE_PAGES: str(max(_LEAST_FREE_PAGES, round(pages * share)))}
     for name in variables.keys() & _MEMORY:
         with suppress(ValueError):
-            value = variables[name]
-            if (size := int(value) if value.isdecimal() else parse_size(value)) > _LEAST_MEMORY:
+            if (size := _in_bytes(variables[name])) > _LEAST_MEMORY:
                 found[name] = format_size(max(_LEAST_MEMORY, round(size * share / MIB) * MIB))
     return dict(sorted(found.items()))
 
@@ -188,10 +187,10 @@ def _option_in(line: Line) -> tuple[str, str]:
     if not found or re.search(r"[^\S \t]", found[4] or ""):
         raise line.fault("it is not `name = value`", "correct it, or remove it")
     given = next((part.strip() for part in found.groups()[1:4] if part is not None), None)
-    return _plainly(found[1], given)
+    return _normalised(found[1], given)
 
 
-def _plainly(written: str, value: str | None) -> tuple[str, str]:
+def _normalised(written: str, value: str | None) -> tuple[str, str]:
     """Gives an option's usual name and its value. `skip-x` is `x = OFF`."""
     name = written.lower().replace("-", "_").removeprefix("loose_")
     switch, _, rest = name.partition("_")
@@ -200,8 +199,12 @@ def _plainly(written: str, value: str | None) -> tuple[str, str]:
     return _OTHER_NAMES.get(name, name), "ON" if value is None else value
 
 
+def _in_bytes(value: str) -> int:
+    return int(value) if value.isdecimal() else parse_size(value)
+
+
 def _size(value: str, line: Line) -> int:
     try:
-        return int(value) if value.isdecimal() else parse_size(value)
+        return _in_bytes(value)
     except ValueError:
         raise line.fault(f"{value!r} is not a size", "write it like 128M") from None

@@ -50,7 +50,7 @@ _CACHES = {
     "myisam": "key_buffer_size",
     "aria": "aria_pagecache_buffer_size",
 }
-_AT_THE_START = {"tx_isolation": "transaction_isolation", "time_zone": "default_time_zone"}
+_STARTUP_NAMES = {"tx_isolation": "transaction_isolation", "time_zone": "default_time_zone"}
 _STEP, _DEFAULT_CACHE = 8 * MIB, 128 * MIB
 _LEAST_POOL = {32 * KIB: 12 * MIB, 64 * KIB: 22 * MIB}
 _QUALIFIED = re.compile(r"`((?:[^`]|``)+)`\.`((?:[^`]|``)+)`")  # A partition's name may follow.
@@ -165,7 +165,7 @@ class MariaDB(Engine):
 
     def option_line(self, name: str, value: str) -> str:
         # The variable and its start-up option have different names.
-        name = _AT_THE_START.get(name, name)
+        name = _STARTUP_NAMES.get(name, name)
         escaped = value.replace("\\", "\\\\").replace('"', '\\"')
         return f'{name} = "{escaped}"'
 
@@ -224,9 +224,8 @@ class MariaDB(Engine):
             if index in ("PRIMARY", "GEN_CLUST_INDEX"):
                 pages["table", parts] += int(count)
             else:  # Two of a user's tables may have indexes of one name.
-                pages["index", (*parts, index) if settings.dataset == OWN else (index,)] += int(
-                    count
-                )
+                parts_of_index = (*parts, index) if settings.dataset == OWN else (index,)
+                pages["index", parts_of_index] += int(count)
         return [(name, x[0], str(pages[x]), "-1") for x, name in distinct_names(pages).items()]
 
     def tables_sql(self) -> str:

@@ -61,9 +61,7 @@ class MyISAM(MariaDB):
         return variables
 
     def load_variables(self, settings: Settings) -> dict[str, str]:
-        return self._for_myisam(super().load_variables(settings))
-
-    def _for_myisam(self, variables: dict[str, str]) -> dict[str, str]:
+        variables = super().load_variables(settings)
         return {k: v for k, v in variables.items() if k != self.cache_variable} | _OVER_INNODB
 
     def after_start_sql(self, settings: Settings) -> str:

@@ -40,7 +40,9 @@ def _first_loadable_page(page_size: int) -> int:
     return max(4 * MIB // page_size, 192)
 
 
-_WAYS = {"ALL": "full scan", "index": "scan"} | dict.fromkeys(("const", "eq_ref", "ref"), "look-up")
+_ACCESS_TYPES = {"ALL": "full scan", "index": "scan"} | dict.fromkeys(
+    ("const", "eq_ref", "ref"), "look-up"
+)
 
 
 class InnoDBWork(OwnWork):
@@ -101,7 +103,7 @@ class InnoDBWork(OwnWork):
     def plan_in(self, answer: str) -> str:
         steps = (row.split("\t")[2:6] for row in answer.splitlines() if row.count("\t") > 5)
         return ", ".join(
-            f"{_WAYS.get(way, way)}{f' using {index}' if index else ''} on {table}"
+            f"{_ACCESS_TYPES.get(way, way)}{f' using {index}' if index else ''} on {table}"
             for table, way, _, index in steps
             if table and way
         )

@@ -75,6 +75,10 @@ class Postgres(Engine):
     }
 
     @property
+    def _is_7_4(self) -> bool:
+        return self.release == "sarge"
+
+    @property
     def change_queries(self) -> tuple[str, ...]:
         events = ("inserted", "updated", "deleted")
         changed = " + ".join(f"pg_stat_get_tuples_{event}(oid)" for event in events)
@@ -82,16 +86,16 @@ class Postgres(Engine):
         return tuple(
             f"SELECT '{name}', SUM({sql}) FROM pg_class r WHERE {USERS_RELATION}"
             for name, sql in sums.items()
-            if self.release != "sarge"
+            if not self._is_7_4
         )
 
     @property
     def publishing_sql(self) -> str:
-        return "" if self.release == "sarge" else "SELECT pg_stat_force_next_flush()"
+        return "" if self._is_7_4 else "SELECT pg_stat_force_next_flush()"
 
     @property
     def others_query(self) -> str:
-        clients = "" if self.release == "sarge" else " AND backend_type = 'client backend'"
+        clients = "" if self._is_7_4 else " AND backend_type = 'client backend'"
         return (
             f"SELECT 1 FROM pg_stat_activity WHERE datname = current_database(){clients} OFFSET 1"
         )
@@ -108,25 +112,28 @@ class Postgres(Engine):
 
     @property
     def _counts_new_pages(self) -> bool:
-        """7.4 does too, but has no SQL for a file's size."""
+        """Says whether to take new pages off the server's reads, which include them.
+
+        Those of 7.4 include them too, but it has no SQL for a file's size.
+        """
         return self.traits.new_pages_are_reads
 
     @property
     def own_work(self) -> OwnWork | None:
-        return None if self.release == "sarge" else PostgresWork()
+        return None if self._is_7_4 else PostgresWork()
 
     @property
     def housekeeping(self) -> type[Housekeeping] | None:
-        return None if self.release == "sarge" else PostgresHousekeeping
+        return None if self._is_7_4 else PostgresHousekeeping
 
     @property
     def counts_lag_seconds(self) -> int:
-        return int(self.release == "sarge")
+        return int(self._is_7_4)
 
     def variables(self, settings: Settings) -> dict[str, str]:
         return {
-            **(_ALWAYS_IN_7_4 if self.release == "sarge" else _usual(settings)),
-            **({} if settings.is_own_work or self.release == "sarge" else _NO_AUTOVACUUM),
+            **(_ALWAYS_IN_7_4 if self._is_7_4 else _usual(settings)),
+            **({} if settings.is_own_work or self._is_7_4 else _NO_AUTOVACUUM),
             "max_connections": "120",
             **self.from_machine(settings),
             **({"huge_pages": "on"} if settings.huge_pages else {}),
@@ -136,7 +143,7 @@ class Postgres(Engine):
 
     def from_machine(self, settings: Settings) -> dict[str, str]:
         """Tells the planner how much may be cached, and whether a random read costs a seek."""
-        if self.release == "sarge" or settings.config:  # The user's server has its defaults.
+        if self._is_7_4 or settings.config:  # The user's server has its defaults.
             return {}
         cached = max(settings.memory * 3 // 4, min(settings.cache, settings.memory))
         chosen = {"effective_cache_size": f"{cached // MIB}MB"}
@@ -158,11 +165,11 @@ class Postgres(Engine):
 
     @property
     def read_back_query(self) -> str:
-        file = "" if self.release == "sarge" else ", sourcefile"
+        file = "" if self._is_7_4 else ", sourcefile"
         return f"SELECT name, source, setting{file} FROM pg_settings"
 
     def load_variables(self, settings: Settings) -> dict[str, str]:
-        if self.release == "sarge":
+        if self._is_7_4:
             return {**_ALWAYS_IN_7_4, **_FOR_LOADING_IN_7_4, "fsync": "false"}
         return {**_usual(settings), **_NO_AUTOVACUUM, **_FOR_LOADING, "fsync": "false"}
 
@@ -194,7 +201,7 @@ class Postgres(Engine):
 
     def objects_query(self, settings: Settings) -> str:
         cached, pages = "-1", ""  # 7.4 cannot show its cache's contents.
-        if self.release != "sarge":
+        if not self._is_7_4:
             cached = "COALESCE(SUM(pages), 0)"
             pages = (
                 " LEFT JOIN (SELECT relfilenode, COUNT(*) AS pages FROM bufferlab.pg_buffercache"
@@ -223,7 +230,7 @@ class Postgres(Engine):
         return [(name, x[0], *counts[x]) for x, name in distinct_names(counts).items()]
 
     def after_start_sql(self, settings: Settings) -> str:
-        wanted = (settings.by_object or settings.warmup_seconds) and self.release != "sarge"
+        wanted = (settings.by_object or settings.warmup_seconds) and not self._is_7_4
         return extension_sql("pg_buffercache") if wanted else ""
 
     def keys_sql(self) -> str:
@@ -231,7 +238,7 @@ class Postgres(Engine):
         return f"{super().keys_sql()}{self.room_sql(lambda: ['history'])}VACUUM FREEZE ANALYZE;\n"
 
     def room_sql(self, updated: Callable[[], Iterable[str]]) -> str:
-        return "" if self.release == "sarge" else room_sql(updated())
+        return "" if self._is_7_4 else room_sql(updated())
 
     def table_bytes_query(self, table: Table) -> str:
         pages = "CAST(relpages AS BIGINT)"
@@ -243,14 +250,14 @@ class Postgres(Engine):
         7.4 keeps its cache in System V shared memory, which Linux 2.4 limits to 32M.
         """
         limit = settings.cache * 9 // 8 + 32 * MIB
-        return {"kernel.shmmax": str(limit)} if self.release == "sarge" else {}
+        return {"kernel.shmmax": str(limit)} if self._is_7_4 else {}
 
     def check(self, settings: Settings) -> None:
         super().check(settings)
         for name, setting in (("shared_buffers", "cache"), ("huge_pages", "huge_pages")):
             if name in dict(settings.options) and getattr(settings, setting):
                 raise SettingError("options", f"{name} belongs to the setting {setting}")
-        if self.release == "sarge" and settings.cache > _MOST_CACHE_IN_7_4:
+        if self._is_7_4 and settings.cache > _MOST_CACHE_IN_7_4:
             raise SettingError(
                 "cache",
                 f"PostgreSQL 7.4 takes at most {format_size(_MOST_CACHE_IN_7_4)}, "

@@ -39,7 +39,7 @@ def for_collations(statement: bytes) -> bytes:
     return "".join(made).encode()
 
 
-NAMES_ROLES = re.compile(
+_NAMES_ROLES = re.compile(
     rb"\s*(GRANT|REVOKE|ALTER|CREATE\s+(POLICY|SCHEMA|USER\s+MAPPING))\b", re.I
 )
 _ROLE = r'(?:"_*"|\w+)'
@@ -54,7 +54,7 @@ _NO_ROLE = re.compile(r"public|group|postgres|current_(user|role)|session_user|\
 
 def roles_named(statement: bytes) -> list[str]:
     """Lists the owners and grantees, as the statement spells them."""
-    if not NAMES_ROLES.match(statement):
+    if not _NAMES_ROLES.match(statement):
         return []
     code = masked(text := statement.decode("latin-1"), backslash_escapes=False)
     # A membership names roles on both sides of its TO.
