@@ -11,7 +11,7 @@ from bufferlab.inputs.quoting import OpenQuote
 _WITH_OPTIONS = re.compile(rb"(CREATE (?:USER MAPPING FOR|SERVER) .*) OPTIONS \(\n")
 _ROWS_FOLLOW = re.compile(rb"COPY .* FROM stdin;\n")
 _CONNECTION = re.compile(rb"(?<= CONNECTION=')(?:[^'\\]|\\.|'')*")
-_SPIDERS = re.compile(rb"""(password (\\?"|'')).*?(?=\2)""", re.I)
+_SPIDER_PASSWORD = re.compile(rb"""(password (\\?"|'')).*?(?=\2)""", re.I)
 
 
 def without_foreign_options(lines: Iterable[bytes]) -> Iterator[bytes]:
@@ -36,4 +36,4 @@ def without_connections(lines: Iterable[bytes]) -> Iterator[bytes]:
     """Empties the address of each of mariadb-dump's federated tables."""
     for line in lines:
         is_options = line.startswith(b") ENGINE=")
-        yield _SPIDERS.sub(rb"\1", _CONNECTION.sub(b"", line)) if is_options else line
+        yield _SPIDER_PASSWORD.sub(rb"\1", _CONNECTION.sub(b"", line)) if is_options else line

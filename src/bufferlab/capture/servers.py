@@ -90,7 +90,7 @@ class LivePostgres(LiveServer):
         path.with_name("roles.sql").write_text(roles)
         path.write_text(roles + started)
         sizes = self._client("psql", "-XAt", "-c", SIZES_QUERY)
-        with _added_to(path, without_foreign_options) as file:
+        with _appended_to(path, without_foreign_options) as file:
             whole = "--create", "--no-subscriptions", "--no-sync", f"--file={file}"
             self._client("pg_dump", *whole, seconds=_DUMP_SECONDS)
         with path.open("a") as dump:
@@ -147,7 +147,7 @@ class LiveMariaDB(LiveServer):
 
     def dump_to(self, path: Path) -> None:
         flags = "--single-transaction", "--routines", "--no-tablespaces", "--hex-blob"
-        with _added_to(path, without_connections) as file:
+        with _appended_to(path, without_connections) as file:
             arguments = *flags, f"--result-file={file}", "--databases", "--", self.database
             self._client(("mariadb-dump", "mysqldump"), *arguments, seconds=_DUMP_SECONDS)
 
@@ -168,7 +168,7 @@ class LiveMariaDB(LiveServer):
             x: y for x, y in wanted.items() if x in now and now[x].removesuffix(".000000") != y
         }
         before, after = (
-            "".join(f"SET GLOBAL {x} = {_spelt(values[x])};\n" for x in wanted).strip()
+            "".join(f"SET GLOBAL {x} = {_literal(values[x])};\n" for x in wanted).strip()
             for values in (wanted, now)
         )
         note = "\n-- An open connection keeps its old values, so have the application connect anew."
@@ -176,7 +176,9 @@ class LiveMariaDB(LiveServer):
 
 
 @contextmanager
-def _added_to(path: Path, cleaned: Callable[[Iterable[bytes]], Iterable[bytes]]) -> Iterator[Path]:
+def _appended_to(
+    path: Path, cleaned: Callable[[Iterable[bytes]], Iterable[bytes]]
+) -> Iterator[Path]:
     """Gives a file for a program to write, whose lines then go to the end of that one."""
     yield (file := path.with_suffix(".part"))
     with path.open("ab") as sink, file.open("rb") as source:
@@ -184,7 +186,7 @@ def _added_to(path: Path, cleaned: Callable[[Iterable[bytes]], Iterable[bytes]])
     file.unlink()
 
 
-def _spelt(value: str) -> str:
+def _literal(value: str) -> str:
     return value if re.fullmatch(r"[\d.]+", value) else f"'{value}'"
 
 

@@ -57,7 +57,7 @@ def take_capture(server: LiveServer, log: Path | None, seconds: float, out: Path
         )
     index = {"version": server.query("SELECT version()")[0][0], "seconds": seconds}
     index |= {"dump": DUMP, "config": SETTINGS, "counters": COUNTERS}
-    with _whole_or_not_at_all(out) as folder, ExitStack() as stack:
+    with _atomic_folder(out) as folder, ExitStack() as stack:
         follower = None
         if log:
             index["script"] = name = f"log{log.suffix}"
@@ -84,7 +84,7 @@ def _watched(watch: _Watch, seconds: float) -> dict[str, dict[str, float]]:
 
 
 @contextmanager
-def _whole_or_not_at_all(out: Path) -> Iterator[Path]:
+def _atomic_folder(out: Path) -> Iterator[Path]:
     """Gives a folder that only its owner can read, which gets that name at the end."""
     out.parent.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix=f".{out.name}-", dir=out.parent))
