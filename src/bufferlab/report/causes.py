@@ -2,8 +2,7 @@
 
 from bufferlab.report import groups as g
 from bufferlab.report.groups import Group
-from bufferlab.stats.comparisons import holm
-from bufferlab.stats.intervals import LEVEL
+from bufferlab.stats.comparisons import significant
 
 _COUNTED = """
 db_physical_reads/queries page_hit_ratio getblk_misses/queries data_reads/transactions
@@ -14,17 +13,15 @@ cpu_busy_ratio dirty_kb load_data_write_bytes zswap_loads
 
 
 def what_differs(group: Group, baseline: Group) -> str:
-    tests = {
-        measure: test
+    p_values = {
+        measure: test.p_value
         for measure in map(g.readable_measure, _COUNTED.split())
         if (test := group.against(baseline, measure).difference())
     }
-    adjusted = holm([test.p_value for test in tests.values()])
     changes = [
         f"{measure.label}: {measure.show(baseline.estimate(measure), interval=False)} to "
         f"{measure.show(group.estimate(measure), interval=False)}"
-        for measure, p in zip(tests, adjusted, strict=True)
-        if p < 1 - LEVEL
+        for measure in significant(p_values)
     ]
     found = "; ".join(changes) or "no counter changed by more than the noise"
     return f"From {baseline.name} to {group.name}: {found}."

@@ -52,7 +52,7 @@ class Verdict:
     is_shaky: bool = False
     """It rests on a repetition that was unsteady, or late."""
     findings: tuple[Finding, ...] = ()
-    """The same, as numbers."""
+    """The evidence, as numbers."""
 
     @property
     def wording(self) -> str:

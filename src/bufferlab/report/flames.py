@@ -5,6 +5,7 @@ from typing import Any
 
 from bufferlab.model.record import number_if_any
 from bufferlab.report.groups import Group
+from bufferlab.report.hotspots import read_folded
 from bufferlab.results.store import Results
 
 _NARROWEST = 0.001
@@ -18,14 +19,13 @@ def library() -> str:
 
 
 def _times(results: Results, group: Group) -> _Times:
-    """Gives the microseconds under each stack and each start of one, for a transaction."""
+    """Gives the microseconds under each stack and each prefix of one, for a transaction."""
     whole, times = Counter[str](), _Times()
     for record in group.records:
         if (path := results.stacks_path(record["key"])).exists():
             among = (number_if_any(record["results"], "transactions") or 1) * len(group.records)
-            for line in path.read_text(errors="replace").splitlines():
-                stack, _, count = line.rpartition(" ")
-                whole.update({stack: int(count) / among} if count.isdecimal() else {})
+            for stack, count in read_folded(path):
+                whole.update({stack: count / among})
     for stack, micros in whole.items():
         frames = tuple(stack.split(";"))
         times.update({frames[:depth]: micros for depth in range(len(frames) + 1)})

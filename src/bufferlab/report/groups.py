@@ -118,7 +118,6 @@ CAPACITY = readable_measure("capacity_tps")
 DB_HITS = readable_measure("db_hit_ratio")
 PAGE_HITS = readable_measure("page_hit_ratio")
 DATA_READS = readable_measure("data_reads/transactions")
-DATA_WRITES = readable_measure("data_writes/transactions")
 SWAP_READS = readable_measure("swap_reads/transactions")
 SHARES = {layer: readable_measure(f"share_{layer}") for layer in LAYERS}
 
@@ -238,7 +237,7 @@ class Group:
 
     @property
     def late(self) -> int:
-        """How many repetitions the host showed through in."""
+        """How many repetitions had too many disk requests that the host finished late."""
         return sum(share > LATE_AT_MOST for share in self.values(exact_measure("late_ratio")))
 
     @property

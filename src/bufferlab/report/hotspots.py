@@ -1,14 +1,14 @@
 """Where a cell's instructions went, from its repetitions' folded files."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from bufferlab.model.record import number_if_any
 from bufferlab.report.groups import Group
 from bufferlab.results.store import Results
-from bufferlab.stats.comparisons import Samples, holm
-from bufferlab.stats.intervals import LEVEL
+from bufferlab.stats.comparisons import Samples, significant
 
 SHOWN = 10
 _LEAST_GROWTH = 0.001  # Of all the instructions. Sampling alone moves a function by less.
@@ -44,6 +44,14 @@ class Growth(NamedTuple):
     """Behind each side."""
 
 
+def read_folded(path: Path) -> Iterator[tuple[str, int]]:
+    """Gives each stack of a folded file with its count. Other lines are skipped."""
+    for line in path.read_text(errors="replace").splitlines():
+        stack, _, count = line.rpartition(" ")
+        if count.isdecimal():
+            yield stack, int(count)
+
+
 def _by_repetition(results: Results, group: Group) -> list[Counter[Place]]:
     """Gives each one's instructions for a transaction, over all processes."""
     found = []
@@ -51,10 +59,9 @@ def _by_repetition(results: Results, group: Group) -> list[Counter[Place]]:
         if (path := results.hotspots_path(record["key"])).exists():
             found.append(counts := Counter[Place]())
             among = number_if_any(record["results"], "transactions") or 1
-            for line in path.read_text(errors="replace").splitlines():
-                stack, _, count = line.rpartition(" ")
-                if count.isdecimal() and len(frames := stack.split(";")) == 3:
-                    counts.update({(frames[2], frames[1]): int(count) / among})
+            for stack, count in read_folded(path):
+                if len(frames := stack.split(";")) == 3:
+                    counts.update({(frames[2], frames[1]): count / among})
     return found
 
 
@@ -80,10 +87,10 @@ def grown(before: Results, first: Group, after: Results, second: Group) -> list[
         for place in searched
     }
     tests = {place: test for place, each in samples.items() if (test := each.difference())}
-    adjusted = holm([test.p_value for test in tests.values()])
+    shown = significant({place: test.p_value for place, test in tests.items()})
     found = [
-        Growth(*place, test.change, test.half_width, test.change / total, p < 1 - LEVEL, count)
-        for (place, test), p in zip(tests.items(), adjusted, strict=True)
+        Growth(*place, test.change, test.half_width, test.change / total, place in shown, count)
+        for place, test in tests.items()
         if total and test.change >= _LEAST_GROWTH * total
     ]
     found.sort(key=lambda each: -each.instructions)

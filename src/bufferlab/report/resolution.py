@@ -9,7 +9,7 @@ from bufferlab.model.settings import Settings
 from bufferlab.stats.intervals import grain
 
 _DISKS = ("data", "swap", "log", "engine")
-# The columns that count the events of which a figure is a share,
+# For each share, the columns that count the events that it is a share of.
 _SHARE_OF = {
     **dict.fromkeys(("db_hit_ratio", *(f"share_{x}" for x in LAYERS)), ("db_logical_reads",)),
     "page_hit_ratio": ("page_hits", "page_misses"),
@@ -17,7 +17,7 @@ _SHARE_OF = {
     "cpu_busy_ratio": ("cpu_busy_ticks", "cpu_idle_ticks"),
     "late_ratio": ("modelled_requests",),
 }
-# or a sum.
+# For each sum, the columns that count the events that it adds up.
 _SUM_OF = {
     **{f"{d}_{way}_bytes": (f"{d}_{way}s",) for d in _DISKS for way in ("read", "write")},
     **{f"{disk}_busy_us": (f"{disk}_reads", f"{disk}_writes") for disk in _DISKS},

@@ -14,8 +14,8 @@ from scipy.special import ndtr
 from bufferlab.base.rates import format_ms
 from bufferlab.report.groups import Group
 from bufferlab.results.store import Results
-from bufferlab.stats.comparisons import Samples, holm
-from bufferlab.stats.intervals import LEVEL, TIMING_NOISE
+from bufferlab.stats.comparisons import Samples, significant
+from bufferlab.stats.intervals import TIMING_NOISE
 
 SHOWN = 5
 HEADINGS = "statement", "share of the time", "calls", "mean", "99th percentile"
@@ -35,7 +35,7 @@ class _Row(NamedTuple):
     error_ms: float
     """The standard error of their mean."""
     plan: str
-    """Only the dearest have one."""
+    """Only the costliest statements have one."""
 
     @property
     def mean_ms(self) -> float:
@@ -60,7 +60,7 @@ def shortened(statement: str) -> str:
 
 
 def dearest(results: Results, group: Group) -> list[list[str]]:
-    """Gives rows for HEADINGS, each with its plan after those."""
+    """Gives the statements that took the most time, as rows for HEADINGS with the plan added."""
     rows = _rows_of(results, group)
     seconds = {name: sum(row.seconds for row in each) for name, each in rows.items()}
     return [
@@ -110,7 +110,7 @@ def changed(before: Results, first: Group, after: Results, second: Group) -> lis
     then, now = _rows_of(before, first), _rows_of(after, second)
     means = {x: (_mean_ms(then[x]), _mean_ms(now[x])) for x in then if x in now}
     added = {x: (new - old) * then[x][0].calls for x, (old, new) in means.items()}
-    adjusted = holm([_p_value(then[name], now[name]) for name in means])
+    differing = significant({name: _p_value(then[name], now[name]) for name in means})
     shown = [
         StatementChange(
             name,
@@ -120,17 +120,24 @@ def changed(before: Results, first: Group, after: Results, second: Group) -> lis
             then[name][0].plan,
             now[name][0].plan,
         )
-        for (name, (old, new)), p in zip(means.items(), adjusted, strict=True)
-        if p < 1 - LEVEL and abs(new - old) > _LEAST_CHANGE * old
+        for name, (old, new) in means.items()
+        if name in differing and abs(new - old) > _LEAST_CHANGE * old
     ]
     shown.sort(key=lambda each: (not each.is_hidden_by_the_total, -abs(added[each.statement])))
-    slower = [each for each in shown if each.after_ms > each.before_ms]
-    return slower[:SHOWN] + [each for each in shown if each not in slower][:SHOWN]
+    return slower_then_faster(shown, SHOWN)
+
+
+def slower_then_faster(changes: Sequence[StatementChange], most: int) -> list[StatementChange]:
+    """Gives the first `most` that got slower, and then the first `most` that got faster."""
+    slower = [each for each in changes if each.after_ms > each.before_ms]
+    return slower[:most] + [each for each in changes if each not in slower][:most]
 
 
 def _p_value(then: Sequence[_Row], now: Sequence[_Row]) -> float:
-    """With one repetition, the calls stand in for those. They depend on each other, so their
-    standard error is doubled.
+    """Tests whether a statement's mean time changed, across repetitions.
+
+    With one repetition, its calls are the samples. They are not independent, so their standard
+    error is doubled.
     """
     old, new = ([row.mean_ms for row in rows] for rows in (then, now))
     if test := Samples(old, new, noise=TIMING_NOISE, step=0).difference():

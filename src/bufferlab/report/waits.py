@@ -7,8 +7,7 @@ from bufferlab.base.rates import format_ms, format_seconds
 from bufferlab.model.record import number
 from bufferlab.model.waits import WAITS, column_of
 from bufferlab.report.groups import Group, Measure, exact_measure
-from bufferlab.stats.comparisons import holm
-from bufferlab.stats.intervals import LEVEL
+from bufferlab.stats.comparisons import significant
 
 TIMES = {
     wait: replace(exact_measure(f"{column_of(wait)}/transactions", 1e-3), label=words)
@@ -54,13 +53,9 @@ def longer_waits(before: Group, after: Group, searches: int = 1) -> list[LongerW
     """Gives those that are shown to have grown, the most first."""
     found = {wait: after.against(before, measure).difference() for wait, measure in TIMES.items()}
     tests = {wait: test for wait, test in found.items() if test and has_waits([before, after])}
-    adjusted = holm([test.p_value for test in tests.values()])
-    shown = [
-        wait
-        for wait, p in zip(tests, adjusted, strict=True)
-        if p * searches < 1 - LEVEL and tests[wait].change > 0
-    ]
-    # A queue only follows from something else that takes longer.
+    p_values = {wait: test.p_value for wait, test in tests.items()}
+    shown = [wait for wait in significant(p_values, searches) if tests[wait].change > 0]
+    # Queueing for a CPU or a turn comes last: it is a symptom of another wait that grew.
     shown.sort(key=lambda wait: (wait in ("cpu", "turn"), -tests[wait].change))
     return [
         LongerWait(
@@ -89,7 +84,7 @@ def _grown_most(before: Group, after: Group, wait: str) -> str:
 
 
 def about_during(group: Group) -> str:
-    """Says how long the SQL beside the load took, and what the others felt of it."""
+    """Says how long the SQL beside the load took, and how it delayed other transactions."""
     took, p99, longest = (
         group.mean(exact_measure(f"during_{name}")) for name in ("seconds", "p99_ms", "longest_ms")
     )

@@ -3,12 +3,15 @@
 import math
 import statistics
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from scipy import stats
 
 from bufferlab.stats.intervals import LEVEL, Interval, grain, least_spread, shared_by, with_spread
+
+_Key = TypeVar("_Key")
 
 
 @dataclass(frozen=True)
@@ -118,3 +121,12 @@ def holm(p_values: Sequence[float]) -> list[float]:
         highest = max(highest, min(1.0, p_values[index] * (len(p_values) - rank)))
         adjusted[index] = highest
     return adjusted
+
+
+def significant(p_values: Mapping[_Key, float], searches: int = 1) -> list[_Key]:
+    """Gives the keys whose p-values are significant after Holm's correction, in their order.
+
+    `searches` is how many such families of tests this one was picked from.
+    """
+    adjusted = holm(list(p_values.values()))
+    return [key for key, p in zip(p_values, adjusted, strict=True) if p * searches < 1 - LEVEL]

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from bufferlab.model.cpu import EVENTS
 from bufferlab.model.metrics import METRICS
 from bufferlab.report.groups import Group, Measure, exact_measure
-from bufferlab.stats.comparisons import holm
-from bufferlab.stats.intervals import LEVEL
+from bufferlab.stats.comparisons import significant
 
 
 @dataclass(frozen=True)
@@ -43,11 +42,9 @@ def cpu_change(before: Group, after: Group) -> CpuChange | None:
         return None
     tests = {x: test for x in EVENTS if (test := after.against(before, each(x)).difference())}
     shares = {
-        name: test.change * getattr(cpu, EVENTS[name]) / cycles
-        for (name, test), p in zip(
-            tests.items(), holm([test.p_value for test in tests.values()]), strict=True
-        )
-        if p < 1 - LEVEL and test.change > 0
+        name: tests[name].change * getattr(cpu, EVENTS[name]) / cycles
+        for name in significant({name: test.p_value for name, test in tests.items()})
+        if tests[name].change > 0
     }
     largest = dict(sorted(shares.items(), key=lambda item: -item[1]))
     return CpuChange(before.name, growth("cpu_cycles"), growth("instructions"), largest)

@@ -44,9 +44,9 @@ class Comparison:
     threshold: float | None
     """The share by which B may be worse, if it is to be judged."""
     breakages: Sequence[str]
-    """Then, what fails B whatever its speed."""
+    """With a threshold: what fails B whatever its speed."""
     judgements: Sequence[Judgement]
-    """And one for each cell and chosen measure."""
+    """With a threshold: one for each cell and chosen measure."""
     grown: dict[str, list[Growth]]
     """By the cell's name, the functions that take more instructions, the most first."""
     cpu: Sequence[CpuChange]

@@ -1,4 +1,4 @@
-"""Where something other than the question shows through a run's timings."""
+"""Warnings about what else may have affected a run's timings."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice

@@ -132,9 +132,9 @@ def _about_latency(groups: Sequence[Group]) -> list[str]:
 def _about_throughput(groups: Sequence[Group]) -> list[str]:
     tps, sweep = g.throughput(groups), cache_sweep(groups)
     if sweep and (choice := choose_cache(sweep)).is_shown and not choice.group.is_worsening:
-        others = [what_if(group, choice.group) for group in groups if group not in sweep]
+        others = [_what_if(group, choice.group) for group in groups if group not in sweep]
         setting = choice.group.records[0].get("cache_setting", "cache")
-        return [*recommendation(choice, setting), _why_the_slowest_was(sweep), *others]
+        return [*_recommendation(choice, setting), _why_the_slowest_was(sweep), *others]
     ranked = sorted(groups, key=lambda group: -group.mean(tps))
     best, worst = ranked[0], ranked[-1]
     if len(groups) == 1:
@@ -190,15 +190,14 @@ def _differ(first: Group, second: Group, measure: Measure, searches: int = 1) ->
     return bool(test and test.p_value * searches < 1 - LEVEL)
 
 
-def recommendation(choice: Choice, setting: str = "cache") -> list[str]:
+def _recommendation(choice: Choice, setting: str) -> list[str]:
+    """Words a choice that is shown to be within the margin."""
     group, best, tps = choice.group, choice.best, g.throughput([choice.group])
     size = format_size(group.cell.settings.cache)
     lead = f"Choose {setting} = {size}: at {_speed(group)}, it is the smallest size that is "
-    lead += f"{'shown to be ' if choice.is_shown else ''}within {MARGIN:.0%} of the best"
+    lead += f"shown to be within {MARGIN:.0%} of the best"
     lead += "." if group is best else f" ({_rate(best, tps)}, with {best.name})."
     notes = [lead]
-    if not choice.is_shown:
-        notes.append("That goes by the means alone: these repetitions are too few to show it.")
     if choice.passed_over:
         notes.append(f"That leaves out {names_of(choice.passed_over)}: still getting worse.")
     if choice.undecided:
@@ -208,7 +207,7 @@ def recommendation(choice: Choice, setting: str = "cache") -> list[str]:
     return notes
 
 
-def what_if(other: Group, chosen: Group) -> str:
+def _what_if(other: Group, chosen: Group) -> str:
     tps = g.throughput([other, chosen])
     cache = other.cell.settings.cache
     resized = f" and a cache of {format_size(cache)}" if cache != chosen.cell.settings.cache else ""

@@ -139,11 +139,10 @@ def _by_object(group: Group, results: Results) -> dict[str, Any]:
 
 
 def _tables(groups: Sequence[Group]) -> dict[str, list[Measure]]:
-    tables = {
-        "The commands": [g.SECONDS, *g.printed_measures(groups), g.readable_measure("data_reads")]
-    }
-    if not any(not group.has_transactions for group in groups):
-        tables.clear()
+    tables = {}
+    if any(not group.has_transactions for group in groups):
+        reads = g.readable_measure("data_reads")
+        tables["The commands"] = [g.SECONDS, *g.printed_measures(groups), reads]
     for caption, names in _TABLES.items():
         measures = (g.as_stored(g.readable_measure(name), groups) for name in names.split())
         tables[caption] = [m for m in measures if any(any(group.values(m)) for group in groups)]

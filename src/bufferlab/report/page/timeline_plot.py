@@ -37,12 +37,12 @@ class _Steps:
         return totals / np.maximum(self._lengths, 1e-9)
 
     def most(self, name: str) -> NDArray[np.float64]:
-        """A stall of one second still shows in a window of an hour."""
+        """Gives each step's maximum, so that a stall of a second shows in a window of an hour."""
         return np.fmax.reduceat(self._column(name), self._cuts)
 
 
 def timeline_plot(rows: Sequence[Figures], name: str, works: Mapping[str, str]) -> str:
-    """`works` has the engine's name for each kind of housekeeping."""
+    """Draws a timeline as SVG. `works` has the engine's name for each kind of housekeeping."""
     steps = _Steps(rows)
     speeds = {"Transactions\na second": steps.rate("transactions")}
     speeds["p99 (ms)"] = steps.most("latency_p99_ms")
@@ -78,9 +78,9 @@ def _mark(axes: Axes, steps: _Steps, works: Mapping[str, str]) -> None:
     for kind, label in works.items():
         spans, (colour, bottom) = [], _MARKS[kind]
         marks = enumerate(steps.most(kind) > 0)
-        for goes_on, run in itertools.groupby(marks, key=lambda mark: mark[1]):
+        for is_active, run in itertools.groupby(marks, key=lambda mark: mark[1]):
             places = [place for place, _ in run]
-            if goes_on:
+            if is_active:
                 start = steps.edges[places[0]]
                 spans.append((start, steps.edges[places[-1] + 1] - start))
         axes.broken_barh(spans, (bottom, 0.28), color=colour, linewidth=0, label=label)

@@ -42,7 +42,7 @@ class Entry(BaseModel):
     outcome: str
     """The verdict."""
     ours: list[str] = []
-    """The same in plain words."""
+    """The evidence, in plain words."""
     counters: list[str] = []
     """Those that differ, beside a contradicted claim."""
     effects: list[Effect] = []
