@@ -20,7 +20,7 @@ from bufferlab.report.groups import Group
 from bufferlab.report.page.headline import about_the_load
 from bufferlab.report.page.opening import Opening
 from bufferlab.report.proof import held_back, other_work, proof_figures, proof_rows
-from bufferlab.report.statements import StatementChange, changed, dearest
+from bufferlab.report.statements import StatementChange, changed, dearest, slower_then_faster
 from bufferlab.report.undecided import times_in_words, what_would_settle
 from bufferlab.report.versions import changed_defaults, stand_in
 from bufferlab.report.waits import about_during
@@ -49,9 +49,9 @@ class NoAnswer:
     question: Question
     """What was asked."""
     why: str
-    """No size can be advised."""
+    """The reason that no size can be advised."""
     failed: list[str]
-    """The cells that did."""
+    """The names of the cells that failed."""
     unfaithful: Verdict | None = None
     """What the cells show, if the reason is that they did other work than the user's server."""
 
@@ -176,9 +176,7 @@ class Answer:
         """Names the statements that newly fail, however few, before any gain."""
         failing = newly_failing(gain.cell, gain.baseline)
         lead = f"newly failing: {errors_in_words(failing)}. Otherwise " if failing else ""
-        found = self._changed(gain)
-        slower = [each for each in found if each.after_ms > each.before_ms]
-        named = [*slower[:_NAMED], *[each for each in found if each not in slower][:_NAMED]]
+        named = slower_then_faster(self._changed(gain), _NAMED)
         words = lead + _in_words(gain) + _more_room(gain) + self._upgrade(_name_of(gain.cell))
         return " ".join([words, *(each.in_words() for each in named)])
 
@@ -250,10 +248,9 @@ class Answer:
         if not verdict.chosen.cell.settings.rate:
             limit = windows.limit_in_words(verdict.chosen)
             return limit and f"With {self._size(verdict.chosen)}, the limit is {limit}."
-        cells = {id(group): group for group in (verdict.today, verdict.chosen) if group}
         return " ".join(
             about_the_load(group, f"With {self._size(group)}, the lab's server")
-            for group in cells.values()
+            for group in verdict.today_and_chosen
         )
 
     @property
@@ -261,11 +258,10 @@ class Answer:
         return format_seconds(_seconds_of(self.verdict.chosen))
 
     def _drift(self) -> str:
-        cells = {id(group): group for group in (self.verdict.today, self.verdict.chosen) if group}
         return " ".join(
             f"With {self._size(x)} it was still getting worse: between the halves of its window, "
             f"it went {windows.drift_in_words(x.drifts)}."
-            for x in cells.values()
+            for x in self.verdict.today_and_chosen
             if x.is_worsening
         )
 

@@ -31,7 +31,7 @@ class Conductor:
     lab: Lab
     """Where it runs."""
     asked: Asked
-    """What."""
+    """The server, and what is asked about it."""
     folder: Path
     """For the experiment's file and its results."""
     minutes: float

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bufferlab.advice.objections import Unjudged, objection_to, sort_out
+from bufferlab.advice.objections import Unjudged, objection_to, split_rankable
 from bufferlab.base.errors import LabError
 from bufferlab.model.question import LONGER, Question
 from bufferlab.report import groups as g
@@ -67,12 +67,18 @@ class Verdict:
     pairs: Sequence[tuple[Group, Group]] = ()
     """Each what-if that ran soundly, with the cell that it is set against."""
     never_missed: bool = False
-    """Today's size is kept for that reason, although another's average was better."""
+    """Today's size is kept because it never missed, although another's average was better."""
 
     @property
     def as_today(self) -> Group:
         """The cell that is most like the user's server."""
         return self.today or self.chosen
+
+    @property
+    def today_and_chosen(self) -> list[Group]:
+        """Today's cell, if it is known and is another, and then the chosen one."""
+        is_another = self.today is not self.chosen
+        return [self.today, self.chosen] if self.today and is_another else [self.chosen]
 
     @property
     def is_withheld(self) -> bool:
@@ -114,7 +120,7 @@ def measure_for(groups: Sequence[Group]) -> Measure:
 
 
 def verdict_on(question: Question, results: Results) -> Verdict:
-    sound, unjudged = sort_out(question, results, g.groups_of(results))
+    sound, unjudged = split_rankable(question, results, g.groups_of(results))
     longer = {x.cell.name.removesuffix(LONGER): x for x in sound if x.cell.name.endswith(LONGER)}
     sweep = [group for group in sound if group.cell.name in question.sizes]
     _require_sizes(question, sweep, unjudged)
@@ -146,7 +152,7 @@ def verdict_on(question: Question, results: Results) -> Verdict:
 
 
 def _needs_no_more(today: Group, best: Group, measure: Measure) -> bool:
-    """Noise alone must not enlarge a cache that never missed."""
+    """Says whether today's cache never missed, and a larger one looks better only by noise."""
     gain = best.gain_over(today, measure)
     return (
         set(today.values(g.exact_measure("db_physical_reads"))) == {0}

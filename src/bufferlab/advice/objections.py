@@ -33,10 +33,10 @@ class Unjudged:
     why: str
     """A sentence, without its capital and its full stop."""
     has_failed: bool = False
-    """Whether it did, or its transactions."""
+    """Whether the cell failed, or its transactions did."""
 
 
-def sort_out(
+def split_rankable(
     question: Question, results: Results, groups: Sequence[Group]
 ) -> tuple[list[Group], list[Unjudged]]:
     """Gives the cells that may be ranked, and the others."""

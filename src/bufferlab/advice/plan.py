@@ -31,11 +31,11 @@ class Pace:
     setting_up: float
     """The host's seconds for all but the window."""
     each: float
-    """Those for one transaction."""
+    """The host's seconds for one transaction."""
     tps: float
     """Of the window."""
     new_pages: float
-    """That the data gained, for each transaction."""
+    """How many pages the data grew by, for each transaction."""
 
     @classmethod
     def of(cls, records: Sequence[Record]) -> "Pace":
@@ -104,7 +104,7 @@ def with_longer_runs(draft: Draft, verdict: Verdict, budget: Budget) -> Draft:
     records = [record for group in groups for record in group.records]
     pace, cycle = Pace.of(records), max(map(_cycle_seconds, records))
     by_cycles = CYCLES * cycle < LONGER_SECONDS
-    # One more leads up to them.
+    # One more cycle is allowed for, to reach the start of the first.
     seconds = math.ceil((CYCLES + 1) * cycle) if by_cycles else LONGER_SECONDS
     length = budget.length(seconds, pace, _LONGER_SHARE, len(groups))
     count = min(
@@ -123,7 +123,7 @@ def with_longer_runs(draft: Draft, verdict: Verdict, budget: Budget) -> Draft:
 
 def _deciding(verdict: Verdict) -> list[Group]:
     """Gives today's size and the choice, and the what-ifs that only a long window can judge."""
-    groups = list(filter(None, [verdict.today, verdict.chosen]))
+    groups = verdict.today_and_chosen
     if verdict.gain is None or not verdict.today:  # So that a size has another to be set against.
         groups += verdict.sweep[verdict.sweep.index(verdict.chosen) + 1 :][:1]
     for what_if, baseline in verdict.pairs:

@@ -62,9 +62,9 @@ class Asked:
     full_size: int | None = None
     """The whole database's, if the dump is a sample."""
     scale: Scale = field(default_factory=Scale)
-    """From that."""
+    """How far the memory is shrunk to suit such a sample."""
     why_no_today: str = ""
-    """If the present size is not known."""
+    """Why the present size is not known, if it is not."""
 
     def draft(self, folder: Path) -> Draft:
         """Gives the experiment for that folder. Its windows get their length later."""

@@ -35,9 +35,11 @@ def ask(lab: Lab, given: dict[str, Any], what_ifs: Sequence[str], full_size: str
     work = engine_of(lab.profile.with_parts(engine=settings.engine), settings).own_work
     assert work
     fixed = {
-        **{"engine": settings.engine, "clients": scripts.CLIENTS},
+        "engine": settings.engine,
+        "clients": scripts.CLIENTS,
         **scripts.workload_values(given["script"], settings.engine, work),
-        **{"controller": "virtio-scsi", "by_object": True},
+        "controller": "virtio-scsi",
+        "by_object": True,
         **given,
     }
     if names.fold(str(fixed.get("rate"))) == _AS_FAST_AS_IT_CAN:
@@ -61,10 +63,8 @@ def ask(lab: Lab, given: dict[str, Any], what_ifs: Sequence[str], full_size: str
         today, why = today or found.caches[work.cache_setting], found.why_no_size
     if not settings.config or work.usual_io == "buffered":
         fixed.setdefault("io", work.usual_io)
-    machine, scale = (
-        load_machine(lab.profile.machine),
-        Scale.of(sum(dataset.bytes_by_kind.values()), whole),
-    )
+    machine = load_machine(lab.profile.machine)
+    scale = Scale.of(sum(dataset.bytes_by_kind.values()), whole)
     ram = sizes["ram"] or settings.ram
     return Asked(fixed, settings, work, machine, ram, data, today, what_ifs, whole, scale, why)
 
