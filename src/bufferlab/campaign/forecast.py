@@ -13,7 +13,7 @@ class Forecast:
         self._left = {each.key: each.cell for each in repetitions}
         self._began: dict[str, float] = {}
         self._took: dict[int, list[float]] = {}
-        self._errors: list[float] = []
+        self._actual_over_estimate: list[float] = []
         self._side_by_side = 1
 
     def begin(self, repetition: Repetition) -> None:
@@ -23,11 +23,12 @@ class Forecast:
     def end(self, repetition: Repetition) -> None:
         took = time.monotonic() - self._began.pop(repetition.key)
         self._took.setdefault(repetition.cell.number, []).append(took)
-        self._errors.append(took / estimated_seconds(self._left.pop(repetition.key)))
+        estimate = estimated_seconds(self._left.pop(repetition.key))
+        self._actual_over_estimate.append(took / estimate)
 
     def seconds_left(self) -> float | None:
         """Gives None until a repetition has ended, and once all have."""
-        if not (self._errors and (left := dict(self._left))):
+        if not (self._actual_over_estimate and (left := dict(self._left))):
             return None
         now, needs = time.monotonic(), []
         for key, cell in left.items():
@@ -38,11 +39,11 @@ class Forecast:
 
     def next_of(self, waiting: Sequence[Repetition]) -> Repetition:
         """Gives the longest of the earliest round, or the first while no time is known."""
-        if not self._errors:
+        if not self._actual_over_estimate:
             return waiting[0]
         return min(waiting, key=lambda each: (each.number, -self._expected(each.cell)))
 
     def _expected(self, cell: Cell) -> float:
         if took := self._took.get(cell.number):
             return statistics.fmean(took)
-        return estimated_seconds(cell) * statistics.median(self._errors)
+        return estimated_seconds(cell) * statistics.median(self._actual_over_estimate)

@@ -18,7 +18,7 @@ from bufferlab.model.experiment import Repetition
 from bufferlab.model.record import Figure, Figures, Record
 from bufferlab.results.method import measuring_code
 from bufferlab.results.store import Results
-from bufferlab.results.table import OF_THE_HOST, as_csv, to_csv
+from bufferlab.results.table import OF_THE_HOST, as_csv, cells_csv
 
 
 def chosen(results: Results, cell: str | None, number: int | None) -> list[Repetition]:
@@ -73,7 +73,7 @@ def _differences(results: Results, repetition: Repetition, fresh: Record) -> Ite
             yield f"{name} was {then.get(name)}, and is {now.get(name)} now"
     yield from _differences_from_the_table(results, repetition, now)
     rows, path = fresh.get("timeline", []), results.timeline_path(repetition.key)
-    if rows and path.exists() and path.read_text() != as_csv(rows, list(rows[0])):
+    if rows and path.exists() and path.read_text() != as_csv(rows):
         yield f"the timeline {path.name} differs"
     for name, packed in fresh.get("traces", {}).items():
         path = results.trace_path(repetition, name)
@@ -91,7 +91,7 @@ def _differences_from_the_table(
     if not (path := results.folder / "cells.csv").exists():
         return
     place: Figures = {"cell": repetition.cell.name, "repetition": repetition.number}
-    (now,) = csv.DictReader(io.StringIO(to_csv([{**figures, **place}])))
+    (now,) = csv.DictReader(io.StringIO(cells_csv([{**figures, **place}])))
     for row in csv.DictReader(io.StringIO(read_text(path, GIB, "remove it"))):
         if all(row.get(name) == now[name] for name in place):
             for name in (name for name in figures if name in row and name not in OF_THE_HOST):

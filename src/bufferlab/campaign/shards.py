@@ -63,8 +63,10 @@ def merge(folders: Sequence[Path], out: Path) -> Results:
                 if (trace := source.trace_path(each, name)).exists():
                     write_atomically(merged.trace_path(each, name), trace.read_bytes())
             for path_of in (
-                *(Results.hotspots_path, Results.stacks_path),
-                *(Results.timeline_path, Results.statements_path),
+                Results.hotspots_path,
+                Results.stacks_path,
+                Results.timeline_path,
+                Results.statements_path,
             ):
                 if (path := path_of(source, each.key)).exists():
                     write_atomically(path_of(merged, each.key), path.read_bytes())

@@ -1,4 +1,4 @@
-"""The `bufferlab` command, with each of its own. Slow imports wait for the one that needs them."""
+"""The `bufferlab` command and its subcommands. Each subcommand does its own slow imports."""
 
 import click
 

@@ -16,7 +16,6 @@ from bufferlab.results.store import Results, load_results
 def _complete_experiment(
     _context: click.Context, _parameter: click.Parameter, typed: str
 ) -> list[str]:
-
     files = map(str, Path(typed).parent.glob("*.toml"))
     return [name for name in (*shipped(), *files) if name.startswith(typed)]
 

@@ -25,7 +25,7 @@ from bufferlab.results.migration import (
     timeline_from_series,
 )
 from bufferlab.results.ranking import ranking_column
-from bufferlab.results.table import as_csv, setting_columns, to_csv
+from bufferlab.results.table import as_csv, cells_csv, setting_columns
 from bufferlab.stats.intervals import is_within
 
 _HEADER = "run.json"
@@ -47,8 +47,6 @@ class Results:
     """Why each failed one did, by its key."""
     damaged: set[str] = field(default_factory=set)
     """The keys of records that did not match their checksums when the folder was opened."""
-    format: int = RESULTS_FORMAT
-    """The one that it was stored in."""
     file: str = ""
     """What `run` is given for its experiment: a shipped one's name, or a file's with no folder."""
 
@@ -129,9 +127,9 @@ class Results:
         for name, packed in record.pop("traces", {}).items():
             write_atomically(self.trace_path(repetition, name), packed)
         if rows := record.pop("timeline", None):
-            write_atomically(self.timeline_path(repetition.key), as_csv(rows, list(rows[0])))
+            write_atomically(self.timeline_path(repetition.key), as_csv(rows))
         if rows := record.pop("statements", None):
-            write_atomically(self.statements_path(repetition.key), as_csv(rows, list(rows[0])))
+            write_atomically(self.statements_path(repetition.key), as_csv(rows))
         record["sha256"] = _checksum(record)
         write_json(self._path(repetition, "json"), record)
         self.records[repetition.key] = record
@@ -146,7 +144,7 @@ class Results:
         return [each for _, each in sorted(self.failures.items()) if each["cell"] == cell_name]
 
     def write_csv(self) -> None:
-        write_atomically(self.folder / "cells.csv", to_csv(self.rows))
+        write_atomically(self.folder / "cells.csv", cells_csv(self.rows))
 
     def read_records(self) -> None:
         for each in self.experiment.in_rounds():
@@ -204,7 +202,7 @@ def load_results(folder: str | Path) -> Results:
             raise ValueError("it was edited or damaged, and no longer matches its checksum")
         header = migrated(header)
         results = Results(folder, Experiment.from_stored(header["experiment"]), header["images"])
-        results.format, results.file = header["format"], header.get("file", "")
+        results.file = header.get("file", "")
         _require_whole(results)
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise BadInput(

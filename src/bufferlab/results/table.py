@@ -28,7 +28,7 @@ def setting_columns(settings: Settings) -> Figures:
     return columns | settings.numbers()
 
 
-def to_csv(rows: Sequence[Mapping[str, Figure]]) -> str:
+def cells_csv(rows: Sequence[Mapping[str, Figure]]) -> str:
     """Writes the columns in the order of docs/results.md, and then any others by name."""
     present = set().union(*rows)
     settings = (name for name in Settings.model_fields if name in present - METRICS.keys())
@@ -36,9 +36,10 @@ def to_csv(rows: Sequence[Mapping[str, Figure]]) -> str:
     return as_csv(rows, [*known, *sorted(present - set(known))])
 
 
-def as_csv(rows: Sequence[Mapping[str, Figure]], columns: Sequence[str]) -> str:
+def as_csv(rows: Sequence[Mapping[str, Figure]], columns: Sequence[str] = ()) -> str:
+    """Writes those columns, or by default the first row's."""
     text = io.StringIO()
-    writer = csv.DictWriter(text, columns, lineterminator="\n")
+    writer = csv.DictWriter(text, columns or list(rows[0]), lineterminator="\n")
     writer.writeheader()
     writer.writerows({name: _field(value) for name, value in row.items()} for row in rows)
     return text.getvalue()
