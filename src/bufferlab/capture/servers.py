@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
-from urllib.parse import SplitResult, parse_qsl, unquote, urlencode, urlsplit
+from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlencode, urlsplit
 
 from bufferlab.base import tools
 from bufferlab.base.errors import BadInput
@@ -55,7 +55,8 @@ class LiveServer(ABC):
 
     @property
     def _options(self) -> dict[str, str]:
-        return dict(parse_qsl(self.address.query))
+        # To the clients, a plus is no space.
+        return dict(parse_qsl(self.address.query.replace("+", "%2B")))
 
     @property
     def _password(self) -> str:
@@ -71,7 +72,8 @@ class LivePostgres(LiveServer):
 
     def _client(self, program: str, *arguments: str, seconds: int = 120) -> str:
         user, _, place = self.address.netloc.rpartition("@")
-        options = urlencode({k: v for k, v in self._options.items() if k != "password"})
+        kept = {name: value for name, value in self._options.items() if name != "password"}
+        options = urlencode(kept, quote_via=quote)
         start = f"{user.partition(':')[0]}@" if user else ""
         url = f"postgresql://{start}{place}{self.address.path}?{options}".rstrip("?")
         variables = {"PGCONNECT_TIMEOUT": "30", "PGCLIENTENCODING": "UTF8"}
@@ -113,8 +115,9 @@ class LivePostgres(LiveServer):
         is_plain = not re.search("csvlog|jsonlog", now["log_destination"])
         if is_plain and not re.search("%[pc]", now["log_line_prefix"]):
             wanted["log_line_prefix"] = "%m [%p] %q%u@%d %v "
+        old = {name: now[name].replace("'", "''") for name in wanted}
         undone = (
-            f"RESET {x}" if settings[x][2] == "default" else f"SET {x} = '{now[x]}'" for x in wanted
+            f"RESET {x}" if settings[x][2] == "default" else f"SET {x} = '{old[x]}'" for x in wanted
         )
         changed = (f"SET {name} = '{value}'" for name, value in wanted.items())
         before, after = (
@@ -210,4 +213,7 @@ def server_at(url: str) -> LiveServer:
         raise BadInput("the server's address is not a URL", hint=hint) from None
     if address.scheme not in _SCHEMES or not address.path[1:]:
         raise BadInput("the server's address lacks its engine or its database", hint=hint)
+    if "sslpassword" in dict(parse_qsl(address.query)):
+        cause = "`sslpassword` in the address would show in this host's list of processes"
+        raise BadInput(cause, hint="put it in ~/.pg_service.conf, and add ?service=NAME")
     return _SCHEMES[address.scheme](address)

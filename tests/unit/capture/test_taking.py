@@ -58,3 +58,27 @@ def test_a_federated_tables_password_goes():
         b""") ENGINE=SPIDER COMMENT='host "far", password ""';\n""",
         lines[2],
     ]
+
+
+def test_a_keys_password_is_not_put_on_a_command_line():
+    with pytest.raises(BadInput, match="sslpassword") as refusal:
+        server_at("postgresql://h/shop?sslpassword=secret")
+    assert "secret" not in refusal.value.explain()
+
+
+def test_an_addresss_options_reach_the_client_as_they_were_written(tmp_path, monkeypatch):
+    """With a stand-in for psql, which prints what it was given."""
+    (tmp_path / "psql").write_text('#!/bin/sh\necho "$2"\necho "$PGPASSWORD"\n')
+    (tmp_path / "psql").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    server = server_at("postgresql://h/shop?options=-c%20role%3Dapp&password=a+b")
+    given = [["--dbname=postgresql://h/shop?options=-c%20role%3Dapp"], ["a+b"]]
+    assert server.query("SELECT 1") == given
+
+
+def test_the_statement_that_undoes_a_change_keeps_a_quote():
+    now = {"log_statement": "all", "lc_messages": "C", "log_destination": "stderr"}
+    now["log_line_prefix"] = "user='%u' "
+    settings = {name: [name, value, "configuration file"] for name, value in now.items()}
+    _, undo = server_at("postgresql://h/shop").changes_to_log_all(settings)
+    assert "SET log_line_prefix = 'user=''%u'' ';" in undo
