@@ -20,7 +20,7 @@ from bufferlab.report.groups import Group
 from bufferlab.report.page.headline import about_the_load
 from bufferlab.report.page.opening import Opening
 from bufferlab.report.proof import held_back, other_work, proof_figures, proof_rows
-from bufferlab.report.statements import StatementChange, changed, dearest, slower_then_faster
+from bufferlab.report.statements import StatementChange, changed, costliest, slower_then_faster
 from bufferlab.report.undecided import times_in_words, what_would_settle
 from bufferlab.report.versions import changed_defaults, stand_in
 from bufferlab.report.waits import about_during
@@ -111,7 +111,7 @@ class Answer:
             not_copied=not_copied,
             harmless=harmless,
             reasons=reasons_for(verdict),
-            dearest=dearest(self.results, verdict.as_today),
+            costliest=costliest(self.results, verdict.as_today),
         )
 
     def as_json(self) -> dict[str, Any]:

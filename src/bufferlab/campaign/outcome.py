@@ -95,5 +95,5 @@ def keep(results: Results, repetition: Repetition, outcome: Record | LabError, i
     if found.get("steady") is False:
         words += "; its figures drifted"
     if (late := number_if_any(found, "late_ratio") or 0) > LATE_AT_MOST:
-        words += f"; the host showed through: {late:.0%} of the disk requests were late"
+        words += f"; the host was too slow: {late:.0%} of the disk requests were late"
     return words

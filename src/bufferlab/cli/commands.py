@@ -23,7 +23,7 @@ def cli() -> None:
     downloads are kept in BUFFERLAB_HOME.
 
     Exit status: 0 done, 1 a build or a cell failed, 2 bad input, 3 `compare --fail-on` found a
-    loss, 125 the guest was lost.
+    loss, 4 it cannot tell, 125 the guest was lost.
     """
 
 

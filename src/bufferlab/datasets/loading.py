@@ -1,6 +1,5 @@
 """Turns settings into the recipe of a load."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -37,10 +36,6 @@ class Loader:
     """That engine's code."""
     wanted: Settings
     """The settings of a cell that will use the data."""
-    out: Path = Path()
-    """For `run`, the folder for the disks."""
-    work: Path = Path()
-    """For `run`, a folder for anything else."""
 
     @property
     def inbox_inside(self) -> str:
@@ -70,11 +65,6 @@ class Loader:
             inbox=Shape.of(machine, self._inbox_disk),
         )
         return self._for_own_data(recipe) if settings.dataset == OWN else recipe
-
-    def run(self, words: Sequence[str], log: Path) -> int:
-        """Runs another verb in the recipe's place, in `work` and outside the cache."""
-        recipe = replace(self.recipe, words=tuple(words))
-        return job_of(recipe, self.image, self.out, self.work).run(log)
 
     @property
     def _inbox_disk(self) -> str:

@@ -1,6 +1,7 @@
 """Builds twice from nothing, in surroundings that differ in every way that we can arrange."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -73,7 +74,8 @@ def _build(
         "BUFFERLAB_HOME": str(folder / "home"),
         "BUFFERLAB_DOWNLOADS": str(downloads.folder()),
     }
-    build = [sys.executable, "-m", "bufferlab", "build", *profile.flags.split(), "--dataset=tiny"]
+    flags = shlex.split(profile.flags)
+    build = [sys.executable, "-m", "bufferlab", "build", *flags, "--dataset=tiny"]
     command = tools.tied_to_this_process([*prefix, *build])
     if subprocess.run(command, env=variables, umask=umask, stdout=2, check=False).returncode:
         raise LabError("one of the two builds failed", hint="its error is above")

@@ -138,7 +138,7 @@ def decide(claim: Claim, groups: Sequence[Group]) -> Verdict:
     if unsteady := sum(x.unsteady for x in used):
         evidence.append(f"Repetitions behind this that were not steady: {unsteady}.")
     if late := sum(x.late for x in used):
-        evidence.append(f"Repetitions behind this in which the host showed through: {late}.")
+        evidence.append(f"Repetitions behind this in which the host was too slow: {late}.")
     overall = next(each for each in (CONTRADICTED, INCONCLUSIVE, REPRODUCED) if each in outcomes)
     causes, is_shaky = tuple(dict.fromkeys(counters)), bool(unsteady + late)
     return Verdict(claim, overall, evidence, causes, is_shaky, tuple(findings))

@@ -59,7 +59,7 @@ def shortened(statement: str) -> str:
     return statement if len(statement) <= _WIDTH else f"{statement[:half]}...{statement[-half:]}"
 
 
-def dearest(results: Results, group: Group) -> list[list[str]]:
+def costliest(results: Results, group: Group) -> list[list[str]]:
     """Gives the statements that took the most time, as rows for HEADINGS with the plan added."""
     rows = _rows_of(results, group)
     seconds = {name: sum(row.seconds for row in each) for name, each in rows.items()}

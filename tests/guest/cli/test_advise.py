@@ -82,4 +82,4 @@ def test_advise_on_modern_names_the_statements_that_an_index_changes_and_times_i
     (faster,) = (x for x in what_ifs["index.sql"]["statements"] if x["after_ms"] < x["before_ms"])
     assert faster["statement"].startswith("SELECT") and "by_owner" in faster["plan_after"]
     assert what_ifs["during index.sql"]["during_seconds"] > 0
-    assert "The dearest statements" in (tmp_path / "out/report.html").read_text()
+    assert "The costliest statements" in (tmp_path / "out/report.html").read_text()

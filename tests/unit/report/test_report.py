@@ -99,7 +99,7 @@ def test_the_report_says_where_the_host_or_the_cpu_showed_through(tmp_path):
     page = page_of(stored(tmp_path / "run", SWEEP, results))
     assert "in 1 of the repetitions, with cache=512M: it finished up to 4%" in page
     assert "CPU was the limit with cache=1536M," in page
-    assert "showed through" not in page_of(stored(tmp_path / "calm", SWEEP))
+    assert "host was too slow" not in page_of(stored(tmp_path / "calm", SWEEP))
 
 
 def test_one_repetition_or_none_still_gives_a_report(tmp_path):

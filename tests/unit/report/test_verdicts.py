@@ -104,7 +104,7 @@ def test_a_stand_in_and_a_late_repetition_are_named(tmp_path):
 
     verdict = verdict_on(tmp_path, '{measure = "tps", at_least = 500}', results, 'stand_in = "x"')
     assert verdict.wording == "does not hold on the stand-in" and verdict.is_shaky
-    assert verdict.evidence[-1].endswith("the host showed through: 2.")
+    assert verdict.evidence[-1].endswith("the host was too slow: 2.")
 
 
 @pytest.mark.parametrize(

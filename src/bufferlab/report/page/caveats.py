@@ -35,7 +35,7 @@ def caveats(groups: Sequence[Group]) -> Iterator[str]:
     if marked := [group for group in groups if group.late]:
         most = max(max(group.values(g.exact_measure("late_ratio"))) for group in marked)
         yield (
-            f"The host showed through in {sum(group.late for group in marked)} of the repetitions, "
+            f"The host was too slow in {sum(group.late for group in marked)} of the repetitions, "
             f"with {names_of(marked)}: it finished up to {most:.0%} of the disk requests later "
             "than the drive would have, so those timings are too slow."
         )

@@ -26,7 +26,7 @@ class Opening:
     """The other ways."""
     reasons: Sequence[str] = ()
     """What the caches and the disks did."""
-    dearest: Sequence[Sequence[str]] = ()
+    costliest: Sequence[Sequence[str]] = ()
     """The rows of a table of statements, with today's settings."""
 
     def says(self, note: str) -> bool:

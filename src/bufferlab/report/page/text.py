@@ -84,11 +84,11 @@ def opening_as_text(page: Opening) -> str:
 
     table = ["", "The same transactions, with today's settings:", plain_table(HEADINGS, page.proof)]
     tables = table if page.proof else []
-    if page.dearest:
+    if page.costliest:
         tables += [
             "",
-            "The dearest statements:",
-            plain_table(statements.HEADINGS, [x[:-1] for x in page.dearest]),
+            "The costliest statements:",
+            plain_table(statements.HEADINGS, [x[:-1] for x in page.costliest]),
         ]
     return "\n".join([*tables, *map(filled, filter(None, paragraphs))])
 
