@@ -151,7 +151,7 @@ class Answer:
                 for x in self.verdict.unjudged
                 if x.has_failed == failed
             ]
-            for heading, failed in (("What failed", True), ("What was not measured", False))
+            for heading, failed in (("What failed", True), ("What got no verdict", False))
         }
         sections["During the traffic"] = [(x.cell.name, about_during(x)) for x in self._during]
         for heading, helps in (
@@ -221,7 +221,7 @@ class Answer:
         within = f"within {margin_of(verdict.measure):.0%} of the best"
         if verdict.is_withheld:
             return ""
-        if verdict.never_missed:
+        if verdict.never_missed and not verdict.gain:
             return f"It never missed, and no size {span} was shown to be better."
         if not verdict.size_matters:
             sentences = [f"By its {what}, every size {span} came {within}."]

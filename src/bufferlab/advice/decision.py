@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bufferlab.advice.objections import Unjudged, objection_to, split_rankable
+from bufferlab.advice.objections import Unjudged, cannot_differ, objection_to, split_rankable
 from bufferlab.base.errors import LabError
 from bufferlab.model.question import LONGER, Question
 from bufferlab.report import groups as g
@@ -67,7 +67,7 @@ class Verdict:
     pairs: Sequence[tuple[Group, Group]] = ()
     """Each what-if that ran soundly, with the cell that it is set against."""
     never_missed: bool = False
-    """Today's size is kept because it never missed, although another's average was better."""
+    """The chosen size never missed, so it stands even if another's average was better."""
 
     @property
     def as_today(self) -> Group:
@@ -135,6 +135,9 @@ def verdict_on(question: Question, results: Results) -> Verdict:
         chosen = next(lasting, today)
     elif today and (never_missed := _needs_no_more(today, choice.best, measure)):
         chosen = today
+    elif not today:
+        chosen = next((x for x in deciding if cannot_differ(x, chosen)), chosen)
+    never_missed = never_missed or cannot_differ(chosen, choice.best)
     is_shown = choice.is_shown and chosen.cell.settings.cache >= choice.group.cell.settings.cache
     matters = good != deciding or _good_enough(sweep) != sweep
     tried = next(x for x in sweep if x.cell.settings.cache == chosen.cell.settings.cache)
@@ -183,7 +186,7 @@ def _good_enough(sizes: Sequence[Group]) -> list[Group]:
     best, measure = choose_cache(sizes).best, _ranked_by(sizes)
     enough = (1 - margin_of(measure)) * best.merit(measure)
     alike = (group for group in sizes if group.holds_the_load == best.holds_the_load)
-    return [group for group in alike if group.merit(measure) >= enough]
+    return [x for x in alike if x.merit(measure) >= enough or cannot_differ(x, best)]
 
 
 def _gains(

@@ -24,6 +24,9 @@ _EVIDENCE = {
     "checkpoint": ("whole_cycles", "whole checkpoint cycle"),
     "vacuum": ("vacuum_seconds", "vacuum or purge"),
 }
+_OF_THE_DISKS = {"cache", "ram", "disk_speed", "drive", "controller"}
+"""The settings that gain only by fewer or quicker requests."""
+_REQUESTS = [f"{disk}_{way}" for disk in ("data", "log", "swap") for way in ("reads", "writes")]
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,9 @@ def objection_to(what_if: Group, baseline: Group) -> Unjudged | None:
     if behind := next(filter(is_behind_for_order, (baseline, what_if)), None):
         why = f"{behind.cell.name} fell behind by keeping the log's order"
         return Unjudged(name, f"{why}, so a gain would be the replay's and not your server's")
+    if cannot_differ(what_if, baseline):
+        why = f"neither it nor {baseline.cell.name} missed or used a disk"
+        return Unjudged(name, f"{why}, so it has nothing to gain")
     for kind in work_in_question(what_if, baseline):
         column, what = _EVIDENCE[kind]
         for group, whose in ((what_if, "its"), (baseline, f"{baseline.cell.name}'s")):
@@ -74,6 +80,19 @@ def objection_to(what_if: Group, baseline: Group) -> Unjudged | None:
                 why = f"{whose} window of {length_of([group])} held no {what}"
                 return Unjudged(name, f"{why}, so it cannot show what that changes")
     return None
+
+
+def cannot_differ(one: Group, other: Group) -> bool:
+    """Says whether they differ only in memory and disks, and neither needed those.
+
+    Their speeds may still differ, steadily: Linux may keep a client on its server's CPU in all of
+    one's repetitions, and in none of the other's.
+    """
+    ours, theirs = one.cell.settings, other.cell.settings
+    if any(x != y and x[0] not in _OF_THE_DISKS for x, y in zip(ours, theirs, strict=True)):
+        return False
+    rows = [*one.rows, *other.rows]
+    return all(row.get(name) == 0 for row in rows for name in ("db_physical_reads", *_REQUESTS))
 
 
 def work_in_question(what_if: Group, baseline: Group) -> list[str]:

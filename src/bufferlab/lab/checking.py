@@ -63,12 +63,12 @@ def read_with_config(profile: Profile, written: Mapping[str, object], folder: Pa
     }
     if settings.tables or settings.filesystem in ("raw", "ext3-journal"):
         own = {name: value for name, value in own.items() if name not in found.settings}
+    engine = engine_of(profile_for(settings, profile), settings)
+    found.left_out.pop(engine.cache_setting, None)
     if "cache" not in values:
-        engine = engine_of(profile_for(settings, profile), settings)
         if not (size := found.caches[engine.cache_setting]):
             raise SettingError("cache", f"{found.why_no_size}; give its size")
         own["cache"] = format_size(usable_cache(size))
-        found.left_out.pop(engine.cache_setting, None)
         if engine.by_tables and not settings.tables:  # A dump may turn out to need another cache.
             found.variables[engine.cache_setting] = str(own["cache"])
     return read_settings(own | values, folder)

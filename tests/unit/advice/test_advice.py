@@ -109,6 +109,18 @@ def test_noise_alone_does_not_enlarge_a_cache_that_never_missed(tmp_path, misses
     assert ("It never missed" in found.opening.paragraphs[0]) == is_kept
 
 
+@pytest.mark.parametrize("today", ["cache=64M", ""])
+def test_memory_and_disks_gain_nothing_where_no_cell_used_a_disk(tmp_path, today):
+    counts = [f"{disk}_{way}" for disk in ("data", "log", "swap") for way in ("reads", "writes")]
+    idle = dict.fromkeys([*counts, "db_physical_reads"], 0)
+    speeds = sustained(100, 115, 100, 115, 200)
+    _, found = advised(tmp_path, lambda *each: speeds(*each) | idle, today=today)
+    assert found.as_json()["value"] == "64M"
+    cpus, ssd = found.as_json()["what_ifs"]
+    assert cpus["gain"] == pytest.approx(2)
+    assert ssd["gain"] is None and "nothing to gain" in ssd["why"]
+
+
 def test_a_what_if_that_fails_has_no_gain_and_no_empty_heading_is_left(tmp_path):
     def figures(cell, _):
         return {"sustained_tps": 500 if cell == 4 else 100, "failed_transactions": cell == 4}
