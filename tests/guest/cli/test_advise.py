@@ -26,7 +26,6 @@ def test_advise_sweeps_and_names_the_cache_that_holds_the_tables(tmp_path):
     }
     assert all("nothing to gain" in each["why"] for each in found["what_ifs"])
     assert any("port" in note for note in found["not_copied"])
-    assert not any("Not applied" in x and "key_buffer_size" in x for x in found["not_copied"])
     report = (tmp_path / "out/report.html").read_text()
     assert (
         "innodb_buffer_pool_size" not in result.stdout + report

@@ -55,7 +55,7 @@ _OTHER_NAMES = {
 }
 _ON = "1", "on", "true"
 _BINARY_LOG = "../../scratch/log/binlog"  # Relative to the data, and on the log's disk.
-_OTHER_CACHES = "the lab gives the caches of other kinds of table the room that those need"
+_OTHER_CACHES = "`cache` sizes the main kind of table's cache, and others get the room they need"
 _REASONS = {
     why.FOR_FILLING: r"^innodb_buffer_pool_(dump|load)",
     why.OF_ANOTHER_VERSION: r"^innodb_(buffer_pool_instances|thread_concurrency|page_cleaners|numa_"
