@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from bufferlab.stats.intervals import Interval, estimate
+from bufferlab.stats.intervals import TIMING_NOISE, Interval, estimate
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,8 @@ class Figure:
     def interval(self) -> Interval:
         """The mean, of ratios the geometric one, with its 95% interval. One value has no width."""
         pairs = zip(self.ours, self.against, strict=bool(self.against))
-        found = estimate([math.log(a / b or 1e-9) for a, b in pairs] or self.ours)
+        logs = [math.log(a / b or 1e-9) for a, b in pairs]
+        found = estimate(logs) if logs else estimate(self.ours, noise=TIMING_NOISE)
         assert found
         around = Interval.around(found.mean, found.half_width or 0)
         return around.as_ratio() if self.against else around
