@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bufferlab.model.experiment import varied_settings
 from bufferlab.model.question import LONGER, Question
 from bufferlab.report import groups as g
 from bufferlab.report.failures import comparable, fails_more, failures_in_words
@@ -88,8 +89,7 @@ def cannot_differ(one: Group, other: Group) -> bool:
     Their speeds may still differ, steadily: Linux may keep a client on its server's CPU in all of
     one's repetitions, and in none of the other's.
     """
-    ours, theirs = one.cell.settings, other.cell.settings
-    if any(x != y and x[0] not in _OF_THE_DISKS for x, y in zip(ours, theirs, strict=True)):
+    if set(varied_settings([one.cell.settings, other.cell.settings])) - _OF_THE_DISKS:
         return False
     rows = [*one.rows, *other.rows]
     return all(row.get(name) == 0 for row in rows for name in ("db_physical_reads", *_REQUESTS))
