@@ -90,15 +90,24 @@ def former_ways(method: Method) -> list[str]:
     return warm_up if is_exact(method) else [_DISKS[method["disks"]], *warm_up]
 
 
+def _has_estimates(images: Mapping[str, ImageUsed]) -> bool:
+    return any(image["method"].get("estimates") for image in images.values())
+
+
+def former_ranking_column(images: Mapping[str, ImageUsed]) -> str:
+    """Gives the column whose precision it sought. Empty if it chose as today's lab does."""
+    return "sustained_tps" if _has_estimates(images) else ""
+
+
 def estimates_in_words(images: Mapping[str, ImageUsed], rows: Iterable[Figures]) -> str:
     """Says what the ESTIMATED columns are worth. Empty for a run that measured them."""
-    if not any(image["method"].get("estimates") for image in images.values()):
+    if not _has_estimates(images):
         return ""
     if any(row.get("cycle_transactions") is not None for row in rows):
         what = "Its sustained figures and capacities are estimates, and were not measured"
     else:
-        what = "Its `tps` leaves out the writing that a window puts off, and its "
-        what += "`sustained_tps`, if it has one, is an estimate that charges too much for that"
+        what = "Its column tps leaves out the writing that a window puts off, and its "
+        what += "sustained_tps, if it has one, is an estimate that charges too much for that"
     return f"An older release made this run. {what}."
 
 

@@ -19,6 +19,7 @@ from bufferlab.results.method import in_words
 from bufferlab.results.migration import (
     RESULTS_FORMAT,
     estimates_in_words,
+    former_ranking_column,
     has_a_checksum,
     migrated,
     name_the_code,
@@ -73,8 +74,8 @@ class Results:
 
     def _ranking_column(self) -> str:
         """Goes by the repetitions that every cell has, so that further ones cannot move it."""
-        if self.estimates:
-            return "sustained_tps"
+        if former := former_ranking_column(self.images):
+            return former
         cells = []
         for cell in (cell for cell in self.experiment.cells if not cell.settings.command):
             keys = (Repetition(cell, n + 1).key for n in range(self.experiment.least_of(cell)))
