@@ -84,5 +84,5 @@ def doubts(group: Group) -> Iterator[str]:
     if empty > _FEW_EMPTY * writes and not _figures(group):
         yield (
             f"{empty:,.0f} of the {writes:,.0f} UPDATEs and DELETEs found no row. If they did on "
-            "your server, the dump does not match the log; `bufferlab capture` takes both together."
+            "your server, the dump does not match the log: bufferlab capture takes both together."
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bufferlab.base.rates import format_ms, format_seconds
 from bufferlab.model.record import number
-from bufferlab.model.waits import WAITS, column_of
+from bufferlab.model.waits import EMULATORS_WAITS, WAITS, column_of
 from bufferlab.report.groups import Group, Measure, exact_measure
 from bufferlab.stats.comparisons import significant
 
@@ -20,6 +20,11 @@ _WORTH_SHOWING = 0.005
 
 def has_waits(groups: Sequence[Group]) -> bool:
     return all(group.mean(TIMES["running"]) for group in groups)
+
+
+def longest_wait(group: Group) -> str:
+    """Gives a key of WAITS. Waiting for a turn is left out: a `rate` causes that."""
+    return max(EMULATORS_WAITS, key=lambda wait: group.mean(TIMES[wait]))
 
 
 def parts_to_plot(groups: Sequence[Group]) -> dict[str, Measure]:

@@ -6,6 +6,7 @@ from bufferlab.base.rates import format_ms, format_rate, format_seconds
 from bufferlab.model.record import Drift
 from bufferlab.report import groups as g
 from bufferlab.report.groups import Group, names_of
+from bufferlab.report.waits import longest_wait
 
 _CELLS_NAMED = 3
 _WHOLE_CYCLES, _PUT_OFF = g.exact_measure("whole_cycles"), g.exact_measure("flush_bytes", 1e-6)
@@ -20,7 +21,8 @@ _LIMITS = {
     "data": "the data disk",
     "log": "the log's disk",
     "swap": "swap",
-    "clients": "only the number of clients, since no CPU or disk was fully used",
+    "clients": "the number of clients, since no disk was fully used, nor all of the CPUs",
+    "lock": "the clients' waits for each other's locks",
 }
 HOUSEKEEPING = {"checkpoint": "Checkpoints", "vacuum": "Vacuum"}
 _INNODBS = {"checkpoint": "Flushing", "vacuum": "Purge"}
@@ -37,7 +39,7 @@ def how_long(groups: Sequence[Group]) -> str:
         return ""
     words = f"Each window was {length_of(timed)} of the server's time. {what_was_put_off(timed)}"
     is_short = g.throughput(timed) is g.TPS and not timed[0].estimates
-    return f"{words} `checkpoint_cycles` measures whole cycles." if is_short else words
+    return f"{words} The setting checkpoint_cycles measures whole cycles." if is_short else words
 
 
 def what_was_put_off(timed: Sequence[Group]) -> str:
@@ -80,7 +82,7 @@ def drifting(groups: Sequence[Group]) -> list[str]:
     if cold:
         notes.append(
             f"The figures were still moving when the warm-up ended, with {names_of(cold)}. "
-            "`warmup_seconds` makes it longer."
+            "The setting warmup_seconds makes it longer."
         )
     return notes
 
@@ -92,6 +94,8 @@ def _unfinished_warm_ups(group: Group) -> int:
 def limit_in_words(group: Group) -> str:
     """Names what kept it from going faster, if its repetitions agree on that."""
     limits = {row.get("limited_by") for row in group.rows}
+    if limits == {"clients"} and longest_wait(group) == "lock":
+        limits = {"lock"}
     return _LIMITS.get(str(limits.pop()), "") if len(limits) == 1 else ""
 
 

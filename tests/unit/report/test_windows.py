@@ -5,7 +5,7 @@ from records import IMAGE, stored
 from bufferlab.report.claims import verdicts
 from bufferlab.report.groups import groups_of
 from bufferlab.report.page.html import write_report
-from bufferlab.report.windows import housekeeping_in_words
+from bufferlab.report.windows import housekeeping_in_words, limit_in_words
 
 SWEEP = '[fixed]\nengine = "mariadb"\n[sweep]\ncache = ["64M", "128M"]\n'
 CLAIM = """[[claim]]
@@ -51,3 +51,12 @@ def test_an_older_releases_sustained_figures_are_shown_as_estimates(tmp_path):
     write_report(run := stored(tmp_path / "run", SWEEP, lambda *_: figures, image=image))
     page = run.report_path.read_text()
     assert "40.0 sustained transactions a second (estimated)" in page and "not measured" in page
+
+
+def test_clients_that_mostly_wait_for_locks_are_not_called_too_few(tmp_path):
+    def figures(cell, _):
+        waits = {"wait_running_us": 1000, "wait_lock_us": 9000 if cell == 1 else 10}
+        return {"limited_by": "clients", "wait_turn_us": 99000, **waits}
+
+    locked, few = map(limit_in_words, groups_of(stored(tmp_path / "run", SWEEP, figures)))
+    assert "each other's locks" in locked and few.startswith("the number of clients")

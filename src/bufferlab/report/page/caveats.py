@@ -73,7 +73,8 @@ def _dumps_date(groups: Sequence[Group]) -> str:
     unset = (group for group in groups if not group.cell.settings.date)
     if not (dates := {group.records[0]["dataset"].get("date", "") for group in unset} - {""}):
         return ""
-    return f"The guest had the dump's date, {' or '.join(sorted(dates))} UTC. `date` sets another."
+    when = " or ".join(sorted(dates))
+    return f"The guest had the dump's date, {when} UTC. The setting date gives another."
 
 
 def row_security(groups: Sequence[Group]) -> str:

@@ -39,7 +39,7 @@ def from_machine(groups: Sequence[Group]) -> str:
         return ""
     return (
         f"The planner's settings followed the guest's RAM and drive: {'; '.join(clauses)}. "
-        "To use your server's own, set them in `options`."
+        "To use your server's own, list them under the setting options."
     )
 
 
