@@ -10,10 +10,6 @@ _BATCH_MAX = 30_000
 _FRAMES_A_BATCH = 4  # Linux 2.4's frames are small, and so are its pipes.
 
 
-class DuringFailed(LabError):
-    """Its client's own words are in the guest."""
-
-
 class Listener:
     """Takes what the replayer says, in whatever pieces it arrives."""
 
@@ -31,6 +27,8 @@ class Listener:
         """The seconds by which its transactions began late, in all."""
         self.during: list[float] = []
         """When the script's `during` began and ended."""
+        self.has_during_failed = False
+        """It is not raised on hearing, since the guest must still answer a question: why?"""
         self.is_ready = self.wants_more = False
         self._on_results, self._on_sample, self._output = on_results, on_sample, output
         self._pending, self._rows = bytearray(), dict[str, int]()
@@ -70,9 +68,7 @@ class Listener:
             case ["during", time]:
                 self.during.append(float(time))
             case ["during", _, "failed"]:
-                raise DuringFailed(
-                    "the SQL in `during` failed", hint="fix it; nothing was measured"
-                )
+                self.has_during_failed = True
             case ["done", seconds, queued]:
                 self.seconds, self.queued = float(seconds), float(queued)
             case _:

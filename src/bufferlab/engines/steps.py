@@ -27,6 +27,10 @@ from bufferlab.vm.observation import Observation, observe
 CONNECT_SECONDS = 900
 
 
+class DuringFailed(LabError):
+    """Its client's own words are in the guest."""
+
+
 class Look(NamedTuple):
     time: float
     """Since the step began."""
@@ -130,6 +134,10 @@ class Clients:
         began = guest.agent.now()
 
         def has_ended() -> bool:
+            if leader.has_during_failed:
+                raise DuringFailed(
+                    "the SQL in `during` failed", hint="fix it; nothing was measured"
+                )
             if step.progress and step.progress(guest.agent.now() - began, tally, looks) >= 1:
                 leader.stop()
             leader.feed()

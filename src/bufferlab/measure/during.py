@@ -8,7 +8,7 @@ from bufferlab.base.errors import LabError
 from bufferlab.base.sizes import GIB
 from bufferlab.engines.database import CONTROL_INSIDE, SETTINGS_FOLDER, Database
 from bufferlab.engines.error_codes import meaning_of
-from bufferlab.engines.leader import DuringFailed
+from bufferlab.engines.steps import DuringFailed
 from bufferlab.engines.tally import Tally
 from bufferlab.inputs.own_files import path_of
 from bufferlab.inputs.sources import read_text

@@ -29,6 +29,15 @@ def test_what_the_replayer_says_survives_any_cut(payloads, size):
     assert (listener.counters, listener.seconds) == ([{"a": 1}], 2.5)
 
 
+@pytest.mark.parametrize("size", [1, 7, 100])
+def test_the_replayer_is_still_heard_after_the_sql_beside_the_load_has_failed(size):
+    results = []
+    listener = Listener(results.append, lambda *_: None, bytearray())
+    for piece in cut(b"during 0.5\nduring 0.75 failed\nresults 2\nabdone 1 0\n", size):
+        listener.hear(piece)
+    assert (listener.has_during_failed, results, listener.seconds) == (True, [b"ab"], 1)
+
+
 @seeded
 @given(st.lists(st.sampled_from(["row", "results", "done", "\t", " ", "\n", "1", "x"])))
 def test_a_garbled_replayer_is_a_failure(words):
