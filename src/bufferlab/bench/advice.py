@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bufferlab.advice.plan import TRIAL_SECONDS
 from bufferlab.advice.scripts import CLIENTS
+from bufferlab.base.errors import LabError
 from bufferlab.base.sizes import MIB
 from bufferlab.bench.figures import Figure
 from bufferlab.bench.native_server import native_server
@@ -47,8 +48,10 @@ def time_of_the_tutorial(session: Session) -> Iterator[Figure]:
     asked = ["advise", str(dump), f"--script={log}", f"--config={folder}/postgresql.conf"]
     asked += ["--ram=1G", "--cpus=4", "--disk-speed=gp3", f"--rate={_RATE}"]
     asked += [f"--what-if={folder}/add-index.sql", f"--out={folder}/advice"]
-    began, cost = datetime.now(UTC), cost_of(*asked)
-    groups = g.groups_of(load_results(folder / "advice"))
+    began, cost = datetime.now(UTC), cost_of(*asked, worst_status=1)  # "No size" is an answer too.
+    if (results := load_results(folder / "advice")).pending():
+        raise LabError("`bufferlab advise` did not measure every cell", hint="its error is above")
+    groups = g.groups_of(results)
     trials = (x for group in groups if not group.name.endswith(LONGER) for x in group.records)
     provisional = max(datetime.fromisoformat(x["finished"]) for x in trials) - began
     watched = sum(sum(group.values(g.SECONDS)) for group in groups)

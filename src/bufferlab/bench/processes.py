@@ -40,13 +40,15 @@ def started(
             process.kill()
 
 
-def cost_of(*arguments: str | Path, variables: Mapping[str, str] | None = None) -> Cost:
+def cost_of(
+    *arguments: str | Path, variables: Mapping[str, str] | None = None, worst_status: int = 0
+) -> Cost:
     began, peak = time.monotonic(), 0
     with started(*arguments, variables=variables) as process:
         while process.returncode is None and time.monotonic() - began < _DEADLINE_SECONDS:
             peak = max(peak, _resident(process.pid))
             _wait(process)
-    if process.returncode:
+    if not 0 <= (process.returncode or 0) <= worst_status:
         raise LabError(f"`bufferlab {arguments[0]}` failed", hint="its error is above")
     return Cost(time.monotonic() - began, peak)
 

@@ -45,6 +45,15 @@ def test_it_says_whether_housekeeping_hurt_the_slowest_transactions(tmp_path):
     assert words.startswith("Flushing hurt") and "Purge did not run" in words
 
 
+def test_housekeeping_is_not_blamed_for_the_queue_of_a_load_that_is_not_held(tmp_path):
+    figures = {"checkpoint_seconds": 1, "checkpoint_p99_ms": 40, "no_checkpoint_p99_ms": 4}
+    text = SWEEP.replace("[sweep]", "rate = 100\n[sweep]")
+    run = stored(tmp_path / "run", text, lambda c, _: figures | {"capacity_tps": 80 * c})
+    behind, holding = (housekeeping_in_words(group, 0.2) for group in groups_of(run))
+    assert behind.startswith("Flushing ran, but the growing queue")
+    assert holding.startswith("Flushing hurt")
+
+
 def test_an_older_releases_sustained_figures_are_shown_as_estimates(tmp_path):
     image = IMAGE | {"method": IMAGE["method"] | {"estimates": True}}
     figures = {"sustained_tps": 40, "cycle_transactions": 9000}
