@@ -35,6 +35,7 @@ class Housekeeping(ABC):
     def __init__(self, guest: Guest, query: Query, traits: Traits) -> None:
         self._guest, self._query, self._traits = guest, query, traits
         self._last: Mapping[str, int] = {}
+        self._earlier_looks = 0
 
     @property
     @abstractmethod
@@ -45,9 +46,12 @@ class Housekeeping(ABC):
     @abstractmethod
     def limits(self) -> CycleLimits: ...
 
-    def look(self, rows: Mapping[str, int]) -> Activity:
-        """Takes that query's rows. Every look must be shown to it, in order."""
-        earlier, self._last = self._last or rows, rows
+    def look(self, rows: Mapping[str, int], earlier_looks: int = 0) -> Activity:
+        """Takes that query's rows. Every look must be shown to it, in order.
+
+        `earlier_looks` counts those of the same step. Before its first, much may have gone unseen.
+        """
+        earlier, self._last, self._earlier_looks = self._last or rows, rows, earlier_looks
         return self._activity(earlier, rows)
 
     @abstractmethod

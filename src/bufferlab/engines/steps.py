@@ -118,7 +118,7 @@ class Clients:
 
         def look(time: float, rows: dict[str, int]) -> None:
             assert keeping
-            looks.append(Look(time, tally.transactions, keeping.look(rows)))
+            looks.append(Look(time, tally.transactions, keeping.look(rows, len(looks))))
 
         leader = Leader(guest.agent, tally.take, look, self.output, self.wait_for_each_other)
         job = leader.start(f"{CONTROL} replay {self._flags(step)}", script, feed)

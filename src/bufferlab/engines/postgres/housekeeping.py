@@ -11,9 +11,13 @@ from bufferlab.model.record import CycleLimits
 
 _SEGMENT, _RESERVED_AT_MOST = 16 * MIB, 2 * GIB
 _SETTING = "(SELECT setting FROM pg_settings WHERE name = '{}')".format
+_CHECKPOINTER = (
+    "SELECT COUNT(*) FROM pg_stat_get_activity(NULL) "
+    "WHERE backend_type = 'checkpointer' AND wait_event_type {}"
+).format
 _IN_EVERY_VERSION = {
-    "checkpointing": "SELECT COUNT(*) FROM pg_stat_get_activity(NULL) "
-    "WHERE backend_type = 'checkpointer' AND wait_event_type IN ('IO', 'Timeout')",
+    "checkpointing": _CHECKPOINTER("IN ('IO', 'Timeout')"),
+    "awake": _CHECKPOINTER("IS DISTINCT FROM 'Activity'"),
     "vacuuming": "SELECT COUNT(*) FROM pg_stat_get_progress_info('VACUUM') WHERE relid >= 12000",
     "vacuumed": "SELECT SUM(pg_stat_get_vacuum_count(oid) + pg_stat_get_autovacuum_count(oid)) "
     f"FROM pg_class r WHERE {USERS_RELATION}",
@@ -45,8 +49,11 @@ class PostgresHousekeeping(Housekeeping):
 
     def _activity(self, earlier: Mapping[str, int], rows: Mapping[str, int]) -> Activity:
         has_ended = rows["checkpointed"] != earlier["checkpointed"]
-        self._ended += has_ended
-        self._is_in_one = bool(rows["checkpointing"]) or (self._is_in_one and not has_ended)
+        # One that began before the step must not pass for a start. So at the first look any sign
+        # of work counts, and at the second, an end may be old news: version 14 reports it late.
+        self._ended += has_ended and (self._is_in_one or self._earlier_looks > 1)
+        is_seen = rows["checkpointing" if self._earlier_looks else "awake"]
+        self._is_in_one = bool(is_seen) or (self._is_in_one and not has_ended)
         return Activity(
             cycles=self._ended + self._is_in_one,
             checkpoint=self._is_in_one or has_ended,
