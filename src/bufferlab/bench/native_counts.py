@@ -37,7 +37,7 @@ _WORKLOADS = {
     "mariadb": {"workload": "sysbench", "io": "direct"},
     "postgres": {"workload": "pgbench"},
 }
-_UNSETTLED, _CYCLES, _SECONDS_AT_ONCE = 1, 1, 6  # The lab too runs a cycle before its window.
+_CYCLES, _SECONDS_AT_ONCE = 1, 6
 _LEAST = 0.01  # For each transaction. A cache that holds all has no misses to divide by.
 _IN_THE_LAB = {
     "hit ratio": "db_hit_ratio",
@@ -67,23 +67,27 @@ def at_three_sizes(session: Session) -> Iterator[Figure]:
 
 def _against_the_host(lab: Lab, row: str, group: Group, settings: Settings) -> Iterator[Figure]:
     ours = {what: group.mean(exact_measure(name)) for what, name in _IN_THE_LAB.items()}
-    cycle = group.mean(exact_measure("cycle_transactions")) * ours["log bytes"]
+    cycle = group.mean(exact_measure("cycle_transactions"))
+    # The data age, so the host too runs the warm-up's cycles, and the one that leads in.
+    before = 1 + sum(probe["transactions"] for probe in group.records[0]["probes"]) // cycle
     variables = _ON_THE_HOST[settings.engine]
     with native_server(lab, settings, sorted(os.sched_getaffinity(0)), variables) as server:
-        hosts = _over_whole_cycles(server, cycle, ours["pace"])
+        hosts = _over_whole_cycles(server, before, cycle * ours["log bytes"], ours["pace"])
     for what in ours:
         above, below = ([max(_LEAST, side[what])] for side in (ours, hosts))
         yield Figure(row, what, above, below, 0.9, 1.1, "" if what == "pace" else "sides")
 
 
-def _over_whole_cycles(server: NativeServer, log_bytes: float, rate: float) -> dict[str, float]:
-    """Gives what a transaction does on average, in cycles of so much log after the first."""
+def _over_whole_cycles(
+    server: NativeServer, before: float, log_bytes: float, rate: float
+) -> dict[str, float]:
+    """Gives what a transaction does on average, in cycles of so much log, after so many."""
 
     def look() -> dict[str, float]:
         return {**server.counts(), "seconds": time.monotonic()}
 
     seen = [look()]
-    first, last = (seen[0]["log_bytes"] + n * log_bytes for n in (_UNSETTLED, _UNSETTLED + _CYCLES))
+    first, last = (seen[0]["log_bytes"] + n * log_bytes for n in (before, before + _CYCLES))
     while seen[-1]["log_bytes"] < last:
         server.run(round(_SECONDS_AT_ONCE * rate), rate)
         seen.append(look())
