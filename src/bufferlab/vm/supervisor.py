@@ -107,8 +107,8 @@ def attach(
     on_paused: Callable[[], None] = lambda: None,
 ) -> Iterator[Guest]:
     """Takes over a paused QEMU in this folder, ours or Packer's, and boots it."""
-    try:
-        with ExitStack() as cleanup:
+    with ExitStack() as cleanup:
+        try:
             connection = cleanup.enter_context(connect(folder, AGENT_SOCKET, process))
             monitor = cleanup.enter_context(Monitor.on(connect(folder, QMP_SOCKET, process)))
             grace = 0 if assembly.gdb_port is None else DEBUGGER_SECONDS
@@ -124,8 +124,8 @@ def attach(
                 guest.run(_START_CPUS, what="starting the other CPUs")
             _check_disk_names(guest)
             yield guest
-    except GuestLost as lost:
-        raise _diagnosed(lost, assembly, folder, process) from None
+        except GuestLost as lost:  # Before the line closes, since that makes the guest panic.
+            raise _diagnosed(lost, assembly, folder, process) from None
 
 
 def connect(

@@ -4,13 +4,14 @@ import re
 import signal
 import socket
 import subprocess
+import time
 
 import psutil
 import pytest
 from helpers import bufferlab, descendant_named, is_running, start_bufferlab, wait_for
 
 from bufferlab.base.errors import GuestLost, LabError
-from bufferlab.vm import agent, tuning
+from bufferlab.vm import agent, console, tuning
 from bufferlab.vm.assembly import assemble
 from bufferlab.vm.supervisor import boot
 
@@ -82,6 +83,14 @@ def test_a_command_past_its_deadline_leaves_no_qemu():
     assert "did not end in 2 s" in errors
     assert json.loads(output).items() >= {"exit": None, "stdout": "hi\n"}.items()
     assert process.returncode == 125 and not is_running(qemu)
+
+
+def test_a_slow_host_does_not_blame_the_guest_for_its_own_hanging_up(lab, monkeypatch):
+    """A guest whose line is closed panics, so its console must be read before that."""
+    find_fault = console.find_fault
+    with pytest.raises(GuestLost, match="did not end"), boot(assemble(lab.image())) as guest:
+        monkeypatch.setattr(console, "find_fault", lambda log: time.sleep(2) or find_fault(log))
+        guest.run("sleep 999", timeout=1)
 
 
 def test_a_hung_guest_is_noticed(lab, monkeypatch):
