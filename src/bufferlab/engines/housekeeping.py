@@ -35,7 +35,6 @@ class Housekeeping(ABC):
     def __init__(self, guest: Guest, query: Query, traits: Traits) -> None:
         self._guest, self._query, self._traits = guest, query, traits
         self._last: Mapping[str, int] = {}
-        self._earlier_looks = 0
 
     @property
     @abstractmethod
@@ -51,11 +50,13 @@ class Housekeeping(ABC):
 
         `earlier_looks` counts those of the same step. Before its first, much may have gone unseen.
         """
-        earlier, self._last, self._earlier_looks = self._last or rows, rows, earlier_looks
-        return self._activity(earlier, rows)
+        earlier, self._last = self._last or rows, rows
+        return self._activity(earlier, rows, earlier_looks)
 
     @abstractmethod
-    def _activity(self, earlier: Mapping[str, int], rows: Mapping[str, int]) -> Activity: ...
+    def _activity(
+        self, earlier: Mapping[str, int], rows: Mapping[str, int], earlier_looks: int
+    ) -> Activity: ...
 
     def reserve(self, log_bytes: float) -> None:  # noqa: B027
         """Makes the files for so much more log, which a server that has run for long has."""

@@ -28,7 +28,9 @@ class InnoDBHousekeeping(Housekeeping):
             "seconds": None,
         }
 
-    def _activity(self, earlier: Mapping[str, int], rows: Mapping[str, int]) -> Activity:
+    def _activity(
+        self, earlier: Mapping[str, int], rows: Mapping[str, int], earlier_looks: int
+    ) -> Activity:
         return Activity(
             cycles=rows[_LOGGED] / self.limits["log_bytes"],
             checkpoint=rows[_WRITTEN] > earlier[_WRITTEN],

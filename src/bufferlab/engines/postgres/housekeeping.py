@@ -47,12 +47,14 @@ class PostgresHousekeeping(Housekeeping):
         segments = max(1, int(most * MIB // _SEGMENT / (1 + spread)))  # As in the server's xlog.c.
         return {"log_bytes": segments * _SEGMENT, "seconds": seconds}
 
-    def _activity(self, earlier: Mapping[str, int], rows: Mapping[str, int]) -> Activity:
+    def _activity(
+        self, earlier: Mapping[str, int], rows: Mapping[str, int], earlier_looks: int
+    ) -> Activity:
         has_ended = rows["checkpointed"] != earlier["checkpointed"]
         # One that began before the step must not pass for a start. So at the first look any sign
-        # of work counts, and at the second, an end may be old news: version 14 reports it late.
-        self._ended += has_ended and (self._is_in_one or self._earlier_looks > 1)
-        is_seen = rows["checkpointing" if self._earlier_looks else "awake"]
+        # of work counts, and at the second, an end may be of one that ended during the first.
+        self._ended += has_ended and (self._is_in_one or earlier_looks > 1)
+        is_seen = rows["checkpointing" if earlier_looks else "awake"]
         self._is_in_one = bool(is_seen) or (self._is_in_one and not has_ended)
         return Activity(
             cycles=self._ended + self._is_in_one,
