@@ -220,6 +220,11 @@ class Group:
         """Whether it has a `rate`, and could reach that in every repetition."""
         return bool((rate := self.cell.settings.rate) and self.holds(rate))
 
+    @property
+    def falls_behind(self) -> bool:
+        """Whether it has a `rate`, and could not hold it."""
+        return bool(self.cell.settings.rate) and not self.holds_the_load
+
     def holds(self, rate: float) -> bool:
         return holds(rate, self.rows)
 

@@ -54,8 +54,7 @@ def other_work(group: Group) -> str:
 
 def is_behind_for_order(group: Group) -> bool:
     """Says whether a paced replay fell behind because it had to keep the log's order."""
-    is_behind = bool(group.cell.settings.rate) and not group.holds_the_load
-    return is_behind and group.rows[0].get("limited_by") == "order"
+    return group.falls_behind and group.rows[0].get("limited_by") == "order"
 
 
 def held_back(group: Group) -> str:

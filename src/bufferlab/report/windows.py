@@ -113,7 +113,7 @@ def housekeeping_in_words(group: Group, margin: float) -> str:
             sentences.append(f"{name} did not run in those {seconds}.")
         elif not otherwise:
             sentences.append(f"{name} ran throughout, so what that costs cannot be told apart.")
-        elif group.cell.settings.rate and not group.holds_the_load:
+        elif group.falls_behind:
             # The later a second is, the longer the queue, whatever else ran in it.
             sentences.append(f"{name} ran, but the growing queue hides what that costs.")
         else:
